@@ -1,0 +1,84 @@
+"""The members' area of the practice site: a login form, sessions, and the pages behind them."""
+
+import math
+import secrets
+from typing import Any
+from urllib.parse import urlencode
+
+from tornado_crawl.demo.base import Page, number_in
+from tornado_crawl.demo.products import MEMBER_NUMBERS, product
+
+USER, PASSWORD = "ada", "lovelace"
+COOKIE = "session"
+
+
+class Sessions:
+    """Who is logged in, and for how many more requests."""
+
+    def __init__(self, requests: int | None) -> None:
+        self._allowance = math.inf if requests is None else requests
+        self._left: dict[str, float] = {}
+
+    def open(self) -> str:
+        token = secrets.token_hex(16)
+        self._left[token] = self._allowance
+        return token
+
+    def spend(self, token: str) -> bool:
+        """Count one request, and say whether the session covers it."""
+        if self._left.get(token, 0) <= 0:
+            return False
+        self._left[token] -= 1
+        return True
+
+    def close(self, token: str) -> None:
+        self._left.pop(token, None)
+
+
+class Login(Page):
+    def get(self) -> None:
+        self.render("login.html", title="Log in", refused=False)
+
+    def post(self) -> None:
+        if (self.get_argument("user", ""), self.get_argument("password", "")) == (USER, PASSWORD):
+            self.set_cookie(COOKIE, self.settings["sessions"].open(), httponly=True)
+            self.redirect("/members/")
+        else:
+            # Like most real sites, show the form again with status 200.
+            self.render("login.html", title="Log in", refused=True)
+
+
+class Logout(Page):
+    def get(self) -> None:
+        self.settings["sessions"].close(self.get_cookie(COOKIE, ""))
+        self.clear_cookie(COOKIE)
+        self.redirect("/")
+
+
+class MembersPage(Page):
+    async def prepare(self) -> None:
+        await super().prepare()
+        if self.settings["sessions"].spend(self.get_cookie(COOKIE, "")):
+            self.current_user = USER
+        else:
+            self.redirect("/login?" + urlencode({"next": self.request.path}))
+
+
+class Lounge(MembersPage):
+    def get(self) -> None:
+        items = [product(number) for number in MEMBER_NUMBERS[:20]]
+        self.render("members.html", title="Members' catalogue", items=items)
+
+
+class MembersItem(MembersPage):
+    def get(self, number: str) -> None:
+        item = product(number_in(MEMBER_NUMBERS, number))
+        self.render("item.html", title=item.name, item=item)
+
+
+ROUTES: list[Any] = [
+    (r"/login", Login),
+    (r"/logout", Logout),
+    (r"/members/", Lounge),
+    (r"/members/item/(\d+)", MembersItem),
+]
