@@ -1,0 +1,243 @@
+"""The timeline picture: a lane a task, as SVG or as text.
+
+It is built from plain data and knows nothing of schedulers, so a real crawl can use it too:
+
+>>> print(Timeline({"worker": [Span(0, 3, "blocked"), Span(3, 4, "running")]}).text(width=20))
+worker |===============#####|
+        0                 4s
+        # running   = blocked
+
+However much data goes in, the picture holds at most MAX_LANES lanes and MAX_BARS bars.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+State = Literal["running", "ready", "sleeping", "blocked"]
+
+MAX_LANES = 200
+MAX_BARS = 10_000
+
+WIDTH = 960
+MARGIN = 16
+LETTER = 0.62  # The width of a monospace letter, as a share of its height.
+INK = "#14213d"
+
+
+class Look(NamedTuple):
+    """States differ in height and in darkness, so the picture survives without colour."""
+
+    letter: str
+    colour: str
+    height: float
+
+
+# In drawing order: running is last, so that even an instant of it stays visible.
+LOOKS: dict[State, Look] = {
+    "ready": Look(".", "#d5d9e0", 0.85),
+    "sleeping": Look("-", "#2a7fc9", 0.2),
+    "blocked": Look("=", "#f0a030", 0.6),
+    "running": Look("#", INK, 0.85),
+}
+
+
+class Span(NamedTuple):
+    """A stretch of one lane, spent in one state."""
+
+    start: float
+    end: float
+    state: State
+    label: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class Timeline:
+    """Named lanes of spans, on an axis that starts at zero.
+
+    `unit` is "s" or "step". `legend` rewords states: {"blocked": "waiting for the server"}.
+    `until` lengthens the axis, which gives several pictures the same scale.
+    """
+
+    lanes: Mapping[str, Sequence[Span]]
+    title: str = ""
+    unit: Literal["s", "step"] = "s"
+    legend: Mapping[State, str] = field(default_factory=dict)
+    until: float = 0
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        Path(path).write_text(self.svg(), encoding="utf-8")
+
+    @property
+    def end(self) -> float:
+        """Where the axis stops."""
+        last = max((span.end for spans in self.lanes.values() for span in spans), default=0)
+        return max(last, self.until) or 1
+
+    def text(self, width: int = 64) -> str:
+        """The picture for a terminal, with lanes of at most `width` letters."""
+        end, lanes = self.end, self._shown_lanes()
+        if self.unit == "step" and end <= width:
+            width = int(end * min(3, width // end))  # Every step gets the same number of letters.
+        indent = max((len(name) for name, _ in lanes), default=0)
+        lines = [self._heading()] if self._heading() else []
+        for name, spans in lanes:
+            cells = [" "] * width
+            for span in _in_drawing_order(_simplify(spans, end, width)):
+                first = min(round(span.start / end * width), width - 1)
+                last = max(round(span.end / end * width), first + 1)
+                cells[first:last] = LOOKS[span.state].letter * (last - first)
+            lines.append(f"{name:>{indent}} |{''.join(cells)}|")
+        key = "   ".join(f"{look.letter} {words}" for look, words in self._key())
+        length = f"{end:.0f} steps" if self.unit == "step" else f"{round(end, 3):g}s"
+        lines.append(f"{'':{indent}}  0 {length.rjust(width - 2)}")
+        lines.append(f"{'':{indent}}  {key}")
+        return "\n".join(lines)
+
+    def svg(self) -> str:
+        """The picture for a notebook or a browser. Viewers strip styles, so it uses none."""
+        end, lanes = self.end, self._shown_lanes()
+        row = min(40, max(5, 520 // max(1, len(lanes))))
+        top = 48 if self._heading() else MARGIN
+        bottom = top + row * len(lanes)
+        left = 2 * MARGIN + 15 * LETTER * max((len(name) for name, _ in lanes), default=0)
+        axis = _Axis(left, WIDTH - 2 * MARGIN, end)
+
+        shapes = [_text(MARGIN, 24, self._heading(), size=18), *self._grid(axis, top, bottom)]
+        name_every = 1 if row >= 16 else 5 if row >= 8 else 10
+        for number, (name, spans) in enumerate(lanes):
+            middle = top + row * (number + 0.5)
+            if number % name_every == 0:
+                shapes.append(_text(left - 10, middle, name, anchor="end"))
+            for span in _in_drawing_order(_simplify(spans, end, MAX_BARS // len(lanes))):
+                shapes.extend(_bar(span, axis, middle, row))
+
+        x = left
+        for look, words in self._key():
+            shapes.append(_rect(x, bottom + 46, 26, 22 * look.height, look.colour))
+            shapes.append(_text(x + 34, bottom + 46, words))
+            x += 60 + 15 * LETTER * len(words)
+        return svg_document(WIDTH, bottom + 68, shapes)
+
+    def _grid(self, axis: "_Axis", top: float, bottom: float) -> Iterator[str]:
+        gap = round_gap(axis.end)
+        if self.unit == "step":
+            gap = max(1, gap)
+        for number in range(int(axis.end / gap + 1e-9) + 1):
+            x = axis.x(number * gap)
+            suffix = "s" if self.unit == "s" else "" if number else " steps"
+            yield _rect(x - 0.5, (top + bottom) / 2, 1, bottom - top + 8, "#c4c9d2")
+            yield _text(x, bottom + 16, f"{number * gap:.10g}{suffix}", anchor="middle")
+
+    def _shown_lanes(self) -> list[tuple[str, Sequence[Span]]]:
+        every = max(1, math.ceil(len(self.lanes) / MAX_LANES))
+        return [(_clean(name, 24), spans) for name, spans in list(self.lanes.items())[::every]]
+
+    def _heading(self) -> str:
+        shown, total = len(self._shown_lanes()), len(self.lanes)
+        note = f" ({shown} of {total} lanes)" if shown < total else ""
+        return (_clean(self.title, 83 - len(note)) + note).strip()
+
+    def _key(self) -> list[tuple[Look, str]]:
+        used = {span.state for spans in self.lanes.values() for span in spans}
+        return [
+            (LOOKS[state], _clean(self.legend.get(state, state), 40))
+            for state in reversed(LOOKS)
+            if state in used
+        ]
+
+
+class _Axis(NamedTuple):
+    left: float
+    right: float
+    end: float
+
+    def x(self, moment: float) -> float:
+        return self.left + (self.right - self.left) * moment / self.end
+
+
+def round_gap(length: float) -> float:
+    """A distance of 1, 2 or 5 times a power of ten that cuts `length` into at most ten parts."""
+    power = 10.0 ** math.floor(math.log10(length / 10))
+    return next(power * n for n in (1, 2, 5, 10, 20) if power * n * 10 >= length)
+
+
+def svg_document(width: float, height: float, shapes: Sequence[str]) -> str:
+    """Shapes on an opaque white page, so that a dark theme cannot hide them."""
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+            f'viewBox="0 0 {width} {height}" font-family="monospace">',
+            f'<rect width="{width}" height="{height}" fill="white"/>',
+            *shapes,
+            "</svg>\n",
+        ]
+    )
+
+
+def _simplify(spans: Sequence[Span], end: float, limit: int) -> Sequence[Span]:
+    """At most `limit` spans: if there are more, each slice of the axis shows its main state."""
+    if len(spans) <= limit:
+        return spans
+    size = end / limit
+    slices: defaultdict[int, defaultdict[State, float]] = defaultdict(lambda: defaultdict(float))
+    for start, stop, state, _ in spans:
+        first = min(int(start / size), limit - 1)
+        for n in range(first, max(first + 1, min(math.ceil(stop / size), limit))):
+            slices[n][state] += min(stop, (n + 1) * size) - max(start, n * size)
+    merged: list[Span] = []
+    for n, shares in sorted(slices.items()):
+        state = max(shares, key=shares.__getitem__)
+        continues = merged and merged[-1].state == state and n - 1 in slices
+        merged.append(Span(merged.pop().start if continues else n * size, (n + 1) * size, state))
+    return merged
+
+
+def _in_drawing_order(spans: Sequence[Span]) -> list[Span]:
+    return [span for state in LOOKS for span in spans if span.state == state]
+
+
+def _bar(span: Span, axis: _Axis, middle: float, row: int) -> Iterator[str]:
+    look, label = LOOKS[span.state], _clean(span.label, 100)
+    x = axis.x(span.start)
+    # One pixel less keeps neighbours apart; three at least keep an instant visible.
+    width = max(3, axis.x(span.end) - x - 1)
+    yield _rect(x, middle, width, row * look.height, look.colour, tooltip=label)
+    if label and row * look.height >= 15 and 13 * LETTER * len(label) + 8 < width:
+        colour = "white" if span.state == "running" else INK
+        yield _text(x + width / 2, middle, label, size=13, anchor="middle", colour=colour)
+
+
+def _rect(
+    x: float, middle: float, width: float, height: float, colour: str, tooltip: str = ""
+) -> str:
+    box = f'x="{x:.1f}" y="{middle - height / 2:.1f}" width="{width:.1f}" height="{height:.1f}"'
+    ending = f"><title>{escape(tooltip)}</title></rect>" if tooltip else "/>"
+    return f'<rect {box} fill="{colour}"{ending}'
+
+
+def _text(
+    x: float, middle: float, words: str, size: int = 15, anchor: str = "start", colour: str = INK
+) -> str:
+    return (
+        f'<text x="{x:.1f}" y="{middle + size / 3:.1f}" font-size="{size}" '
+        f'text-anchor="{anchor}" fill="{colour}">{escape(words)}</text>'
+    )
+
+
+def _clean(words: str, limit: int) -> str:
+    """Shorten text, and disarm control characters: XML forbids them and terminals obey them."""
+    if len(words) > limit:
+        words = words[: limit - 3] + "..."
+    return "".join(letter if letter.isprintable() else "?" for letter in words)
