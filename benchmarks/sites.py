@@ -1,0 +1,156 @@
+"""The sites to crawl: their content, and the nginx directives that serve it."""
+
+import gzip
+import random
+import shutil
+import zlib
+from dataclasses import dataclass, replace
+from ipaddress import IPv4Address
+from itertools import product
+from pathlib import Path
+
+from benchmarks.machine import built_once, call, packaged_file, program
+
+DOCUMENTATION = {
+    "python3.11-doc": "/usr/share/doc/python3.11/html",
+    "postgresql-doc-15": "/usr/share/doc/postgresql-doc-15/html",
+    "git-doc": "/usr/share/doc/git-doc",
+    "sqlite3-doc": "/usr/share/doc/sqlite3",
+}
+
+PAGE = """<!doctype html><html lang="en"><head><meta charset="utf-8"><title>Item {n}</title></head>
+<body><header><h1>Café item {n}</h1><span class="price">{n}.50</span></header>
+<main><img class="main" src="/photo/{n}.jpg" alt=""><dl><dt>Code</dt><dd id="code">C-{n}</dd></dl>
+<p class="summary">All about item {n}</p>{text}</main><nav><ul>{links}</ul></nav></body></html>"""
+FIELDS = {
+    "name": "h1::text",
+    "price": ".price::text",
+    "photo": "img.main::attr(src)",
+    "code": "#code::text",
+    "summary": "main p.summary::text",
+}
+LINK = '<li><a href="{folder}{n}.html">Item {n}</a></li>'
+WORDS = "river stone lantern quiet morning copper window harvest paper north garden and of the"
+
+# Built sites are kept between runs, until this file changes.
+_VERSION = f"{zlib.crc32(Path(__file__).read_bytes()):08x}"
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    start: str
+    pages: int | None = None  # how many a full crawl finds on all hosts, where that is known
+    root: Path | None = None
+    server: str = ""  # directives for nginx's `server` block
+    http: str = ""  # and for its `http` block
+    addresses: tuple[str, ...] = ("127.0.0.1",)
+    tls: bool = False
+
+
+def generated(count: int, hubs: int = 0) -> Site:
+    """Files of about 4 kB with 20 links each; the first `hubs` of them link to every page."""
+
+    def fill(root: Path) -> None:
+        chance, words = random.Random(count), WORDS.split()
+        (root / "p").mkdir()
+        for n in range(count):
+            # Ten children make every page reachable; the other ten links go anywhere.
+            targets = [(10 * n + child) % count for child in range(1, 11)]
+            targets += chance.choices(range(count), k=10)
+            if n < hubs:
+                targets = chance.sample(range(count), count)
+            links = "".join(LINK.format(folder="", n=target) for target in targets)
+            text = "".join(f"<p>{' '.join(chance.choices(words, k=55))}</p>" for _ in range(8))
+            (root / f"p/{n}.html").write_text(PAGE.format(n=n, text=text, links=links), "utf-8")
+
+    name = f"{count:,} generated pages" + (f", {hubs} of which link to all" if hubs else "")
+    return Site(name, "/p/0.html", count, built_once(f"generated-{count}-{hubs}-{_VERSION}", fill))
+
+
+def documentation(package: str) -> Site:
+    index = packaged_file(f"{DOCUMENTATION[package]}/index.html", package)
+    return Site(package, "/index.html", root=index.parent)
+
+
+def ten_times(site: Site) -> Site:
+    """Ten copies of a site of files, each in a folder."""
+
+    def fill(root: Path) -> None:
+        for copy in range(10):
+            (root / f"copy{copy}").symlink_to(site.root)
+        links = "".join(f'<a href="/copy{copy}{site.start}">{copy}</a>' for copy in range(10))
+        (root / "index.html").write_text(f"<!doctype html><title>Ten copies</title>{links}")
+
+    root = built_once(f"ten-{_key(site)}", fill)
+    return Site(f"{site.name}, ten times", "/index.html", site.pages and 10 * site.pages + 1, root)
+
+
+def delayed(site: Site, seconds: float) -> Site:
+    server = f"location / {{ echo_sleep {seconds}; echo_exec @file; }} location @file {{ }}"
+    return replace(site, name=f"{site.name}, {seconds * 1000:.0f} ms latency", server=server)
+
+
+def over_tls(site: Site) -> Site:
+    """With HTTP/2 on offer, and gzipped beforehand so that nginx is not what is timed."""
+
+    def mirror(source: str, target: str) -> None:
+        Path(target).symlink_to(source)
+        if source.endswith(".html"):
+            Path(f"{target}.gz").write_bytes(gzip.compress(Path(source).read_bytes(), 6))
+
+    def fill(root: Path) -> None:
+        shutil.copytree(site.root, root, copy_function=mirror, dirs_exist_ok=True)
+
+    pem = certificate()
+    server = f'gzip_static on; ssl_certificate "{pem}"; ssl_certificate_key "{pem.parent}/key.pem";'
+    root = built_once(f"gzip-{_key(site)}", fill)
+    return replace(site, name=f"{site.name}, TLS and gzip", root=root, server=server, tls=True)
+
+
+def _key(site: Site) -> str:
+    return f"{zlib.crc32(f'{site.root} {site.root.stat().st_mtime}'.encode()):08x}-{_VERSION}"
+
+
+def certificate() -> Path:
+    """A self-signed certificate for 127.0.0.1, which the contestants are told to trust."""
+    request = (
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3650"
+        " -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
+    )
+    folder = built_once("tls", lambda draft: call(program("openssl"), *request.split(), cwd=draft))
+    return folder / "cert.pem"
+
+
+def grid(digits: int, hosts: int = 1, latencies: tuple[float, ...] = ()) -> Site:
+    """10**digits pages a host that nginx makes up as they are asked for: /000.html to /999.html.
+
+    A page links to up to 20 others that differ from it in one digit, so new URLs keep turning up
+    throughout a crawl. The hosts take their latencies from `latencies` in turn.
+    """
+    number = [f"${{d{place}}}" for place in range(digits)]
+    http, links = "", ""
+    for step, place in list(product((1, 3, 7, 5, 9, 2, 4, 6, 8), range(digits)))[:20]:
+        # nginx has no arithmetic, so a table adds the step.
+        sums = " ".join(f"{digit} {(digit + step) % 10};" for digit in range(10))
+        http += f"map $d{place} $d{place}plus{step} {{ {sums} }}\n"
+        target = [*number[:place], f"${{d{place}plus{step}}}", *number[place + 1 :]]
+        links += LINK.format(folder="/", n="".join(target))
+    page = PAGE.format(n="".join(number), text="", links=links)
+    addresses = tuple(str(IPv4Address("127.0.0.1") + 256 * host) for host in range(hosts))
+    answer = f"return 200 '{page}';"
+    if latencies:
+        table = " ".join(f"{a} {latencies[i % len(latencies)]};" for i, a in enumerate(addresses))
+        http += f"map $server_addr $latency {{ {table} }}\n"
+        answer = f"echo_sleep $latency; echo '{page}';"
+    pattern = "".join(rf"(?<d{place}>\d)" for place in range(digits))
+    server = rf'location ~ "^/{pattern}\.html$" {{ {answer} }} location / {{ return 404; }}'
+    name = f"{10**digits:,} pages made by nginx" + (f" on each of {hosts:,} hosts" * (hosts > 1))
+    start = f"/{'0' * digits}.html"
+    return Site(name, start, hosts * 10**digits, server=server, http=http, addresses=addresses)
+
+
+def grid_range(url: str) -> str:
+    """From a grid's start URL, the range of all its pages."""
+    origin, _, zeros = url.removesuffix(".html").rpartition("/")
+    return f"{origin}/[{zeros}-{'9' * len(zeros)}].html"

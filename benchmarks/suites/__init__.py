@@ -1,0 +1,35 @@
+"""Every suite by name. A suite is a function of a `Bench`; its docstring is its heading."""
+
+import sys
+
+from benchmarks import report
+from benchmarks.bench import Bench
+from benchmarks.machine import HERE, call
+from benchmarks.suites import audit, cluster, crawl, growth, scale, scrape
+
+
+def scheduler(bench: Bench) -> None:
+    """the teaching scheduler"""
+    report.note(call(sys.executable, "-m", "benchmarks.scheduler", cwd=HERE.parent))
+
+
+_HEADLINE = (
+    crawl.pages,
+    crawl.docs,
+    crawl.tls,
+    crawl.latency,
+    crawl.many_workers,
+    crawl.mixed_hosts,
+    crawl.many_links,
+    crawl.startup,
+)
+_OTHERS = (
+    *(scale.million, scale.many_hosts, scale.stalled_host),
+    *(scrape.fields, scrape.handlers, scrape.long_range),
+    *(audit.check, audit.warc, audit.markdown, audit.refresh, audit.html_report),
+    *(cluster.one_node, cluster.four_nodes, cluster.redis_memory),
+    growth.tenfold,
+    scheduler,
+)
+SUITES = {suite.__name__.replace("_", "-"): suite for suite in (*_HEADLINE, *_OTHERS)}
+HEADLINE = [name for name, suite in SUITES.items() if suite in _HEADLINE]
