@@ -1,0 +1,76 @@
+"""A scheduler that a class can read, watch and break. Start reading at core.py.
+
+"Greenlet" here means a light task that shares a thread. The tasks are plain generators: the
+`greenlet` package is not used, nor is anything else outside the standard library.
+"""
+
+from .clocks import Clock, RealClock
+from .core import (
+    Cancelled,
+    Task,
+    TaskCancelled,
+    TaskScheduler,
+    TraceEvent,
+    Wait,
+    block,
+    cancel,
+    current_task,
+    now,
+    operation,
+    round_robin,
+    sleep,
+    spawn,
+)
+from .deadlock import Deadlock
+from .drawing import draw
+from .explorer import Exploration, Failure, explore
+from .groups import TaskGroup, gather
+from .locks import Event, Lock, Semaphore
+from .mistakes import Mistake
+from .priming import primed
+from .queues import Queue, QueueEmpty, QueueFull
+from .stepper import Stepper
+from .timeline import Span, Timeline
+from .timeouts import timeout
+from .web import Page, SimulatedSite, fetch
+
+__all__ = [
+    "Cancelled",
+    "Clock",
+    "Deadlock",
+    "Event",
+    "Exploration",
+    "Failure",
+    "Lock",
+    "Mistake",
+    "Page",
+    "Queue",
+    "QueueEmpty",
+    "QueueFull",
+    "RealClock",
+    "Semaphore",
+    "SimulatedSite",
+    "Span",
+    "Stepper",
+    "Task",
+    "TaskCancelled",
+    "TaskGroup",
+    "TaskScheduler",
+    "Timeline",
+    "TraceEvent",
+    "Wait",
+    "block",
+    "cancel",
+    "current_task",
+    "draw",
+    "explore",
+    "fetch",
+    "gather",
+    "now",
+    "operation",
+    "primed",
+    "round_robin",
+    "sleep",
+    "spawn",
+    "timeout",
+]

@@ -1,0 +1,7 @@
+"""`python -m greenlet_sched`"""
+
+import sys
+
+from .cli import main
+
+sys.exit(main())

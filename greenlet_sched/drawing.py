@@ -1,0 +1,43 @@
+"""Turns a scheduler's trace into a Timeline."""
+
+from typing import Literal
+
+from .core import TaskScheduler, TraceEvent
+from .mistakes import Mistake
+from .timeline import LOOKS, Span, Timeline
+
+
+def draw(
+    scheduler: TaskScheduler,
+    by: Literal["step", "time"] | None = None,
+    title: str = "",
+    until: float = 0,
+) -> Timeline:
+    """Picture a run so far. Left out, `by` is "time" if any has passed, and "step" if not."""
+    if scheduler.trace is None:
+        raise Mistake(
+            "This scheduler kept no trace to draw.\n"
+            "  wrong: TaskScheduler()\n"
+            "  right: TaskScheduler(trace=True)"
+        )
+    if by not in ("step", "time", None):
+        raise ValueError(f'by is "step" or "time", not {by!r}')
+    # The real clock runs on after the last task has ended.
+    now = scheduler.trace[-1].time if scheduler.trace and not scheduler.tasks else scheduler.now
+    by_time = by == "time" or (by is None and now > 0)
+
+    histories: dict[str, list[TraceEvent]] = {}
+    for event in scheduler.trace:
+        histories.setdefault(event.task, []).append(event)
+
+    lanes: dict[str, list[Span]] = {}
+    for name, events in histories.items():
+        starts = [event.time if by_time else event.step for event in events]
+        ends = [*starts[1:], now if by_time else scheduler.steps]
+        lanes[name] = [
+            Span(start, end, event.state, event.detail)
+            for event, start, end in zip(events, starts, ends, strict=True)
+            # Running takes no virtual time, yet it is what we most want to see.
+            if event.state in LOOKS and (end > start or event.state == "running")
+        ]
+    return Timeline(lanes, title, "s" if by_time else "step", until=until)

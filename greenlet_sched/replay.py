@@ -1,0 +1,107 @@
+"""One run of a program under recorded choices, on virtual time.
+
+A generator cannot be rewound. To go back, or to try another order, the stepper and the explorer
+build the program afresh and play the same moves again.
+"""
+
+import inspect
+import io
+from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout, suppress
+from typing import NamedTuple
+
+from .core import TaskScheduler
+from .mistakes import Mistake
+
+# A program adds tasks to a new scheduler. It may return a function that checks the outcome.
+Program = Callable[[TaskScheduler], object]
+
+
+class Move(NamedTuple):
+    """One choice: run a task for a step, or cancel it."""
+
+    task: str
+    cancel: bool = False
+
+    def __str__(self) -> str:
+        return f"cancel {self.task}" if self.cancel else self.task
+
+
+class Replay:
+    """A program, paused between two moves. What it prints is kept in `output`."""
+
+    def __init__(self, program: Program, moves: Iterable[Move] = ()) -> None:
+        if (
+            not callable(program)
+            or inspect.isgeneratorfunction(program)
+            or inspect.iscoroutinefunction(program)
+        ):
+            raise Mistake(
+                "A generator cannot be rewound, so pass a plain function that builds the tasks:\n"
+                "  def program(scheduler):\n"
+                "      scheduler.new_task(worker())"
+            )
+        self.scheduler = TaskScheduler(trace=True)
+        self.moves: list[Move] = []
+        self.output = io.StringIO()
+        self.finished = False
+        self.error: Exception | None = None
+        with redirect_stdout(self.output):
+            self._check = program(self.scheduler)
+            self._settle()
+        for move in moves:
+            if move not in self.options(cancellable=lambda name: True):
+                raise unrepeatable()
+            self.play(move)
+
+    def options(self, cancellable: Callable[[str], bool] | None = None) -> list[Move]:
+        """The moves that are open now. Round robin's comes first."""
+        moves = [Move(task.name) for task in self.scheduler.ready]
+        if moves and cancellable:
+            moves += [Move(name, cancel=True) for name in self.scheduler.tasks if cancellable(name)]
+        return moves
+
+    def play(self, move: Move) -> None:
+        task = self.scheduler.tasks[move.task]
+        self.moves.append(move)
+        with redirect_stdout(self.output):
+            if move.cancel:
+                task.cancel()
+            else:
+                self.scheduler.choose = lambda ready: task
+                self.scheduler.step()
+            self._settle()
+
+    def close(self) -> None:
+        """Discard unfinished tasks now. Otherwise their `finally` blocks run at some odd time."""
+        with redirect_stdout(io.StringIO()):
+            for task in self.scheduler.tasks.values():
+                for generator in reversed(task.stack):
+                    with suppress(Exception):  # This run is over, and its verdict is in.
+                        generator.close()
+
+    def _settle(self) -> None:
+        """Let time pass until there is a choice to make. If there is none, judge the run."""
+        self.scheduler.clock.advance(self.scheduler.ready)
+        if not self.scheduler.ready:
+            self.finished = True
+            try:
+                self.scheduler.run()
+                if callable(self._check):
+                    self._check()
+            except Exception as error:
+                self.error = error
+
+
+def unrepeatable() -> Mistake:
+    return Mistake(
+        "The program did something else when it was run again with the same choices. "
+        "Make its sets, lists and queues inside the function, and use no randomness."
+    )
+
+
+def describe(error: Exception) -> str:
+    """An exception as its traceback would end."""
+    if isinstance(error, ExceptionGroup):
+        return "\n".join(dict.fromkeys(describe(inner) for inner in error.exceptions))
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
