@@ -47,13 +47,14 @@ class TaskCancelled(Exception):
 
 
 class TraceEvent(NamedTuple):
-    """After `step` steps, at `time`, a task entered a state."""
+    """After `step` steps, at `time`, a task entered a state. `detail` is what it waits for."""
 
     step: int
     time: float
     task: str
     state: TaskState
     detail: str
+    on_network: bool
 
 
 class Wait(NamedTuple):
@@ -66,6 +67,7 @@ class Wait(NamedTuple):
     what: str
     start: Callable[[Task], Undo]
     state: TaskState = "blocked"
+    on_network: bool = False
     holders: Collection[Task] = ()
     advice: Callable[[], str] | None = None
 
@@ -186,7 +188,7 @@ class Task:
                     return
                 if isinstance(request, Wait):
                     self.wait = request
-                    self.scheduler.record(self, request.state, request.what)
+                    self.scheduler.record(self, request.state)
                     self._undo = request.start(self)
                     return
                 value, error = None, None
@@ -202,7 +204,7 @@ class Task:
         if isinstance(error, Exception):
             error.add_note(f"(in task {self.name})")
             self.scheduler.unjoined[self] = error
-            self.scheduler.record(self, "failed", repr(error))
+            self.scheduler.record(self, "failed")
         else:
             self.scheduler.record(self, "cancelled" if error else "done")
         for callback in list(self.on_finish.values()):
@@ -277,11 +279,12 @@ class TaskScheduler:
         task.context.run(task.resume)
         return True
 
-    def record(self, task: Task, state: TaskState, detail: str = "") -> None:
+    def record(self, task: Task, state: TaskState) -> None:
         """Every change of state passes through here."""
         task.state = state
         if self.trace is not None:
-            self.trace.append(TraceEvent(self.steps, self.now, task.name, state, detail))
+            detail = (task.wait.what, task.wait.on_network) if task.wait else ("", False)
+            self.trace.append(TraceEvent(self.steps, self.now, task.name, state, *detail))
 
     def raise_failures(self, tasks: Collection[Task]) -> None:
         """Raise the failure among `tasks`, or an ExceptionGroup if there are several."""

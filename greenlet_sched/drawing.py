@@ -1,10 +1,12 @@
 """Turns a scheduler's trace into a Timeline."""
 
-from typing import Literal
+from typing import Literal, cast
 
 from .core import TaskScheduler, TraceEvent
 from .mistakes import Mistake
-from .timeline import LOOKS, Span, Timeline
+from .timeline import LOOKS, Span, State, Timeline
+
+LEGEND: dict[State, str] = {"blocked": "blocked: network", "stalled": "blocked: another task"}
 
 
 def draw(
@@ -35,9 +37,16 @@ def draw(
         starts = [event.time if by_time else event.step for event in events]
         ends = [*starts[1:], now if by_time else scheduler.steps]
         lanes[name] = [
-            Span(start, end, event.state, event.detail)
+            Span(start, end, _look(event), event.detail)
             for event, start, end in zip(events, starts, ends, strict=True)
             # Running takes no virtual time, yet it is what we most want to see.
             if event.state in LOOKS and (end > start or event.state == "running")
         ]
-    return Timeline(lanes, title, "s" if by_time else "step", until=until)
+    return Timeline(lanes, title, "s" if by_time else "step", LEGEND, until)
+
+
+def _look(event: TraceEvent) -> State:
+    """A worker that waits for a page must not look like one that waits for work."""
+    return (
+        "stalled" if event.state == "blocked" and not event.on_network else cast(State, event.state)
+    )

@@ -12,10 +12,7 @@ from typing import Any, cast
 from . import core
 from .source import Line, frames, is_library, line_of, paused_frame
 
-FOREIGN = (
-    "This belongs to asyncio or Tornado, and only their event loop can wake it. "
-    "Use the sleep, Queue, Lock or Event of greenlet_sched."
-)
+FOREIGN = "Only asyncio's or Tornado's event loop can wait for this. Use greenlet_sched's own."
 
 
 class Mistake(TypeError):
@@ -108,7 +105,7 @@ def explain(error: BaseException | None, pending: BaseException | None) -> BaseE
 
 def _foreign(line: Line) -> Mistake:
     right, found = re.subn(r"\b(asyncio|(tornado\.)?gen)\.(?=sleep|gather)", "", line.code)
-    return _mistake(FOREIGN, line, right if found else "the same line, with greenlet_sched's own")
+    return _mistake(FOREIGN, line, right if found else "its sleep, Queue, Lock, Event or fetch")
 
 
 def _mistake(problem: str, wrong: Line, right: str) -> Mistake:

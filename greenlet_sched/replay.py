@@ -73,12 +73,7 @@ class Replay:
             self._settle()
 
     def close(self) -> None:
-        """Discard unfinished tasks now. Otherwise their `finally` blocks run at some odd time."""
-        with redirect_stdout(io.StringIO()):
-            for task in self.scheduler.tasks.values():
-                for generator in reversed(task.stack):
-                    with suppress(Exception):  # This run is over, and its verdict is in.
-                        generator.close()
+        discard(self.scheduler)
 
     def _settle(self) -> None:
         """Let time pass until there is a choice to make. If there is none, judge the run."""
@@ -91,6 +86,15 @@ class Replay:
                     self._check()
             except Exception as error:
                 self.error = error
+
+
+def discard(scheduler: TaskScheduler) -> None:
+    """Close unfinished tasks quietly. Otherwise their `finally` blocks run at some odd time."""
+    with redirect_stdout(io.StringIO()):
+        for task in list(scheduler.tasks.values()):
+            for generator in reversed(task.stack):
+                with suppress(Exception):  # The run is over, and its verdict is in.
+                    generator.close()
 
 
 def unrepeatable() -> Mistake:

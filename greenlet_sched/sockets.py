@@ -57,7 +57,7 @@ def _until(sock: socket.socket, event: int, what: str) -> Wait:
     sock.setblocking(False)
     if (sock.fileno(), event) in clock.alarms:
         raise Mistake(f"Another task already waits for {what} on this socket.")
-    return Wait(what, lambda task: clock.call_when(sock, event, task.wake))
+    return Wait(what, lambda task: clock.call_when(sock, event, task.wake), on_network=True)
 
 
 def _real_clock() -> RealClock:

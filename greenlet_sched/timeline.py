@@ -19,7 +19,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-State = Literal["running", "ready", "sleeping", "blocked"]
+State = Literal["running", "ready", "sleeping", "stalled", "blocked"]
 
 MAX_LANES = 200
 MAX_BARS = 10_000
@@ -36,15 +36,19 @@ class Look(NamedTuple):
     letter: str
     colour: str
     height: float
+    outline: str = ""
 
 
 # In drawing order: running is last, so that even an instant of it stays visible.
 LOOKS: dict[State, Look] = {
     "ready": Look(".", "#d5d9e0", 0.85),
     "sleeping": Look("-", "#2a7fc9", 0.2),
+    "stalled": Look("~", "white", 0.6, outline="#a35d00"),  # Blocked, by another task.
     "blocked": Look("=", "#f0a030", 0.6),
     "running": Look("#", INK, 0.85),
 }
+
+GRID = Look("|", "#c4c9d2", 1)
 
 
 class Span(NamedTuple):
@@ -125,7 +129,7 @@ class Timeline:
 
         x = left
         for look, words in self._key():
-            shapes.append(_rect(x, bottom + 46, 26, 22 * look.height, look.colour))
+            shapes.append(_rect(x, bottom + 46, 26, 22 * look.height, look))
             shapes.append(_text(x + 34, bottom + 46, words))
             x += 60 + 15 * LETTER * len(words)
         return svg_document(WIDTH, bottom + 68, shapes)
@@ -137,7 +141,7 @@ class Timeline:
         for number in range(int(axis.end / gap + 1e-9) + 1):
             x = axis.x(number * gap)
             suffix = "s" if self.unit == "s" else "" if number else " steps"
-            yield _rect(x - 0.5, (top + bottom) / 2, 1, bottom - top + 8, "#c4c9d2")
+            yield _rect(x - 0.5, (top + bottom) / 2, 1, bottom - top + 8, GRID)
             yield _text(x, bottom + 16, f"{number * gap:.10g}{suffix}", anchor="middle")
 
     def _shown_lanes(self) -> list[tuple[str, Sequence[Span]]]:
@@ -213,18 +217,19 @@ def _bar(span: Span, axis: _Axis, middle: float, row: int) -> Iterator[str]:
     x = axis.x(span.start)
     # One pixel less keeps neighbours apart; three at least keep an instant visible.
     width = max(3, axis.x(span.end) - x - 1)
-    yield _rect(x, middle, width, row * look.height, look.colour, tooltip=label)
+    yield _rect(x, middle, width, row * look.height, look, tooltip=label)
     if label and row * look.height >= 15 and 13 * LETTER * len(label) + 8 < width:
         colour = "white" if span.state == "running" else INK
         yield _text(x + width / 2, middle, label, size=13, anchor="middle", colour=colour)
 
 
 def _rect(
-    x: float, middle: float, width: float, height: float, colour: str, tooltip: str = ""
+    x: float, middle: float, width: float, height: float, look: Look, tooltip: str = ""
 ) -> str:
     box = f'x="{x:.1f}" y="{middle - height / 2:.1f}" width="{width:.1f}" height="{height:.1f}"'
     ending = f"><title>{escape(tooltip)}</title></rect>" if tooltip else "/>"
-    return f'<rect {box} fill="{colour}"{ending}'
+    outline = f' stroke="{look.outline}"' if look.outline else ""
+    return f'<rect {box} fill="{look.colour}"{outline}{ending}'
 
 
 def _text(

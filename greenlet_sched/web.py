@@ -51,11 +51,12 @@ class SimulatedSite:
         clock = current_task().scheduler.clock
         latency = self.slow.get(url, self.latency)
         deadline = clock.after(latency)
+        answer = Wait(url, lambda task: clock.call_at(deadline, task.wake), on_network=True)
         self.requests.append(url)
         self.active += 1
         self.peak = max(self.peak, self.active)
         try:
-            yield Wait(url, lambda task: clock.call_at(deadline, task.wake)) if latency else None
+            yield answer if latency else None
         finally:
             self.active -= 1
         if url in self.broken:

@@ -50,7 +50,7 @@ def test_sleepers_wake_by_deadline_and_then_in_order_of_arrival(durations):
 
 
 def test_the_trace_lists_every_change_of_state():
-    assert run(nap(2)).trace == [
+    assert [event[:5] for event in run(nap(2)).trace] == [
         (0, 0, "nap", "ready", ""),
         (0, 0, "nap", "running", ""),
         (1, 0, "nap", "sleeping", "sleep(2)"),

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenlet_sched import Mistake, Span, TaskScheduler, Timeline, draw
+from greenlet_sched import Mistake, SimulatedSite, Span, TaskScheduler, Timeline, draw, gather
 from greenlet_sched.timeline import LOOKS, MAX_BARS, MAX_LANES
 
 from .helpers import nap, run
@@ -34,6 +34,11 @@ def test_a_run_by_time_keeps_its_instants_of_running():
     }
     assert picture.text(width=8).startswith("nap |#------#|")
     assert draw(run(nap(2)), until=4).text(width=8).startswith("nap |#---#   |")
+
+
+def test_waiting_for_the_network_differs_from_waiting_for_a_task():
+    lanes = draw(run(gather(SimulatedSite().fetch("/")))).text(width=6).splitlines()
+    assert lanes[:2] == ["gather |#~~~~#|", " fetch |#====#|"]
 
 
 def test_drawing_needs_a_trace():
