@@ -9,7 +9,7 @@ from tornado_crawl import Crawler
 
 
 async def crawl(out: TextIO, urls: list[str], **options: Any) -> None:
-    async with Crawler(*urls, **options) as crawler:
+    async with Crawler(urls, **options) as crawler:
         async for record in crawler:
             line = {"url": record.url, "status": record.status, "title": record.title}
             out.write(json.dumps(line) + "\n")

@@ -1,0 +1,72 @@
+"""The main job: `tornado-crawl [URL ...]`."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from tornado_crawl.cli import COMMANDS
+from tornado_crawl.cli.options import JobCommand, given_options, job_options
+from tornado_crawl.job import Job
+from tornado_crawl.terminal import tell
+from tornado_crawl.version import VERSION
+
+_COMMAND_LIST = "\n".join(f"  {name:<9}{about}" for name, about in COMMANDS.items())
+_HELP = f"""\b
+Examples:
+  tornado-crawl --workers 100                         crawl the bundled practice site
+  tornado-crawl https://example.org/ -o pages.jsonl   crawl a site; run it again to resume
+  tornado-crawl 'https://example.org/item/[1-500]' --field name=h1 -o items.csv
+  tornado-crawl check https://example.org/            find broken links
+
+A plain URL is crawled recursively. A range or a list is fetched as given, unless --depth says more.
+
+\b
+Commands, each with its own --help:
+{_COMMAND_LIST}
+"""
+_EPILOG = "Exit status: 0 finished, 1 failed, 2 bad usage, 3 work remains, 130 interrupted."
+
+
+@click.command(cls=JobCommand, help=_HELP, epilog=_EPILOG)
+@click.argument("urls", nargs=-1, metavar="[URL]...")
+@job_options()
+@click.version_option(VERSION, prog_name="tornado-crawl")
+def command(**typed: Any) -> int:
+    job = Job.from_options(given_options(typed))
+    from tornado_crawl.cli.running import run_crawl
+    from tornado_crawl.crawler import run_on_new_loop
+
+    wants_practice = not (job.urls or job.input or typed["job"])
+    with _on_practice_site(job) if wants_practice else contextlib.nullcontext(job) as job:
+        format = job.format or (None if job.output or job.markdown else "text")
+        return run_on_new_loop(run_crawl(job, format)).exit_status
+
+
+@contextlib.contextmanager
+def _on_practice_site(job: Job) -> Iterator[Job]:
+    from tornado_crawl.cli.demo import serving
+    from tornado_crawl.net.descriptors import plan_descriptors
+
+    plan_descriptors(2 * job.workers)  # both ends of each connection are in this process
+    with serving(_earlier_port(job)) as url:
+        if not job.quiet:
+            tell(f"No URL was given, so this crawls the bundled practice site at {url}")
+        yield dataclasses.replace(job, urls=[url])
+
+
+def _earlier_port(job: Job) -> int:
+    """To resume a crawl of the practice site, serve it where it was."""
+    from urllib.parse import urlsplit
+
+    from tornado_crawl.frontier.state import State
+
+    state = State.find(job.state_path) if job.state_path and not job.overwrite else None
+    if state is None:
+        return 0
+    with state:
+        first = urlsplit(next(iter(state.meta.job["urls"]), ""))
+    is_practice = first.hostname == "127.0.0.1" and first.path == "/"
+    return (first.port or 0) if is_practice else 0

@@ -1,0 +1,57 @@
+"""The summary that a command prints when its crawl ends."""
+
+from tornado_crawl.job import Job
+from tornado_crawl.summary import Summary
+
+_MOST_ROWS = 10
+_WHY = {
+    "join timeout": "The join timeout ended the crawl",
+    "hosts down": "The crawl cannot finish now",
+    "interrupted": "Interrupted",
+    "error": "The crawl stopped",
+}
+
+
+def describe(summary: Summary) -> str:
+    """Say what was fetched, what failed and why, and what was not followed."""
+    outcomes = ", ".join(f"{n:,} {name}" for name, n in summary.outcomes.items())
+    pace = f"in {summary.elapsed:.2f} s ({summary.fetched / summary.elapsed:,.0f} a second)"
+    if summary.fetched < summary.records:
+        pace = f"({summary.fetched:,} of them in this run of {summary.elapsed:.2f} s)"
+    lines = [f"{urls(summary.records)} {pace}{': ' if outcomes else ''}{outcomes}."]
+    if summary.unchanged:
+        lines.append(f"{summary.unchanged:,} were unchanged.")
+    causes = {cause: (n, summary.examples.get(cause, "")) for cause, n in summary.causes.items()}
+    lines += _table("Failures:", causes)
+    lines += _table("Links not followed:", summary.refusals)
+    if summary.unmatched_fields and summary.outcomes.get("ok"):
+        lines.append(f"These fields never matched: {', '.join(summary.unmatched_fields)}.")
+    if summary.ending == "finished" and summary.exit_status:
+        lines.append("No start URL could be fetched.")
+    return "\n".join(lines)
+
+
+def how_to_go_on(summary: Summary, job: Job) -> str:
+    lines = [f"Gave up on {host}: {why}." for host, why in summary.abandoned.items()]
+    left = f"{urls(summary.remaining)} remain{'s' if summary.remaining == 1 else ''}"
+    lines.append(f"{_WHY[summary.ending]}: {left}.")
+    if summary.state:
+        changes = "" if job.state_path else f" with --state {summary.state}"
+        changes += " without --overwrite" if job.overwrite else ""
+        lines.append(f"To resume, run the same command again{changes}")
+    return "\n".join(lines)
+
+
+def urls(count: int) -> str:
+    return f"{count:,} URL{'' if count == 1 else 's'}"
+
+
+def _table(title: str, rows: dict[str, tuple[int, str]]) -> list[str]:
+    ranked = sorted(rows.items(), key=lambda row: -row[1][0])
+    lines = [
+        f"{count:>9,}  {name}{', as in ' if example else ''}{example[:200]}"
+        for name, (count, example) in ranked[:_MOST_ROWS]
+    ]
+    if rest := ranked[_MOST_ROWS:]:
+        lines.append(f"{sum(count for _, (count, _) in rest):>9,}  others")
+    return [title, *lines] if lines else []

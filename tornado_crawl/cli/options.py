@@ -1,0 +1,67 @@
+"""Builds click options from the fields of `Job`, and a job from what was typed."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import click
+
+from tornado_crawl.job import DEFAULTS, OPTIONS, WHAT, checked, flag
+
+
+class JobCommand(click.Command):
+    """A command that takes a job's options, and lists them in groups under its examples."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if row := parameter.get_help_record(ctx):
+                about = OPTIONS.get(parameter.name or "")
+                group = about.group if about else WHAT if parameter.name == "job" else ""
+                groups.setdefault(group or "Other options", []).append(row)
+        for title, rows in groups.items():
+            with formatter.section(title):
+                formatter.write_dl(rows, col_max=26)
+
+
+def job_options(
+    without: Collection[str] = (),
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Give a command `--job` and a flag for each option of a job."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for name, about in reversed(OPTIONS.items()):
+            if about.group and name not in without:
+                function = _option(name)(function)
+        about_job = "Read options from a TOML file; flags override it."
+        return click.option("--job", metavar="FILE.toml", help=about_job)(function)
+
+    return decorate
+
+
+def _option(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    about, default = OPTIONS[name], DEFAULTS[name]
+    shown = f"{default:g}" if isinstance(default, float) else default
+    notes = f" [{shown}]" if default else " [repeatable]" if about.kind.repeats else ""
+    return click.option(
+        *filter(None, (about.short, flag(name))),
+        name,
+        is_flag=not about.kind.metavar,
+        metavar=about.kind.metavar,
+        multiple=about.kind.repeats,
+        default=None,
+        help=about.help + notes,
+    )
+
+
+def given_options(typed: Mapping[str, Any], other_keys: Collection[str] = ()) -> dict[str, Any]:
+    """Merge the flags that were typed over the job file, if there is one."""
+    flags = {name: value for name, value in typed.items() if value not in (None, (), False)}
+    if "job" not in flags:
+        return flags
+    from tornado_crawl.inputs.jobfile import read_job_file
+
+    from_file = read_job_file(flags.pop("job"), other_keys)
+    for name in ("field", "form", "header"):  # a flag replaces only the entry of its own name
+        if name in flags and name in from_file:
+            flags[name] = {**from_file[name], **checked(name, flags[name])}
+    return {**from_file, **flags}

@@ -1,0 +1,107 @@
+"""Runs a local crawl for a command: signals, progress, records on stdout and the summary."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+
+from tornado_crawl.cli import ending
+from tornado_crawl.cli.progress import Progress
+from tornado_crawl.errors import CrawlError
+from tornado_crawl.frontier.state import State
+from tornado_crawl.job import Job
+from tornado_crawl.outputs.formats import FORMATS, Csv
+from tornado_crawl.outputs.views import encoded
+from tornado_crawl.run import Run
+from tornado_crawl.summary import Summary
+from tornado_crawl.terminal import tell
+
+
+@contextlib.contextmanager
+def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM calls `stop`. A second ends the process, which loses nothing."""
+    loop = asyncio.get_running_loop()
+
+    def on_signal(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(stop)
+
+    before = {
+        number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+async def run_crawl(
+    job: Job, format: str | None, at_end: Callable[[State], None] | None = None
+) -> Summary:
+    """Crawl, printing records in `format`. `at_end` sees the state unless the crawl was cut off."""
+    progress = Progress(job.quiet)
+    run = Run(job, progress.tell)
+    await run.start()
+    is_wanted = True
+    try:
+        with stopping_on_signals(run.stop):
+            knows_total = bool(job.max_pages) or not run.follows_links
+            async with progress.showing(run.summary, knows_total):
+                await _print_records(run, job, format, progress)
+            if at_end and run.summary().ending != "interrupted":
+                at_end(run.store.state)
+            await run.close()
+    except BrokenPipeError:
+        is_wanted = False
+        raise
+    finally:
+        await run.close(keep=is_wanted)
+        summary = run.summary()
+        if is_wanted and (summary.ending != "error" or summary.records):
+            # Even with --quiet, a crawl does not fail without a word.
+            if not job.quiet or summary.exit_status == 1:
+                tell(ending.describe(summary))
+            if summary.ending != "finished":
+                tell(ending.how_to_go_on(summary, job))
+    return summary
+
+
+async def _print_records(run: Run, job: Job, name: str | None, progress: Progress) -> None:
+    format = FORMATS[name](job.field, job.links) if name else None
+    # A handler may add a column at any time, and stdout cannot be rewritten.
+    waits = isinstance(format, Csv) and job.handler is not None
+    header = format.header(is_file=False) if format else b""
+    async for records in run.batches():
+        if format and not waits:
+            try:
+                await _write(header + format.encode(records), progress)
+            except BrokenPipeError:
+                if not (job.output or job.markdown):
+                    raise
+                format = None  # the files are still wanted
+            header = b""
+    if format and waits:
+        format.learn(run.store.state.records())
+        for piece in encoded(run.store.state.records(), format, is_file=False):
+            await _write(piece, progress)
+
+
+async def _write(data: bytes, progress: Progress) -> None:
+    """Write from a thread: a pager that blocked the loop would cause false time-outs."""
+    async with progress.paused() if sys.stdout.isatty() else contextlib.nullcontext():
+        await asyncio.to_thread(write_stdout, data)
+
+
+def write_stdout(data: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Otherwise Python tries the buffer again as it exits, and complains.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise CrawlError(f"Cannot write to stdout: {error.strerror}.") from None

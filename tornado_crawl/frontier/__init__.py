@@ -1,0 +1,1 @@
+"""The frontier: all that a crawl has found, done and still has to do."""

@@ -1,0 +1,116 @@
+"""Lets offered tasks into a state file: once each, and within `--depth` and `--max-pages`."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from tornado_crawl.frontier.protocol import TOO_DEEP, TOO_MANY
+from tornado_crawl.frontier.state import State, decode_notes, decode_task, encode
+from tornado_crawl.messages import Task
+from tornado_crawl.policy.urls import host_of
+
+_INSERT = "INSERT OR IGNORE INTO tasks (key, host, depth, task) VALUES (?, ?, ?, ?)"
+_SET_ASIDE = """
+INSERT INTO refused VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+SET reason = excluded.reason, referrer = excluded.referrer, depth = excluded.depth,
+    task = excluded.task
+WHERE task IS NULL OR excluded.depth < depth OR excluded.reason != reason"""
+
+
+class Admission:
+    """Its methods run inside the caller's transaction."""
+
+    def __init__(self, state: State, depth: int | None, max_pages: int | None) -> None:
+        self._state = state
+        self._db = state.db
+        self._depth = depth
+        self._max_pages = max_pages
+        self._offers: deque[Task] = deque()
+
+    def admit(self, tasks: list[Task]) -> list[str]:
+        """Make the new ones among `tasks` pending. Return the hosts that gained any."""
+        db, tally = self._db, self._state.tally
+        (last,) = db.execute("SELECT coalesce(max(id), 0) FROM tasks").fetchone()
+        if self._depth is None and self._max_pages is None:
+            db.executemany(_INSERT, [(t.key, host_of(t.url), t.depth, encode(t)) for t in tasks])
+        else:
+            self._offers += tasks
+            while self._offers:
+                self._consider(self._offers.popleft())
+        tally["admitted"] += db.execute(
+            "INSERT INTO pending SELECT host, id FROM tasks WHERE id > ?", [last]
+        ).rowcount
+        return [
+            host for (host,) in db.execute("SELECT DISTINCT host FROM tasks WHERE id > ?", [last])
+        ]
+
+    def _consider(self, task: Task) -> None:
+        key, tally = task.key, self._state.tally
+        known = self._db.execute("SELECT id, depth FROM tasks WHERE key = ?", [key]).fetchone()
+        if known:
+            if self._depth is not None and task.depth < known[1]:
+                self._db.execute("UPDATE tasks SET depth = ? WHERE id = ?", [task.depth, known[0]])
+                self._offer_links(known[0], task.url, task.depth)
+        elif reason := self._refusal(task, tally["pages"]):
+            self._db.execute(_SET_ASIDE, [key, reason, task.referrer, task.depth, encode(task)])
+        else:
+            self._db.execute(_INSERT, [key, host_of(task.url), task.depth, encode(task)])
+            tally["pages"] += task.counts_as_page
+
+    def _refusal(self, task: Task, pages: int) -> str | None:
+        if self._depth is not None and task.depth > self._depth:
+            return TOO_DEEP
+        if self._max_pages is not None and pages >= self._max_pages and task.counts_as_page:
+            return TOO_MANY
+        return None
+
+    def note_depth(self, task_id: int, url: str, claimed_at: int) -> None:
+        """A task may have been brought nearer while it was out; then so are its links."""
+        (depth,) = self._db.execute("SELECT depth FROM tasks WHERE id = ?", [task_id]).fetchone()
+        if depth < claimed_at:
+            self._offer_links(task_id, url, depth)
+
+    def _offer_links(self, task_id: int, url: str, depth: int) -> None:
+        """Offer a finished page's stored links again, now that it is nearer."""
+        query = "SELECT links, notes FROM records WHERE id = ?"
+        for links, notes in self._db.execute(query, [task_id]).fetchall():
+            self._offer_again((task.key for task in decode_notes(notes).tasks), url, depth)
+            self._offer_again(links.split(), url, depth + 1)
+
+    def _offer_again(self, keys: Iterable[str], referrer: str, depth: int) -> None:
+        query = (
+            "SELECT task, depth FROM tasks WHERE key = ?1 UNION ALL "
+            "SELECT task, depth FROM refused WHERE key = ?1 AND task IS NOT NULL LIMIT 1"
+        )
+        for key in keys:
+            row = self._db.execute(query, [key]).fetchone()
+            if row and depth < row[1]:
+                task = decode_task(row[0])
+                task.depth, task.referrer = depth, referrer
+                self._offers.append(task)
+
+    def apply_changed_limits(self) -> None:
+        """On a resume: set aside what the limits now forbid, and admit what they now allow."""
+        db, tally = self._db, self._state.tally
+        if self._depth is not None or self._max_pages is not None:
+            done = db.execute("SELECT task FROM tasks JOIN records USING (id)")
+            tally["pages"] = sum(decode_task(blob).counts_as_page for (blob,) in done)
+            waiting = (
+                "SELECT id, host, depth, task FROM tasks WHERE id NOT IN (SELECT id FROM records)"
+            )
+            for task_id, host, depth, blob in db.execute(waiting):
+                task = decode_task(blob)
+                task.depth = depth
+                if reason := self._refusal(task, tally["pages"]):
+                    db.execute(_SET_ASIDE, [task.key, reason, task.referrer, depth, encode(task)])
+                    db.execute("DELETE FROM pending WHERE host = ? AND id = ?", [host, task_id])
+                    db.execute("DELETE FROM tasks WHERE id = ?", [task_id])
+                    tally["admitted"] -= 1
+                else:
+                    tally["pages"] += task.counts_as_page
+        set_aside = db.execute(
+            "SELECT task FROM refused WHERE task IS NOT NULL AND depth <= coalesce(?, depth) "
+            "AND key NOT IN (SELECT key FROM tasks) ORDER BY depth",
+            [self._depth],
+        )
+        while rows := set_aside.fetchmany(2000):
+            self.admit([decode_task(blob) for (blob,) in rows])

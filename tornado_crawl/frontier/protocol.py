@@ -1,0 +1,91 @@
+"""What the engine needs of a frontier, whether it lives in SQLite or in Redis.
+
+A task is claimed, then released once its request is over, and then either deferred or committed.
+Until it is committed it stays pending in the store, so no crash can lose it.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Protocol
+
+from msgspec import Struct
+
+from tornado_crawl.messages import Lease, Record, Refusal, Result, Task
+
+TOO_DEEP = "deeper than --depth"
+TOO_MANY = "beyond --max-pages"
+
+
+class Batch(Struct):
+    """What commits together, or not at all."""
+
+    results: list[tuple[Lease, Result]] = []
+    #: Offered tasks. The frontier drops duplicates, and applies `--depth` and `--max-pages`.
+    tasks: list[Task] = []
+    refusals: list[Refusal] = []
+    #: How far each source of start URLs has been read.
+    cursors: dict[str, int] = {}
+
+
+class LostWork(Exception):
+    """Nothing was committed: these leases ran out, or the store went back to an earlier state."""
+
+    def __init__(self, leases: list[Lease]) -> None:
+        super().__init__()
+        self.leases = leases
+
+
+class Frontier(Protocol):
+    async def claim(self, count: int) -> list[Lease]:
+        """Lend at most `count` tasks that their hosts' paces allow to be sent now."""
+
+    def release(self, lease: Lease, sent: bool) -> None:
+        """Free the lease's place at its host, and take up any change made to `lease.pace`.
+
+        If nothing was `sent`, the next request need not wait for the interval.
+        """
+
+    def defer(self, lease: Lease, until: float) -> None:
+        """Take a released lease back, to lend it again, attempts and all, not before `until`."""
+
+    async def commit(self, batch: Batch) -> None:
+        """Store the results, admit the tasks and end the leases. May raise LostWork."""
+
+    async def next_chance(self) -> float | None:
+        """Return when `claim` may next succeed with no help from this process's workers.
+
+        That is infinity while only they can change things, and None when nothing is left that
+        this run could ever do.
+        """
+
+    def held_back(self) -> tuple[str, str] | None:
+        """Name a host whose pace made the last `claim` fall short, with the pace's reason."""
+
+    async def backlog(self, host: str, count: int) -> bool:
+        """Whether at least `count` tasks are pending for `host`."""
+
+    async def cursors(self) -> dict[str, int]: ...
+
+    async def tally(self) -> Counter[str]:
+        """Return the counts "admitted", "pages" and "done", and those of `tally_keys`."""
+
+    async def robots(self, origin: str) -> tuple[str, float] | None:
+        """Return the text and expiry of a robots.txt that this crawl has fetched."""
+
+    async def share_robots(self, origin: str, text: str, expires: float) -> None: ...
+
+
+def tally_keys(record: Record) -> Iterator[str]:
+    """Name the counts that a record adds one to."""
+    yield f"outcome:{record.outcome}"
+    if record.error and record.outcome != "disallowed":
+        yield f"cause:{cause_of(record.error)}"
+    if record.fields:
+        items = record.items or [record.fields]
+        matched = {name for item in items for name in item if item[name] not in (None, [])}
+        yield from (f"field:{name}" for name in matched if name in record.fields)
+
+
+def cause_of(error: str) -> str:
+    """Return the part of an error that failures of one kind have in common."""
+    return error.partition(": ")[0]

@@ -1,0 +1,268 @@
+"""The frontier of a crawl on one machine, in its state file."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+
+import msgspec
+
+from tornado_crawl import limits
+from tornado_crawl.frontier.admission import Admission
+from tornado_crawl.frontier.protocol import Batch, tally_keys
+from tornado_crawl.frontier.state import (
+    State,
+    decode_notes,
+    decode_record,
+    decode_task,
+    encode,
+    encode_record,
+    stored,
+)
+from tornado_crawl.frontier.turns import Host, Turns
+from tornado_crawl.messages import Lease, Notes, Record, Result, Task
+from tornado_crawl.policy.pace import Pace
+
+_decode_pace = msgspec.msgpack.Decoder(Pace).decode
+
+
+class SqliteFrontier:
+    """Keeps in memory the next few tasks of each host that has any, up to a number of hosts."""
+
+    def __init__(self, state: State, depth: int | None, max_pages: int | None) -> None:
+        self._state = state
+        self._db = state.db
+        self._has_depth_limit = depth is not None
+        self._admission = Admission(state, depth, max_pages)
+        self._turns = Turns(self._refill)
+        self._hosts: dict[str, Host] = {}
+        self._touched: set[Host] = set()
+        #: Where the search for hosts that did not fit in memory has got to, if one is on.
+        self._search_from: str | None = ""
+        self._must_search_again = False
+        #: A few of the hosts that were given up, with the reasons.
+        self.abandoned: dict[str, str] = {}
+        with state.transaction() as db:
+            db.execute("DELETE FROM robots")
+            db.create_function("renewed", 1, lambda p: encode(_decode_pace(p).for_a_new_run()))
+            db.execute("UPDATE hosts SET pace = renewed(pace)")
+            self._admission.apply_changed_limits()
+
+    async def claim(self, count: int) -> list[Lease]:
+        if self._search_from is not None:
+            self._search_for_hosts()
+        self._turns.held_back = None
+        return self._turns.claim(count, time.time(), is_crowded=len(self._hosts) > 1)
+
+    def release(self, lease: Lease, sent: bool) -> None:
+        host = self._hosts[lease.host]
+        self._turns.release(host, sent)
+        self._touched.add(host)
+
+    def defer(self, lease: Lease, until: float) -> None:
+        self._turns.defer(self._hosts[lease.host], lease, until)
+
+    async def commit(self, batch: Batch) -> None:
+        with self._state.transaction() as db:
+            if batch.results:
+                self._store(batch.results)
+            gained = self._admit(batch) if batch.tasks or batch.results else []
+            db.executemany(
+                "INSERT OR IGNORE INTO refused (key, reason, referrer) VALUES (?, ?, ?)",
+                [(refusal.url, refusal.reason, refusal.referrer) for refusal in batch.refusals],
+            )
+            self._state.meta.cursors.update(batch.cursors)
+            for name in gained:
+                self._activate(name)
+            self._save_hosts()
+
+    def _store(self, results: list[tuple[Lease, Result]]) -> None:
+        meta, tally = self._state.meta, self._state.tally
+        meta.batch += 1
+        rows = []
+        counted: list[str] = []
+        for lease, result in results:
+            record = result.record
+            if lease.task.chain:
+                self._remove_record(lease.id)
+            if record:
+                counted += tally_keys(record)
+            blob = record and encode_record(record)
+            rows.append((lease.id, meta.batch, blob, encode(result.notes), "\n".join(result.links)))
+            host = self._hosts[lease.host]
+            host.held -= 1
+            self._touched.add(host)
+        self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
+        self._db.executemany(
+            "DELETE FROM pending WHERE host = ? AND id = ?",
+            [(lease.host, lease.id) for lease, _ in results],
+        )
+        tally.update(counted)
+        tally["done"] += len(results)
+        self._turns.lent -= len(results)
+
+    def _remove_record(self, task_id: int) -> None:
+        rows = self._db.execute("SELECT record FROM records WHERE id = ?", [task_id]).fetchall()
+        for (blob,) in rows:
+            self._db.execute("DELETE FROM records WHERE id = ?", [task_id])
+            self._state.tally.subtract(tally_keys(decode_record(blob)) if blob else ())
+            self._state.meta.revision += 1
+
+    def _admit(self, batch: Batch) -> list[str]:
+        gained = self._admission.admit(batch.tasks)
+        if self._has_depth_limit:
+            for lease, _ in batch.results:
+                self._admission.note_depth(lease.id, lease.task.url, lease.depth)
+            gained += self._admission.admit([])
+        for task in batch.tasks:
+            if task.chain and task.is_revisit:
+                gained += self._revisit(task)
+        return gained
+
+    def _revisit(self, task: Task) -> list[str]:
+        """Make a finished task pending again. Its record stands until the new one replaces it."""
+        query = "SELECT id, host, depth, task FROM tasks WHERE key = ?"
+        task_id, name, depth, blob = self._db.execute(query, [task.key]).fetchone()
+        if not self._make_pending(name, task_id):
+            return []
+        first = decode_task(blob)
+        task.depth, task.referrer = first.depth, first.referrer
+        self._db.execute("UPDATE tasks SET task = ? WHERE id = ?", [encode(task), task_id])
+        host = self._hosts.get(name)
+        if host and task_id <= host.cursor:
+            host.ready.append(Lease(task, task_id, name, host.pace, depth))
+            host.held += 1
+        return [name]
+
+    def _make_pending(self, host: str, task_id: int) -> bool:
+        added = self._db.execute("INSERT OR IGNORE INTO pending VALUES (?, ?)", [host, task_id])
+        self._state.tally["done"] -= added.rowcount
+        return bool(added.rowcount)
+
+    def reopen(self, is_wanted: Callable[[Record, Notes], bool]) -> None:
+        """Before the crawl starts: take back the records that `is_wanted`, to fetch them again."""
+        with self._state.transaction() as db:
+            rows = db.execute(
+                "SELECT id, host, record, notes FROM records JOIN tasks USING (id) "
+                "WHERE record IS NOT NULL"
+            )
+            for task_id, host, record, notes in rows:
+                if is_wanted(decode_record(record), decode_notes(notes)):
+                    self._remove_record(task_id)
+                    self._make_pending(host, task_id)
+
+    def _activate(self, name: str) -> None:
+        host = self._hosts.get(name)
+        if host is None and len(self._hosts) >= limits.ACTIVE_HOSTS:
+            self._must_search_again = self._search_from is not None
+            self._search_from = self._search_from or ""
+            return
+        if host is None:
+            row = self._db.execute("SELECT pace FROM hosts WHERE host = ?", [name]).fetchone()
+            host = Host(name, _decode_pace(row[0]) if row else Pace())
+            if host.pace.given_up(time.time()):
+                self._note_abandoned(host)
+                return
+            self._hosts[name] = host
+        host.has_more = True
+        self._turns.wake(host)
+
+    def _search_for_hosts(self) -> None:
+        while self._search_from is not None and len(self._hosts) < limits.ACTIVE_HOSTS:
+            query = "SELECT min(host) FROM pending WHERE host > ?"
+            (self._search_from,) = self._db.execute(query, [self._search_from]).fetchone()
+            if self._search_from is not None:
+                self._activate(self._search_from)
+            elif self._must_search_again:
+                self._search_from, self._must_search_again = "", False
+
+    def _refill(self, host: Host) -> None:
+        wanted = min(256, 4 * host.pace.limit + 4)
+        rows = self._db.execute(
+            "SELECT id, depth, task FROM pending JOIN tasks USING (id) "
+            "WHERE pending.host = ? AND pending.id > ? ORDER BY pending.id LIMIT ?",
+            [host.name, host.cursor, wanted],
+        ).fetchall()
+        name, pace = host.name, host.pace
+        leases = [Lease(decode_task(blob), id_, name, pace, depth) for id_, depth, blob in rows]
+        if self._state.meta.run > 1:
+            query = "SELECT record, notes, links FROM previous WHERE key = ? AND record IS NOT NULL"
+            for lease in leases:
+                row = self._db.execute(query, [lease.task.key]).fetchone()
+                lease.previous = row and stored(*row)
+        host.ready += leases
+        host.held += len(rows)
+        host.cursor = rows[-1][0] if rows else host.cursor
+        host.has_more = len(rows) == wanted
+        self._touched.add(host)
+
+    def _save_hosts(self) -> None:
+        """Store the paces that changed, and let go of the hosts that have nothing more to do."""
+        now, rows = time.time(), []
+        for host in self._touched:
+            is_given_up = host.pace.given_up(now)
+            pace = msgspec.structs.replace(
+                host.pace, not_before=max(host.pace.not_before, host.next_start)
+            )
+            rows.append((host.name, encode(pace)))
+            if is_given_up and (host.held or host.has_more):
+                self._note_abandoned(host)
+            is_empty = not host.held and not host.has_more
+            if is_empty or (is_given_up and host.held == len(host.ready)):
+                self._turns.forget(host)
+                del self._hosts[host.name]
+        self._touched.clear()
+        self._db.executemany("INSERT OR REPLACE INTO hosts VALUES (?, ?)", rows)
+
+    def _note_abandoned(self, host: Host) -> None:
+        if len(self.abandoned) < 20:
+            wait = host.pace.not_before - time.time()
+            self.abandoned[host.name] = (
+                host.pace.abandoned or f"it asked us to wait {wait:,.0f} s more"
+            )
+
+    async def next_chance(self) -> float | None:
+        chance = self._turns.next_chance(time.time())
+        if chance is None and self._search_from is not None:
+            self._hosts.clear()  # any that are left were given up
+            return 0.0
+        return chance
+
+    def held_back(self) -> tuple[str, str] | None:
+        host = self._turns.held_back
+        return (host.name, host.pace.reason) if host and host.pace.reason else None
+
+    async def backlog(self, host: str, count: int) -> bool:
+        query = "SELECT 1 FROM pending WHERE host = ? LIMIT 1 OFFSET ?"
+        return bool(self._db.execute(query, [host, count - 1]).fetchone())
+
+    async def cursors(self) -> dict[str, int]:
+        return self._state.meta.cursors
+
+    async def tally(self) -> Counter[str]:
+        return self._state.tally
+
+    async def robots(self, origin: str) -> tuple[str, float] | None:
+        query = "SELECT text, expires FROM robots WHERE origin = ?"
+        row: tuple[str, float] | None = self._db.execute(query, [origin]).fetchone()
+        return row
+
+    async def share_robots(self, origin: str, text: str, expires: float) -> None:
+        with self._state.transaction() as db:
+            db.execute("INSERT OR REPLACE INTO robots VALUES (?, ?, ?)", [origin, text, expires])
+
+
+def begin_refresh(state: State) -> None:
+    """Set the finished run's records aside, so that the crawl starts again from its sources."""
+    with state.transaction() as db:
+        db.execute("DELETE FROM previous")
+        db.execute(
+            "INSERT INTO previous "
+            "SELECT key, record, notes, links FROM records JOIN tasks USING (id)"
+        )
+        for table in ("tasks", "pending", "records", "refused"):
+            db.execute(f"DELETE FROM {table}")
+        state.tally.clear()
+        state.meta.cursors.clear()
+        state.meta.run += 1
+        state.meta.revision += 1
+        state.meta.finished = False

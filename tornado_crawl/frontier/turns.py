@@ -1,0 +1,115 @@
+"""Whose turn it is: hands out tasks from the hosts' queues as far as each host's pace allows."""
+
+import heapq
+import math
+from collections import deque
+from collections.abc import Callable
+from itertools import count, islice
+
+from tornado_crawl.messages import Lease
+from tornado_crawl.policy.pace import Pace
+
+_HOSTS_COMPARED = 64
+
+
+class Host:
+    def __init__(self, name: str, pace: Pace) -> None:
+        self.name = name
+        self.pace = pace
+        #: The next few tasks; `cursor` is the last one read from the store.
+        self.ready: deque[Lease] = deque()
+        self.cursor = 0
+        self.has_more = True
+        #: Tasks read from the store and not yet committed.
+        self.held = 0
+        self.in_flight = 0
+        self.next_start = 0.0
+        self.wakes_at = 0.0
+
+
+class Turns:
+    def __init__(self, refill: Callable[[Host], None]) -> None:
+        self._refill = refill
+        #: Hosts that may have something to send, longest waiting first.
+        self._runnable: dict[Host, None] = {}
+        #: A host that is to be looked at again, with the lease that comes back then, if any.
+        self._timers: list[tuple[float, int, Host, Lease | None]] = []
+        self._order = count()
+        self.lent = 0
+        self.held_back: Host | None = None
+
+    def wake(self, host: Host) -> None:
+        self._runnable[host] = None
+
+    def forget(self, host: Host) -> None:
+        self._runnable.pop(host, None)
+
+    def claim(self, wanted: int, now: float, is_crowded: bool) -> list[Lease]:
+        """Each task comes from the host that has the fewest in flight, so none is starved."""
+        self._ring_timers(now)
+        leases: list[Lease] = []
+        while self._runnable and len(leases) < wanted:
+            hosts = islice(self._runnable, max(_HOSTS_COMPARED, wanted - len(leases)))
+            line = [(host.in_flight, place, host) for place, host in enumerate(hosts)]
+            heapq.heapify(line)
+            while line and len(leases) < wanted:
+                _, place, host = heapq.heappop(line)
+                del self._runnable[host]
+                most = 1 if line else wanted - len(leases)
+                if self._take(host, most, now, is_crowded, leases):
+                    self._runnable[host] = None
+                    heapq.heappush(line, (host.in_flight, place, host))
+        self.lent += len(leases)
+        return leases
+
+    def _take(self, host: Host, most: int, now: float, is_crowded: bool, into: list[Lease]) -> bool:
+        """Move up to `most` of the host's tasks `into` the list. Return whether any moved."""
+        pace, ready = host.pace, host.ready
+        if pace.given_up(now):
+            return False
+        if not ready and host.has_more:
+            self._refill(host)
+        if not ready:
+            return False
+        start = max(pace.not_before, host.next_start)
+        room = (pace.crowded_limit if is_crowded else pace.limit) - host.in_flight
+        if start > now or room <= 0:
+            self.held_back = host
+            if start > now and start != host.wakes_at:
+                host.wakes_at = start
+                heapq.heappush(self._timers, (start, next(self._order), host, None))
+            return False
+        taken = 1 if pace.interval else min(most, room, len(ready))
+        into += [ready.popleft() for _ in range(taken)]
+        host.in_flight += taken
+        host.next_start = now + pace.interval
+        return True
+
+    def release(self, host: Host, sent: bool) -> None:
+        host.in_flight -= 1
+        if not sent:
+            host.next_start = 0.0
+        self._runnable[host] = None
+
+    def defer(self, host: Host, lease: Lease, until: float) -> None:
+        self.lent -= 1
+        if until:
+            heapq.heappush(self._timers, (until, next(self._order), host, lease))
+        else:
+            host.ready.appendleft(lease)
+
+    def _ring_timers(self, now: float) -> None:
+        while self._timers and self._timers[0][0] <= now:
+            _, _, host, lease = heapq.heappop(self._timers)
+            if lease:
+                host.ready.appendleft(lease)
+            if host.ready:
+                self._runnable[host] = None
+
+    def next_chance(self, now: float) -> float | None:
+        while self._timers:
+            due, _, host, lease = self._timers[0]
+            if not host.pace.given_up(now) and (lease or host.ready):
+                return due
+            heapq.heappop(self._timers)
+        return math.inf if self.lent or self._runnable else None

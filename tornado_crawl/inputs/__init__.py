@@ -1,0 +1,1 @@
+"""What users type and save: option values, start URLs, lists, job files and cookie files."""

@@ -1,0 +1,30 @@
+"""Every fixed limit and cache size, in one place. `docs/limits.md` explains them to users."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+URL_LENGTH = 8 * KIB
+LINKS_PER_PAGE = 100_000
+TITLE_LENGTH = 2_000
+REDIRECTS = 20
+RANGE_SIZE = 10**15
+
+ROBOTS_SIZE = 512 * KIB  # RFC 9309 asks for at least 500 KiB
+ROBOTS_REDIRECTS = 5
+ROBOTS_LIFETIME = 24 * 3600.0
+LONGEST_WAIT = 900.0  # seconds of Crawl-delay or Retry-After
+
+SITEMAP_SIZE = 50 * MIB  # both from sitemaps.org
+SITEMAP_ENTRIES = 50_000
+
+TRAP_SAME_SEGMENT = 5
+TRAP_REPEATED_SEGMENTS = 8
+TRAP_PATH_SEGMENTS = 40
+TRAP_QUERY_GROWTH = 10
+
+BODY_IN_MEMORY = 2 * MIB  # a longer body waits in a temporary file until it is complete
+SEEN_CACHE = 200_000
+LINK_CACHE = 100_000
+CACHED_URL_LENGTH = 300
+ACTIVE_HOSTS = 10_000
+ROBOTS_CACHE = 8 * MIB

@@ -1,0 +1,184 @@
+"""The values that flow between the stages: a Task becomes a Response, then a Result and Record."""
+
+from hashlib import blake2b
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from tornado_crawl.policy.pace import Pace
+
+Item = dict[str, Any]
+Outcome = Literal["ok", "redirect", "http_error", "failed", "disallowed", "skipped"]
+Role = Literal["page", "asset", "probe", "sitemap"]
+Fault = Literal["", "passing", "lasting", "too_large", "disallowed", "skipped"]
+
+
+class Task(Struct, omit_defaults=True):
+    """A request that the crawl should make once."""
+
+    url: str
+    depth: int = 0
+    referrer: str | None = None
+    role: Role = "page"
+    method: str = "GET"
+    body: bytes = b""
+    headers: dict[str, str] = {}
+    meta: dict[str, Any] = {}
+    #: Keys of the requests that redirected here, oldest first.
+    chain: tuple[str, ...] = ()
+    #: A scope that this task's links may use besides those of the start URLs.
+    root: str = ""
+    #: The user gave this URL, or it is where one that they gave redirects to.
+    seed: bool = False
+    #: The user named this host, so it may have a private address.
+    named: bool = False
+    #: Whether the page's links are followed.
+    follow: bool = True
+    #: How many links in a row led here by making the query longer.
+    growth: int = 0
+
+    @property
+    def key(self) -> str:
+        """What makes two tasks the same request."""
+        if self.method == "GET":
+            return self.url
+        return f"{self.method} {self.url} {blake2b(self.body, digest_size=16).hexdigest()}"
+
+    @property
+    def counts_as_page(self) -> bool:
+        """Whether this task uses up one of `--max-pages`. A redirect's target takes its place."""
+        return self.role == "page" and not self.chain
+
+    @property
+    def is_revisit(self) -> bool:
+        """A redirect back into its own chain is fetched again: a cookie may change the answer."""
+        return bool(self.chain) and self.key in self.chain
+
+
+class Refusal(Struct, gc=False):
+    """A URL that was found and will not be fetched."""
+
+    url: str
+    reason: str
+    referrer: str | None
+
+
+class Response(Struct, gc=False):
+    """What one HTTP hop brought back, or why it brought nothing."""
+
+    status: int | None = None
+    #: The status line and headers as received, one character a byte.
+    head: str = ""
+    #: The decoded body; None if nobody needed it or it did not arrive whole.
+    body: bytes | None = None
+    content_type: str = ""
+    size: int | None = None
+    started: float = 0.0
+    #: When the request left, which is later than `started` on a new connection.
+    sent_at: float = 0.0
+    elapsed: float = 0.0
+    fault: Fault = ""
+    error: str | None = None
+    #: The host has never answered, so the failure says nothing about this URL.
+    unreached: bool = False
+    _folded: str = ""
+
+    def header(self, name: str) -> str | None:
+        """Return the first value of a header, given its name in lower case."""
+        folded = self._folded
+        if not folded:
+            folded = self._folded = self.head.lower()
+        start = folded.find(f"\n{name}:")
+        if start < 0:
+            return None
+        return self.head[start + len(name) + 2 : folded.find("\n", start + 1)].strip(" \t\r")
+
+    def headers(self) -> list[tuple[str, str]]:
+        """Return every header in the order received."""
+        pairs = (line.partition(":") for line in self.head.split("\n")[1:])
+        return [(name, value.strip(" \t\r")) for name, colon, value in pairs if colon]
+
+
+class Record(Struct, omit_defaults=True):
+    """What became of one URL."""
+
+    url: str
+    status: int | None
+    outcome: Outcome
+    title: str | None
+    depth: int
+    referrer: str | None
+    content_type: str | None
+    size: int | None
+    elapsed: float
+    redirect_to: str | None
+    error: str | None
+    #: The page's first item, or nothing.
+    fields: Item
+    #: All its items, when `each` or a handler can give a page several.
+    items: list[Item] | None = None
+    links: list[str] | None = None
+    method: str = "GET"
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the record as it stands in JSON Lines."""
+        from msgspec import to_builtins
+
+        plain: dict[str, Any] = to_builtins(self)
+        return plain
+
+
+class Notes(Struct, omit_defaults=True):
+    """What the state keeps about a URL besides its record and its links."""
+
+    finished: float = 0.0
+    #: A checksum of the extracted content, by which `changes` compares two runs.
+    digest: int | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    #: A refresh found the page as it was.
+    unchanged: bool = False
+    unreached: bool = False
+    #: Tasks that cost no depth: a redirect's target, a sitemap's entries, a handler's requests.
+    tasks: list[Task] = []
+    #: Images, scripts and style sheets that the page needs.
+    assets: list[str] = []
+
+
+class Stored(Struct):
+    """All that the state holds about a finished task."""
+
+    record: Record
+    links: list[str]
+    notes: Notes
+
+
+class Lease(Struct):
+    """A task that the frontier has lent to this process."""
+
+    task: Task
+    id: int
+    host: str
+    pace: Pace
+    #: The shortest known path, which may be shorter than the one in `task.depth`.
+    depth: int
+    #: On a refresh, what the previous run found.
+    previous: Stored | None = None
+    attempts: int = 0
+    #: The last failed attempt.
+    failure: Response | None = None
+
+
+class Result(Struct):
+    """What a finished task hands back to be committed."""
+
+    task: Task
+    #: None for a request that is only a means, such as reading robots.txt for its sitemaps.
+    record: Record | None
+    links: list[str]
+    notes: Notes
+    #: Kept only for an output that archives responses.
+    response: Response | None = None
+    #: Things to tell the user: a limit that was hit, a handler's traceback.
+    warning: str | None = None
+    traceback: str | None = None

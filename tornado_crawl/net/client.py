@@ -1,0 +1,190 @@
+"""Tornado's `AsyncHTTPClient`, on libcurl: keep-alive, HTTP/2, verified TLS and cancellation.
+
+It makes one hop for each request. Redirects are the crawler's business, since each must pass the
+scope, robots.txt and the address guard.
+"""
+
+import asyncio
+import contextlib
+import io
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import pycurl
+from tornado.httpclient import AsyncHTTPClient, HTTPClientError, HTTPRequest, HTTPResponse
+from tornado.httputil import HTTPHeaders
+
+from tornado_crawl import limits
+from tornado_crawl.job import DEFAULTS
+from tornado_crawl.messages import Response
+from tornado_crawl.net import guard
+from tornado_crawl.net.multi import Multi
+from tornado_crawl.net.transfer import Intake, Transfer
+from tornado_crawl.policy.urls import hostname_of
+
+WHOLE_BODY = Intake(32 * limits.MIB)
+_CODINGS = ("gzip", "deflate", "br", "zstd", "compress")
+#: Answers handed to workers in one pass of the loop. If a hundred that arrive together were all
+#: parsed first, the next requests would wait for the last of them.
+_ANSWERS_PER_PASS = 16
+
+
+def header_lines(headers: Mapping[str, str]) -> tuple[bytes, ...]:
+    # To libcurl "Name:" removes a header, and "Name;" sends an empty one.
+    return tuple((f"{n}: {v}" if v else f"{n};").encode() for n, v in headers.items())
+
+
+class CurlClient(AsyncHTTPClient):
+    """Make one with `CurlClient(force_instance=True, ...)`, inside a running loop."""
+
+    def initialize(  # type: ignore[override]
+        self,
+        *,
+        connections: int = 100,
+        timeout: float = DEFAULTS["timeout"],
+        user_agent: str = DEFAULTS["user_agent"],
+        proxy: str | None = None,
+        ca_file: str | None = None,
+        cookies: Iterable[str] = (),
+    ) -> None:
+        super().initialize()
+        self._loop = asyncio.get_running_loop()
+        self._multi = Multi(connections, self._ended)
+        self._has_proxy = bool(proxy)
+        self._transfers: dict[pycurl.Curl, Transfer] = {}
+        self._spare: list[Transfer] = []
+        self._running: set[pycurl.Curl] = set()
+        self._arrived: deque[tuple[asyncio.Future[tuple[int, str]], int, str]] = deque()
+        self._share = pycurl.CurlShare()
+        self._share.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_COOKIE)
+        self._options: dict[int, Any] = {
+            pycurl.SHARE: self._share,
+            pycurl.COOKIEFILE: "",  # turns the cookie jar on
+            pycurl.NOSIGNAL: True,
+            pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+            pycurl.ACCEPT_ENCODING: "",
+            pycurl.TIMEOUT_MS: min(max(1, round(timeout * 1000)), 2**31 - 1),
+            pycurl.USERAGENT: user_agent.encode(),
+            pycurl.PROXY: proxy or "",  # empty, not unset, or the environment's would be used
+            pycurl.NOPROXY: "",
+            pycurl.CAINFO: os.fsencode(ca_file or _usual_authorities()),
+        }
+        self._options[pycurl.PROXY_CAINFO] = self._options[pycurl.CAINFO]
+        self._spare.append(self._new_transfer())
+        for cookie in cookies:
+            self._spare[0].curl.setopt(pycurl.COOKIELIST, cookie.encode())
+
+    def _new_transfer(self) -> Transfer:
+        curl = pycurl.Curl()
+        for option, value in self._options.items():
+            curl.setopt(option, value)
+        # With a folder of authorities set too, libcurl parses the file anew for each connection.
+        with contextlib.suppress(pycurl.error):  # some TLS libraries have no such option
+            curl.unsetopt(pycurl.CAPATH)
+        self._multi.adopt(curl)
+        transfer = self._transfers[curl] = Transfer(curl)
+        return transfer
+
+    async def send(
+        self,
+        url: str,
+        method: str = "GET",
+        body: bytes = b"",
+        headers: tuple[bytes, ...] = (),
+        intake: Intake = WHOLE_BODY,
+        guarded: bool = False,
+        decode: bool = True,
+    ) -> Response:
+        """Like `fetch`, without its objects: a failure is a Response too, with its cause.
+
+        A `guarded` request may only go to a public address. Cancelling it closes its connection.
+        """
+        if guarded and self._has_proxy and (no := await guard.check_before_proxy(hostname_of(url))):
+            return no
+        transfer = self._spare.pop() if self._spare else self._new_transfer()
+        curl = transfer.curl
+        try:
+            transfer.prepare(
+                url, method, body, headers, intake, guarded and not self._has_proxy, decode
+            )
+            transfer.future = self._loop.create_future()
+            self._multi.start(curl)
+            self._running.add(curl)
+            code, message = await transfer.future
+            response = transfer.finish(code, message)
+        finally:
+            if curl in self._running:
+                self._running.remove(curl)
+                self._multi.abort(curl)
+            transfer.clear()
+            self._spare.append(transfer)
+        if code == pycurl.E_BAD_CONTENT_ENCODING and decode and method == "GET":
+            # Browsers pass over a coding that is none, such as "UTF-8".
+            coding = (response.header("content-encoding") or "").lower()
+            if not any(known in coding for known in _CODINGS):
+                return await self.send(url, method, body, headers, intake, guarded, decode=False)
+        return response
+
+    def _ended(self, curl: pycurl.Curl, code: int, message: str) -> None:
+        self._running.remove(curl)
+        if not self._arrived:
+            self._loop.call_soon(self._hand_over)
+        self._arrived.append((self._transfers[curl].future, code, message))
+
+    def _hand_over(self) -> None:
+        for _ in range(min(_ANSWERS_PER_PASS, len(self._arrived))):
+            future, code, message = self._arrived.popleft()
+            if not future.done():
+                future.set_result((code, message))
+        if self._arrived:
+            self._loop.call_soon(self._hand_over)
+
+    def fetch(
+        self, request: str | HTTPRequest, raise_error: bool = True, **kwargs: Any
+    ) -> "asyncio.Future[HTTPResponse]":
+        """Tornado's interface. Unlike with its own clients, cancelling stops the request."""
+        future = super().fetch(request, raise_error, **kwargs)
+        sending = self._latest_fetch
+        future.add_done_callback(lambda _: sending.cancel())
+        return future
+
+    def fetch_impl(self, request: HTTPRequest, callback: Callable[[HTTPResponse], None]) -> None:
+        async def answer() -> HTTPResponse:
+            lines = header_lines(dict(request.headers))
+            response = await self.send(request.url, request.method, request.body or b"", lines)
+            if response.fault or response.status is None:
+                raise HTTPClientError(599, response.error)
+            headers = HTTPHeaders()
+            for name, value in response.headers():
+                headers.add(name, value)
+            buffer = io.BytesIO(response.body or b"")
+            return HTTPResponse(request, response.status, headers, buffer)
+
+        async def run() -> None:
+            try:
+                callback(await answer())
+            except Exception as error:
+                callback(HTTPResponse(request, 599, error=error))
+
+        self._latest_fetch = self._loop.create_task(run())
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        super().close()
+        for curl in self._running:
+            self._transfers[curl].future.cancel()
+            self._multi.abort(curl)
+        self._running.clear()
+        self._multi.close()
+        for curl in self._transfers:
+            curl.close()
+        self._share.close()
+
+
+def _usual_authorities() -> str:
+    import certifi
+
+    return os.environ.get("SSL_CERT_FILE") or certifi.where()

@@ -1,0 +1,182 @@
+"""One reusable curl handle: it sends a request and gathers the answer within its limits."""
+
+import socket
+import tempfile
+import time
+from asyncio import Future
+from collections.abc import Callable
+from typing import IO, Any
+
+import pycurl
+from msgspec import Struct
+
+from tornado_crawl import limits
+from tornado_crawl.errors import CrawlError
+from tornado_crawl.messages import Response
+from tornado_crawl.net import failures, guard
+
+#: An unwanted body up to this size is read all the same, which keeps the connection alive.
+_WORTH_DRAINING = 64 * limits.KIB
+
+
+class Intake(Struct, frozen=True):
+    """Which bodies to download, and how much of them."""
+
+    limit: int
+    #: Given a response with its headers, says whether anybody needs the body.
+    wanted: Callable[[Response], bool] = lambda response: True
+    #: Hand over the first `limit` bytes of a longer body.
+    partial: bool = False
+
+
+class Transfer:
+    """Setting a curl option costs time, so each is set only when it differs from last time."""
+
+    future: Future[tuple[int, str]]
+
+    def __init__(self, curl: pycurl.Curl) -> None:
+        self.curl = curl
+        self._lines: list[bytes] = []
+        self._chunks: list[bytes] = []
+        self._spill: IO[bytes] | None = None
+        self._shape: tuple[object, ...] = ()
+        self._response = Response()
+        self._intake = Intake(0)
+        self._size = 0
+        self._guarded = self._blocked = self._stopped = False
+        self._disk_error: OSError | None = None
+        curl.setopt(pycurl.HEADERFUNCTION, self._lines.append)
+        curl.setopt(pycurl.WRITEFUNCTION, self._receive)
+        curl.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
+
+    def prepare(
+        self,
+        url: str,
+        method: str,
+        body: bytes,
+        headers: tuple[bytes, ...],
+        intake: Intake,
+        guarded: bool,
+        decode: bool,
+    ) -> None:
+        curl = self.curl
+        curl.setopt(pycurl.URL, url)
+        is_secure = url[4] == "s"
+        shape = (method, body, headers, is_secure, decode)
+        if shape != self._shape:
+            self._shape = shape
+            curl.setopt(pycurl.HTTPGET, True)
+            if body or method in ("POST", "PUT", "PATCH"):
+                curl.setopt(pycurl.POSTFIELDS, body)
+            curl.setopt(pycurl.NOBODY, method == "HEAD")
+            curl.setopt(pycurl.CUSTOMREQUEST, method)
+            curl.setopt(pycurl.HTTPHEADER, [b"Expect:", *headers])
+            curl.setopt(pycurl.PIPEWAIT, is_secure)  # lets HTTP/2 requests share a connection
+            curl.setopt(pycurl.HTTP_CONTENT_DECODING, decode)
+        self._response = Response(started=time.time())
+        self._intake = intake
+        self._guarded = guarded
+        self._blocked = self._stopped = False
+        self._size = 0
+
+    def _open_socket(self, purpose: int, address: Any) -> socket.socket | int:
+        # This is the address actually dialled, so a DNS answer cannot change after the check.
+        if self._guarded and not guard.is_public(address.addr[0]):
+            self._blocked = True
+            return pycurl.SOCKET_BAD
+        try:
+            return socket.socket(address.family, address.socktype, address.protocol)
+        except OSError:
+            return pycurl.SOCKET_BAD
+
+    def _receive(self, chunk: bytes) -> int | None:
+        """Take a piece of the decoded body. Returning 0 makes libcurl stop the transfer."""
+        if not self._size and not self._accept_body():
+            self._stopped = True
+            return 0
+        self._size += len(chunk)
+        if self._size > self._intake.limit:
+            self._chunks.append(chunk)
+            self._too_large()
+            self._stopped = True
+            return 0
+        if self._size <= limits.BODY_IN_MEMORY:
+            self._chunks.append(chunk)
+            return None
+        try:
+            self._spill = self._spill or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            return self._spill.write(chunk)
+        except OSError as error:
+            self._disk_error = error
+            return 0
+
+    def _accept_body(self) -> bool:
+        response, intake = self._response, self._intake
+        self._read_head()
+        if intake.wanted(response):
+            if not intake.partial and (self._declared_size() or 0) > intake.limit:
+                self._too_large()
+                return False
+            return True
+        declared = self._declared_size()
+        if declared is None or response.header("content-encoding"):
+            return False
+        return declared <= min(_WORTH_DRAINING, intake.limit)
+
+    def _read_head(self) -> None:
+        head = b"".join(self._lines).decode("latin-1")
+        head = head[head.rfind("\nHTTP/") + 1 :]  # after any 1xx answer, or the proxy's
+        if "\n\r\n" in head or "\n\n" in head:
+            response = self._response
+            response.head = head
+            response.status = int(head.split(None, 2)[1][:3])
+            response.content_type = response.header("content-type") or ""
+
+    def _declared_size(self) -> int | None:
+        length = self._response.header("content-length")
+        return int(length) if length and length.isdecimal() and len(length) < 19 else None
+
+    def _too_large(self) -> None:
+        self._response.fault = "too_large"
+        self._response.error = f"body larger than the limit of {self._intake.limit:,} bytes"
+
+    def finish(self, code: int, message: str) -> Response:
+        """Return what the transfer brought, given how libcurl says that it ended."""
+        response = self._response
+        response.elapsed = time.time() - response.started
+        response.sent_at = response.started + self.curl.getinfo(pycurl.PRETRANSFER_TIME)
+        if self._disk_error:
+            raise CrawlError(f"Cannot write a temporary file: {self._disk_error.strerror}.")
+        if not response.head and self.curl.getinfo(pycurl.RESPONSE_CODE):
+            self._read_head()
+        if self._stopped or self._shape[0] == "HEAD":
+            response.size = self._declared_size()
+        if self._stopped:
+            if response.fault and self._intake.partial:
+                response.body = b"".join(self._chunks)[: self._intake.limit]
+        elif code and self._blocked:
+            return guard.private_address()
+        elif code and not self._is_junk_after_gzip(code):
+            response.fault, response.error = failures.explain(code, message)
+        elif response.status is None or response.status < 200:
+            response.status = None
+            response.fault, response.error = "passing", "connection closed inside the headers"
+        elif self._shape[0] != "HEAD":
+            if self._spill:
+                self._spill.seek(0)
+                self._chunks.append(self._spill.read())
+            response.body = b"".join(self._chunks)
+            response.size = self._size
+        return response
+
+    def _is_junk_after_gzip(self, code: int) -> bool:
+        """libcurl calls that a write error, after it has handed over the whole body."""
+        return code == pycurl.E_WRITE_ERROR and bool(self._response.header("content-encoding"))
+
+    def clear(self) -> None:
+        self._lines.clear()
+        self._chunks.clear()
+        self._response = Response()
+        if self._spill:
+            self._spill.close()
+            self._spill = None

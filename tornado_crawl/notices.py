@@ -1,0 +1,24 @@
+"""Keeps what a crawl has to say short: nothing twice, and only a few lines of each kind."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+_MOST_OF_A_KIND = 5
+_MOST_KINDS = 200
+
+
+class Notices:
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        self._tell = tell
+        self._said: set[str] = set()
+        self._kinds: Counter[str] = Counter()
+
+    def __call__(self, line: str) -> None:
+        if line in self._said or len(self._kinds) >= _MOST_KINDS:
+            return
+        kind = re.sub(r"\S*[\d.:/]\S*", "", line)  # the line without its hosts and numbers
+        if self._kinds[kind] < _MOST_OF_A_KIND:
+            self._kinds[kind] += 1
+            self._said.add(line)
+            self._tell(line)

@@ -1,0 +1,1 @@
+"""Reading what was downloaded. No module outside this package touches the HTML parser."""

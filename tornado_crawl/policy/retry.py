@@ -1,0 +1,35 @@
+"""Which answers are worth another try, and how long to wait first."""
+
+import random
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+#: A gateway saying that the site behind it is away; 52x is Cloudflare's.
+HOST_AWAY = frozenset({502, 503, 504, 520, 521, 522, 523, 524})
+RETRIED = HOST_AWAY | {408, 429, 500}
+
+
+def back_off(attempt: int, longest: float = 30.0) -> float:
+    """Seconds to wait after the given failed attempt: doubling, spread so that retries part."""
+    return min(longest, 0.25 * 2.0 ** min(attempt, 16)) * random.uniform(0.75, 1.25)
+
+
+def retry_after(value: str | None, server_date: str | None, now: float) -> float | None:
+    """Return the seconds that a Retry-After header asks for; None if it cannot be read.
+
+    A date is taken against the server's own clock, which need not agree with ours.
+    """
+    if value is None:
+        return None
+    if value.isascii() and value.replace(".", "", 1).isdigit():
+        return min(float(value), 1e9)
+    until = _timestamp(value)
+    return None if until is None else max(0.0, until - (_timestamp(server_date or "") or now))
+
+
+def _timestamp(date: str) -> float | None:
+    try:
+        parsed = parsedate_to_datetime(date)
+        return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,181 @@
+"""The normal form of a URL: as a browser parses it, without fragment or credentials."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import quote, unquote
+
+import can_ada
+
+from tornado_crawl import limits
+
+_WEB = ("http://", "https://")
+_BARE_HOST = re.compile(
+    r"(?:[^\s/:@]+:[^\s/@]+@)?"
+    r"(?:(?P<local>localhost|\[[0-9a-f:.]+\]|(?:\d{1,3}\.){3}\d{1,3})"
+    r"|(?:[\w-]+\.)+[^\W\d][\w-]+\.?|[\w-]+(?=:\d))"
+    r"(?P<port>:\d+)?(?:[/?#]|$)",
+    re.I,
+)
+# An href that means the same anywhere on a site, and one that needs the page's own file name.
+_SITE_WIDE = ("/", "http://", "https://")
+_PAGE_BOUND = re.compile(r"[\0-\x20]*(?:\?|$)|[^/]*:")
+_PYTHON_CODECS = {
+    "big5": "big5hkscs",
+    "euc-kr": "cp949",
+    "iso-8859-8-i": "iso8859-8",
+    "shift_jis": "cp932",
+    "windows-874": "cp874",
+    "x-mac-cyrillic": "mac-cyrillic",
+    **dict.fromkeys(("utf-16le", "utf-16be", "replacement", "x-user-defined"), "utf-8"),
+}
+
+
+def normalise(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
+    """Return the URL that `href` leads to, or None if it is not a valid http or https URL.
+
+    >>> normalise("../p#one", "HTTP://user:secret@Example.org:80/x/y")
+    'http://example.org/p'
+    """
+    try:
+        if base is None:
+            return _plain(can_ada.parse(href))
+        return _join(can_ada.parse(base), href, encoding) or None
+    except (ValueError, TypeError):
+        return None
+
+
+def _join(base: can_ada.URL, href: str, encoding: str) -> str:
+    try:
+        return _plain(base + (href if href.isascii() else _encode_query(href, encoding))) or ""
+    except (ValueError, TypeError):
+        return ""
+
+
+def _plain(url: can_ada.URL) -> str | None:
+    href = url.href
+    if not href.startswith(_WEB):
+        return None
+    if "@" in href:
+        href = split_credentials(href)[0]
+    return href.partition("#")[0]
+
+
+def _encode_query(href: str, encoding: str) -> str:
+    """Browsers send a query in its page's encoding, but a path always in UTF-8."""
+    path, mark, query = href.partition("#")[0].partition("?")
+    codec = codec_of(encoding)
+
+    def escaped(character: re.Match[str]) -> str:
+        try:
+            return quote(character[0].encode(codec))
+        except UnicodeEncodeError:
+            return quote(f"&#{ord(character[0])};")
+
+    return path + mark + re.sub(r"[^\0-\x7f]", escaped, query)
+
+
+def codec_of(encoding: str) -> str:
+    """Return Python's name for the encoding in which a page's queries and forms are sent."""
+    return _PYTHON_CODECS.get(encoding.lower(), encoding)
+
+
+def from_header(value: str, base: str) -> str | None:
+    """Resolve a `Location`, keeping raw bytes as they came, whatever their encoding."""
+    return normalise(re.sub(r"[\x80-\xff]", lambda byte: f"%{ord(byte[0]):02X}", value), base)
+
+
+def typed_url(text: str) -> str | None:
+    """Like `normalise`, for what a person typed: the scheme may be missing; credentials stay."""
+    text = text.strip()
+    if not text[:8].lower().startswith(_WEB):
+        bare = _BARE_HOST.match(text.removeprefix("//"))
+        if not bare:
+            return None
+        is_plain_http = bare["local"] or (bare["port"] and not bare["port"].endswith("443"))
+        text = ("http://" if is_plain_http else "https://") + bare.string
+    try:
+        return can_ada.parse(text).href.partition("#")[0]
+    except (ValueError, TypeError):
+        return None
+
+
+def split_credentials(url: str) -> tuple[str, str | None]:
+    """Return a parsed URL without its "user:password", and those."""
+    credentials, at, _ = host_of(url).rpartition("@")
+    if not at:
+        return url, None
+    return url.replace(credentials + at, "", 1), unquote(credentials)
+
+
+def hide_credentials(text: str) -> str:
+    """Remove "user:password@" from text that may not be a valid URL."""
+    return re.sub(r"^([\w+]+://)?[^/?#]*@", r"\1", text)
+
+
+def host_of(url: str) -> str:
+    """Return a normal URL's host, with its port unless that is the default."""
+    return url.split("/", 3)[2]
+
+
+def hostname_of(url: str) -> str:
+    host = host_of(url)
+    return host if host.endswith("]") else host.rsplit(":", 1)[0]
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+class LinkResolver:
+    """Resolves the hrefs of many pages, remembering those that pages have in common."""
+
+    def __init__(self) -> None:
+        # An origin maps to its site-wide hrefs, and a folder to its relative ones.
+        self._caches: dict[str, dict[str, str]] = {}
+        self._size = 0
+
+    def resolve(self, hrefs: Iterable[str], base: str, encoding: str) -> list[str]:
+        """Return the distinct web URLs that `hrefs` lead to, in order."""
+        if self._size > limits.LINK_CACHE:
+            self._caches.clear()
+            self._size = 0
+        site = self._cache(origin_of(base))
+        links = [site.get(href) or href.partition("#")[0] + "#" for href in hrefs]
+        # What still ends in "#" was not in the site's cache.
+        found = dict.fromkeys(links)
+        if "#" in "".join(found):
+            found = self._resolve_rest(found, site, base, encoding)
+        return list(found)
+
+    def _resolve_rest(
+        self, links: Iterable[str], site: dict[str, str], base: str, encoding: str
+    ) -> dict[str, None]:
+        parsed = can_ada.parse(base)
+        folder = self._cache(base[: base.partition("?")[0].rindex("/") + 1])
+        found: dict[str, None] = {}
+        for link in links:
+            if link[-1] == "#":
+                href = link[:-1]
+                cache = site if href.startswith(_SITE_WIDE) else folder
+                link = cache.get(href) or ""
+                if not link:
+                    link = _join(parsed, href, encoding)
+                    if _is_cacheable(href, link, cache is site):
+                        cache[href] = link
+                        self._size += 1
+            found[link] = None
+        found.pop("", None)
+        return found
+
+    def _cache(self, key: str) -> dict[str, str]:
+        cache = self._caches.get(key)
+        if cache is None:
+            cache = self._caches[key] = {}
+            self._size += 2
+        return cache
+
+
+def _is_cacheable(href: str, link: str, is_site_wide: bool) -> bool:
+    if not href.isascii() or len(href) + len(link) > 2 * limits.CACHED_URL_LENGTH:
+        return False
+    return is_site_wide or not _PAGE_BOUND.match(href)

@@ -1,0 +1,1 @@
+"""The four stages that a URL passes: dispatch, resolve, download and harvest."""

@@ -1,0 +1,54 @@
+"""How a crawl stands, or how it ended."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Ending = Literal["running", "finished", "join timeout", "hosts down", "interrupted", "error"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The counts cover the whole crawl, earlier runs of it included."""
+
+    ending: Ending
+    #: Records by outcome, and failures by cause.
+    outcomes: dict[str, int]
+    causes: dict[str, int]
+    #: URLs that are admitted or still to be expanded, and have no record yet.
+    remaining: int
+    #: The records of this run, and its length in seconds.
+    fetched: int = 0
+    elapsed: float = 0.0
+    unchanged: int = 0
+    #: A URL for each cause met in this run.
+    examples: dict[str, str] = field(default_factory=dict)
+    #: For each reason, how many links were not followed, and one of them.
+    refusals: dict[str, tuple[int, str]] = field(default_factory=dict)
+    #: Hosts whose URLs were left pending, with the reasons.
+    abandoned: dict[str, str] = field(default_factory=dict)
+    unmatched_fields: list[str] = field(default_factory=list)
+    #: The state file, unless it was temporary and is gone.
+    state: Path | None = None
+
+    @property
+    def records(self) -> int:
+        return sum(self.outcomes.values())
+
+    @property
+    def errors(self) -> int:
+        return self.outcomes.get("failed", 0) + self.outcomes.get("http_error", 0)
+
+    @property
+    def exit_status(self) -> int:
+        if self.ending == "finished":
+            return 0 if self.outcomes.get("ok") else 1
+        return {"interrupted": 130, "error": 1}.get(self.ending, 3)
+
+
+def counts(tally: Mapping[str, int], kind: str) -> dict[str, int]:
+    """Return a tally's counts of one kind, such as "outcome", largest first."""
+    prefix = f"{kind}:"
+    found = [(key.removeprefix(prefix), n) for key, n in tally.items() if key.startswith(prefix)]
+    return {name: n for name, n in sorted(found, key=lambda pair: -pair[1]) if n}
