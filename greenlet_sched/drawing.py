@@ -1,5 +1,6 @@
 """Turns a scheduler's trace into a Timeline."""
 
+from collections.abc import Mapping
 from typing import Literal, cast
 
 from .core import TaskScheduler, TraceEvent
@@ -14,8 +15,12 @@ def draw(
     by: Literal["step", "time"] | None = None,
     title: str = "",
     until: float = 0,
+    captions: Mapping[int, str] | None = None,
 ) -> Timeline:
-    """Picture a run so far. Left out, `by` is "time" if any has passed, and "step" if not."""
+    """Picture a run so far. Left out, `by` is "time" if any has passed, and "step" if not.
+
+    `captions` labels steps by number. A step in which a task fails or is cancelled says so.
+    """
     if scheduler.trace is None:
         raise Mistake(
             "This scheduler kept no trace to draw.\n"
@@ -29,7 +34,10 @@ def draw(
     by_time = by == "time" or (by is None and now > 0)
 
     histories: dict[str, list[TraceEvent]] = {}
+    captions = dict(captions or {})
     for event in scheduler.trace:
+        if event.state in ("failed", "cancelled"):
+            captions[event.step - 1] = event.state
         histories.setdefault(event.task, []).append(event)
 
     lanes: dict[str, list[Span]] = {}
@@ -37,12 +45,16 @@ def draw(
         starts = [event.time if by_time else event.step for event in events]
         ends = [*starts[1:], now if by_time else scheduler.steps]
         lanes[name] = [
-            Span(start, end, _look(event), event.detail)
+            Span(start, end, _look(event), _label(event, captions))
             for event, start, end in zip(events, starts, ends, strict=True)
             # Running takes no virtual time, yet it is what we most want to see.
             if event.state in LOOKS and (end > start or event.state == "running")
         ]
     return Timeline(lanes, title, "s" if by_time else "step", LEGEND, until)
+
+
+def _label(event: TraceEvent, captions: Mapping[int, str]) -> str:
+    return captions.get(event.step, "") if event.state == "running" else event.detail
 
 
 def _look(event: TraceEvent) -> State:

@@ -28,7 +28,6 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Literal
 
-from .drawing import draw
 from .replay import Move, Program, Replay, describe, unrepeatable
 from .stepper import Stepper
 from .timeline import Timeline
@@ -57,7 +56,7 @@ class Failure:
 
     def timeline(self, by: Literal["step", "time"] | None = "step") -> Timeline:
         with closing(Replay(self.program, self.moves)) as run:
-            return draw(run.scheduler, by, title="The schedule that fails")
+            return run.timeline(by, title="The schedule that fails")
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,10 +8,12 @@ import inspect
 import io
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout, suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from .core import TaskScheduler
+from .core import Task, TaskScheduler
+from .drawing import draw
 from .mistakes import Mistake
+from .timeline import Timeline
 
 # A program adds tasks to a new scheduler. It may return a function that checks the outcome.
 Program = Callable[[TaskScheduler], object]
@@ -44,6 +46,7 @@ class Replay:
         self.scheduler = TaskScheduler(trace=True)
         self.moves: list[Move] = []
         self.output = io.StringIO()
+        self._captions: dict[int, str] = {}  # The first line that each step printed.
         self.finished = False
         self.error: Exception | None = None
         with redirect_stdout(self.output):
@@ -68,12 +71,21 @@ class Replay:
             if move.cancel:
                 task.cancel()
             else:
-                self.scheduler.choose = lambda ready: task
-                self.scheduler.step()
+                self._step(task)
             self._settle()
+
+    def timeline(self, by: Literal["step", "time"] | None, title: str = "") -> Timeline:
+        return draw(self.scheduler, by, title, captions=self._captions)
 
     def close(self) -> None:
         discard(self.scheduler)
+
+    def _step(self, task: Task) -> None:
+        number, position = self.scheduler.steps, self.output.tell()
+        self.scheduler.choose = lambda ready: task
+        self.scheduler.step()
+        self.output.seek(position)
+        self._captions[number] = self.output.read().partition("\n")[0]
 
     def _settle(self) -> None:
         """Let time pass until there is a choice to make. If there is none, judge the run."""

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import Literal, Self
 
 from .core import Task
-from .drawing import draw
 from .replay import Move, Program, Replay, describe
 from .source import line_of, paused_frame
 from .timeline import Timeline
@@ -77,7 +76,7 @@ class Stepper:
         self._run.close()
 
     def timeline(self, by: Literal["step", "time"] = "step") -> Timeline:
-        return draw(self._run.scheduler, by)
+        return self._run.timeline(by)
 
     def __repr__(self) -> str:
         scheduler = self._run.scheduler

@@ -31,6 +31,11 @@ def test_the_learner_can_cause_the_race():
     assert Stepper(race.program).run().error is None
 
 
+def test_its_timeline_says_what_each_step_printed_and_who_was_cancelled():
+    lanes = Stepper(race.program).step("fox").cancel("fox").step("fox").timeline().lanes
+    assert [span.label for span in lanes["fox"]] == ["fetching /1", "cancelled"]
+
+
 def test_going_back_restores_everything():
     stepper = Stepper(countdown.program).step("countup", "countdown")
     before = repr(stepper), stepper.timeline().lanes
