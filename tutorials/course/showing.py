@@ -1,0 +1,43 @@
+"""Small helpers that keep the notebooks' cells about their subject."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from IPython.display import display
+
+from greenlet_sched import Span, TaskScheduler, Timeline, draw
+from greenlet_sched.core import Work
+from greenlet_sched.replay import describe, discard
+
+
+@contextmanager
+def expect_failure() -> Iterator[None]:
+    """Print the block's exception instead of raising it, so that "Run All" goes on."""
+    try:
+        yield
+    except Exception as error:
+        print(describe(error))
+    else:
+        print("Nothing failed.")
+
+
+def run(*works: Work, title: str = "", until: float = 0) -> None:
+    """Run generators as the tasks of a new scheduler, and show the timeline even if they fail."""
+    scheduler = TaskScheduler(trace=True)
+    for work in works:
+        scheduler.new_task(work)
+    try:
+        scheduler.run()
+    finally:
+        display(draw(scheduler, title=title, until=until))
+        discard(scheduler)
+
+
+def draw_turns(turns: Sequence[str], title: str = "") -> Timeline:
+    """Picture a list that says who ran at each step."""
+    last_turn = {name: step for step, name in enumerate(turns)}
+    lanes = {
+        name: [Span(n, n + 1, "running" if turns[n] == name else "ready") for n in range(last + 1)]
+        for name, last in last_turn.items()
+    }
+    return Timeline(lanes, title, unit="step", legend={"ready": "paused"})
