@@ -45,9 +45,11 @@ def never_yielded(operation: core.Operation[Any]) -> Mistake:
     code, number = operation.made_at
     name, line = _name(operation.steps), Line(code.co_filename, number)
     keyword = "await" if code.co_flags & inspect.CO_COROUTINE else "yield"
-    # The call is usually the whole statement, or the value that is assigned.
+    # The call is usually the whole statement, the value that is assigned, or the head of a `with`.
     if match := re.fullmatch(rf"([\w., ]+ = )?((\w+(\(\)|\[\w+\])?\.)*{name}\(.*)", line.code):
         right = f"{match[1] or ''}{keyword} {match[2]}"
+    elif match := re.fullmatch(r"(?:async )?with (.+):", line.code):
+        right = f"with ({keyword} {match[1]}):"
     else:
         right = f"result = {keyword} {name}(...)"
     return _mistake(f"{name}() did nothing, because it was never {keyword}ed.", line, right)

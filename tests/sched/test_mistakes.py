@@ -34,6 +34,11 @@ def forgets_to_acquire():
     yield
 
 
+def forgets_inside_with():
+    with Lock().acquire():
+        yield
+
+
 def uses_the_operation_as_its_result():
     page = SimulatedSite().fetch("/")
     yield sleep(len(page.links))
@@ -109,6 +114,7 @@ def lines_of(function):
             'page = SimulatedSite().fetch("/")',
             'page = yield SimulatedSite().fetch("/")',
         ),
+        (forgets_inside_with, "with Lock().acquire():", "with (yield Lock().acquire()):"),
         (assigns_the_operation, "_item = Queue().get()", "_item = yield Queue().get()"),
         (spawns_a_function, "yield spawn(forgets_yield)", "yield spawn(forgets_yield())"),
         (yields_a_generator, "yield nap(1)", "yield from nap(1)"),
