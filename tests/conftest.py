@@ -1,10 +1,13 @@
 """Fixtures that every test may use."""
 
 import asyncio
+import tempfile
 
 import pytest
 from hypothesis import settings
 from tornado.ioloop import IOLoop
+
+from tests.support import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,6 +22,25 @@ def io_loop():
     yield tornado_loop
     tornado_loop.close(all_fds=True)
     asyncio.set_event_loop(None)
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """Return a function that starts a `Site`. The test runs in an empty folder of its own."""
+    monkeypatch.chdir(tmp_path)
+    scratch = tmp_path.with_name(f"{tmp_path.name}-scratch")
+    scratch.mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    sites = []
+
+    def start(*arguments, **options):
+        sites.append(Site(*arguments, **options))
+        return sites[-1]
+
+    yield start
+    for site in sites:
+        site.stop()
 
 
 def pytest_addoption(parser):
