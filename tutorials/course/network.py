@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 SERVE = """
 import signal, sys
@@ -33,6 +34,11 @@ def start_practice_site(latency: float = 0.1) -> str:
     server = start_command(sys.executable, "-c", SERVE, str(latency), output=subprocess.PIPE)
     assert server.stdout
     return server.stdout.readline().decode().strip()
+
+
+def scratch_file(name: str) -> Path:
+    """A path in a new folder, which is removed when the kernel stops."""
+    return Path(_running.enter_context(tempfile.TemporaryDirectory()), name)
 
 
 def start_process(function: Callable[..., object], *arguments: object) -> subprocess.Popen[bytes]:
@@ -62,7 +68,7 @@ def start_redis() -> str:
     """Start a Redis that keeps nothing, on a free port, and return its URL."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    folder = _running.enter_context(tempfile.TemporaryDirectory())
+    folder = str(scratch_file("redis").parent)
     options = ["--bind", "127.0.0.1", "--port", str(port), "--dir", folder, "--save", ""]
     server = start_command("redis-server", *options)
     while server.poll() is None:

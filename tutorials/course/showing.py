@@ -1,6 +1,6 @@
 """Small helpers that keep the notebooks' cells about their subject."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from IPython.display import display
@@ -31,6 +31,15 @@ def run(*works: Work, title: str = "", until: float = 0) -> None:
     finally:
         display(draw(scheduler, title=title, until=until))
         discard(scheduler)
+
+
+def table(rows: Sequence[Mapping[str, object]]) -> None:
+    """Print dictionaries as the rows of a table."""
+    lines = [list(rows[0]), *([str(value) for value in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 def draw_turns(turns: Sequence[str], title: str = "") -> Timeline:

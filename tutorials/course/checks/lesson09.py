@@ -47,7 +47,7 @@ def fetch_statuses(answer: Answer) -> None:
 
         async def get(self, number: str) -> None:
             waiting.append(self)
-            for _ in range(10):
+            for _ in range(20):
                 if not crowds and len(waiting) < len(wanted):
                     await asyncio.sleep(0.05)
             crowds.append(len(waiting))
