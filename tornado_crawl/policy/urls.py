@@ -1,7 +1,7 @@
 """The normal form of a URL: as a browser parses it, without fragment or credentials."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from urllib.parse import quote, unquote
 
 import can_ada
@@ -18,7 +18,7 @@ _BARE_HOST = re.compile(
 )
 # An href that means the same anywhere on a site, and one that needs the page's own file name.
 _SITE_WIDE = ("/", "http://", "https://")
-_PAGE_BOUND = re.compile(r"[\0-\x20]*(?:\?|$)|[^/]*:")
+_PAGE_BOUND = re.compile(r"[\0-\x20]*(?:[?#]|$)|[^/]*:")
 _PYTHON_CODECS = {
     "big5": "big5hkscs",
     "euc-kr": "cp949",
@@ -126,56 +126,65 @@ def origin_of(url: str) -> str:
     return url[: url.index("/", 8)]
 
 
+class _Cache(dict[str, str]):
+    """Maps hrefs to URLs, and asks `resolve` for those that it lacks."""
+
+    __slots__ = ("resolve",)
+    resolve: Callable[[str], str]
+
+    def __missing__(self, href: str) -> str:
+        return self.resolve(href)
+
+
 class LinkResolver:
     """Resolves the hrefs of many pages, remembering those that pages have in common."""
 
     def __init__(self) -> None:
         # An origin maps to its site-wide hrefs, and a folder to its relative ones.
-        self._caches: dict[str, dict[str, str]] = {}
+        self._caches: dict[str, _Cache] = {}
         self._size = 0
 
-    def resolve(self, hrefs: Iterable[str], base: str, encoding: str) -> list[str]:
+    def resolve(self, hrefs: list[str], base: str, encoding: str) -> list[str]:
         """Return the distinct web URLs that `hrefs` lead to, in order."""
         if self._size > limits.LINK_CACHE:
             self._caches.clear()
             self._size = 0
-        site = self._cache(origin_of(base))
-        links = [site.get(href) or href.partition("#")[0] + "#" for href in hrefs]
-        # What still ends in "#" was not in the site's cache.
-        found = dict.fromkeys(links)
-        if "#" in "".join(found):
-            found = self._resolve_rest(found, site, base, encoding)
-        return list(found)
+        self._base, self._encoding = base, encoding
+        self._parsed_base: can_ada.URL | None = None
+        self._folder: _Cache | None = None
+        self._site = self._cache(origin_of(base))
+        if "#" in "".join(hrefs):
+            # The mark stays, because white space before it is part of the URL.
+            hrefs = list({href[: href.find("#") + 1] or href: None for href in hrefs})
+        links = dict.fromkeys(map(self._site.__getitem__, hrefs))
+        links.pop("", None)
+        return list(links)
 
-    def _resolve_rest(
-        self, links: Iterable[str], site: dict[str, str], base: str, encoding: str
-    ) -> dict[str, None]:
-        parsed = can_ada.parse(base)
-        folder = self._cache(base[: base.partition("?")[0].rindex("/") + 1])
-        found: dict[str, None] = {}
-        for link in links:
-            if link[-1] == "#":
-                href = link[:-1]
-                cache = site if href.startswith(_SITE_WIDE) else folder
-                link = cache.get(href) or ""
-                if not link:
-                    link = _join(parsed, href, encoding)
-                    if _is_cacheable(href, link, cache is site):
-                        cache[href] = link
-                        self._size += 1
-            found[link] = None
-        found.pop("", None)
-        return found
+    def _resolve_new(self, href: str) -> str:
+        cache = self._site
+        if not href.startswith(_SITE_WIDE):
+            if self._folder is None:
+                path = self._base.partition("?")[0]
+                self._folder = self._cache(path[: path.rindex("/") + 1])
+            cache = self._folder
+            if href in cache:
+                return cache[href]
+        if self._parsed_base is None:
+            self._parsed_base = can_ada.parse(self._base)
+        link = _join(self._parsed_base, href, self._encoding)
+        if (
+            href.isascii()
+            and len(href) + len(link) <= 2 * limits.CACHED_URL_LENGTH
+            and (cache is self._site or not _PAGE_BOUND.match(href))
+        ):
+            cache[href] = link
+            self._size += 1
+        return link
 
-    def _cache(self, key: str) -> dict[str, str]:
+    def _cache(self, key: str) -> _Cache:
         cache = self._caches.get(key)
         if cache is None:
-            cache = self._caches[key] = {}
+            cache = self._caches[key] = _Cache()
+            cache.resolve = self._resolve_new
             self._size += 2
         return cache
-
-
-def _is_cacheable(href: str, link: str, is_site_wide: bool) -> bool:
-    if not href.isascii() or len(href) + len(link) > 2 * limits.CACHED_URL_LENGTH:
-        return False
-    return is_site_wide or not _PAGE_BOUND.match(href)

@@ -6,6 +6,7 @@ was found. The caches here only spare it the links that it has just been offered
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from msgspec.structs import replace
 
@@ -76,7 +77,7 @@ class Resolver:
     def _add_page_links(self, lease: Lease, result: Result, batch: Batch) -> None:
         offered, depth = self._offered, lease.depth + 1
         if self._job.depth is None:
-            fresh = [url for url in result.links if url not in offered]
+            fresh = list(filterfalse(offered.__contains__, result.links))
         else:
             fresh = [url for url in result.links if offered.get(url, depth + 1) > depth]
         for url in fresh:

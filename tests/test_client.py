@@ -1,0 +1,122 @@
+import asyncio
+import gzip
+import shutil
+import socket
+import ssl
+import subprocess
+import threading
+
+import pytest
+import trustme
+from tornado.httpclient import AsyncHTTPClient, HTTPClientError
+
+from tests.support import page, reply, wait_until
+from tornado_crawl import Crawler, crawl
+from tornado_crawl.net.client import CurlClient
+
+
+@pytest.fixture
+def client(io_loop):
+    async def make():
+        return CurlClient(force_instance=True)
+
+    made = io_loop.run_sync(make)
+    yield made
+    made.close()
+
+
+@pytest.mark.gen_test(timeout=30)
+async def test_it_keeps_the_contract_of_tornados_client(serve, client):
+    site = serve({"/": reply("hello", headers={"X-Kind": "test"})})
+    assert isinstance(client, AsyncHTTPClient)
+    response = await client.fetch(site.url, method="POST", body="a=1", headers={"X-Sent": "yes"})
+    assert (response.code, response.body, response.headers["x-kind"]) == (200, b"hello", "test")
+    assert (site.log[0].body, site.log[0].headers["X-Sent"]) == (b"a=1", "yes")
+    with pytest.raises(HTTPClientError, match="404"):
+        await client.fetch(site.url + "missing")
+    assert (site.log[1].method, site.log[1].body) == ("GET", b"")
+
+
+@pytest.mark.gen_test(timeout=30)
+async def test_one_connection_serves_many_requests_until_the_server_closes_it(serve, client):
+    site = serve(otherwise=reply(gzip.compress(b"text"), headers={"Content-Encoding": "gzip"}))
+    for method in ("GET", "HEAD", "GET"):
+        assert (await client.send(site.url, method)).body == (b"text" if method == "GET" else None)
+    assert len(site.connections) == 1
+
+    site.connections[0].shutdown(socket.SHUT_RDWR)
+    await asyncio.sleep(0.05)
+    assert (await client.send(site.url)).body == b"text"
+    assert len(site.connections) == 2
+
+
+@pytest.mark.gen_test(timeout=30)
+async def test_cancelling_closes_the_connection(serve, client):
+    hung_up = threading.Event()
+    site = serve(otherwise=lambda request: request.rfile.read(1) or hung_up.set())
+    fetching = client.fetch(site.url)
+    await asyncio.to_thread(wait_until, lambda: site.log)
+    fetching.cancel()
+    assert await asyncio.to_thread(hung_up.wait, 20)
+
+
+def test_brotli_is_offered_and_decoded(serve):
+    # One uncompressed meta-block of 17 bytes, then the empty last one (RFC 7932, section 9).
+    body = ((17 - 1) << 4 | 1 << 20).to_bytes(3, "little") + b"<title>br</title>\x03"
+    site = serve({"/": reply(body, headers={"Content-Encoding": "br"})})
+    assert crawl(site.url)[0].title == "br"
+    assert "br" in site.log[-1].headers["Accept-Encoding"]
+
+
+def test_it_needs_no_selector_loop(serve):
+    """Windows' proactor loop cannot watch sockets, so there Tornado wraps it like this."""
+    from tornado.platform.asyncio import AddThreadSelectorEventLoop, BaseAsyncIOLoop
+
+    def refuse(*arguments):
+        raise NotImplementedError
+
+    loop = asyncio.new_event_loop()
+    loop.add_reader = loop.add_writer = refuse
+    io_loop = BaseAsyncIOLoop(loop, make_current=False)
+    io_loop.selector_loop = AddThreadSelectorEventLoop(loop)
+    site = serve({"/": page(*range(50))}, otherwise=page())
+    try:
+        assert len(loop.run_until_complete(Crawler(site.url, join_timeout=20).run())) == 51
+    finally:
+        io_loop.close()
+
+
+@pytest.mark.skipif(not shutil.which("nginx"), reason="HTTP/2 is tested against nginx")
+def test_http2_requests_share_one_verified_connection(serve, tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path("ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path("site.pem")
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    folders = "client_body proxy fastcgi uwsgi scgi".split()  # noqa: SIM905
+    (tmp_path / "nginx.conf").write_text(f"""
+        daemon off; master_process off; pid nginx.pid; events {{}}
+        http {{ access_log off; {" ".join(f"{name}_temp_path .;" for name in folders)}
+            server {{ listen 127.0.0.1:{port} ssl http2; default_type text/html;
+                ssl_certificate site.pem; ssl_certificate_key site.pem;
+                return 200 "<title>$server_protocol on $connection</title>"; }} }}""")
+    with subprocess.Popen(["nginx", "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
+        try:
+            wait_until((tmp_path / "nginx.pid").exists)
+            trusted = crawl(f"https://127.0.0.1:{port}/[1-200]", ca_file="ca.pem")
+            untrusted = crawl(f"https://127.0.0.1:{port}/")
+        finally:
+            nginx.terminate()
+    (title,) = {record.title for record in trusted}
+    assert title.startswith("HTTP/2.0")
+    assert untrusted[0].error.startswith("TLS certificate not trusted")
+
+
+def test_100_workers_are_100_requests_over_tls_without_http2(serve):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path("ca.pem")
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    together = threading.Barrier(100)
+    site = serve(otherwise=lambda request: (together.wait(20), request.answer(page())), tls=context)
+    assert crawl(site.url + "[1-100]", ca_file="ca.pem").summary.outcomes == {"ok": 100}
