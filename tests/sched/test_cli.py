@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 
@@ -28,6 +29,15 @@ def test_every_demo_is_listed_and_runs_and_draws(demo, capsys, tmp_path):
     assert status == (demo == "philosophers")
     assert "# running" in capsys.readouterr().out
     assert (tmp_path / "run.svg").read_text().startswith("<svg")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGPIPE")
+def test_a_closed_pipe_gives_no_traceback():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        command = [sys.executable, "-m", "greenlet_sched"]
+        assert subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE).stderr == b""
 
 
 def test_explore(capsys):
