@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from greenlet_sched import TaskScheduler
+from greenlet_sched.core import Steps
 
 from ..checking import Answer, every_schedule, exercise, expect
 
@@ -33,7 +34,7 @@ def count_words(answer: Answer) -> None:
         counts: list[int] = []
         sizes = [0]
 
-        def watcher() -> Iterator[None]:
+        def watcher() -> Steps[None]:
             while not counter.finished:
                 sizes.append(len(counts))
                 yield

@@ -41,8 +41,8 @@ def paced_fetch(answer: Answer) -> Exploration:
 @exercise("First rule out what is not worth another try. Then take the longer of the two waits.")
 def retry_delay(answer: Answer) -> None:
     cases = [(503, 1, None, 2), (500, 2, None, 4), (404, 1, None, None), (200, 1, None, None)]
-    cases += [(503, 3, None, None), (429, 1, 30, 30), (429, 2, 1, 4)]
-    for status, attempt, retry_after, wanted in cases:
+    limits = [(503, 3, None, None), (429, 1, 30, 30), (429, 2, 1, 4)]
+    for status, attempt, retry_after, wanted in [*cases, *limits]:
         what = f"for {status=}, {attempt=} and {retry_after=}, the delay"
         expect(what, answer(status, attempt, retry_after), wanted)
 
