@@ -199,7 +199,8 @@ class Engine:
         self._sink.after_commit(results)
         self._committed_at = time.time()
         self._commit_at = self._committed_at + _COMMIT_EVERY
-        if batch.cursors:
+        # A range that was waiting for its host may go on now, so this is not yet the end.
+        if batch.cursors or (results and self.dispatcher.unexpanded and not self._busy):
             await self.dispatcher.catch_up(self._frontier)
 
     async def changed(self) -> None:

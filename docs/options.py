@@ -1,0 +1,35 @@
+"""Writes options.md from the fields of `Job`. Run it after changing an option."""
+
+from itertools import groupby
+from pathlib import Path
+
+from tornado_crawl.job import DEFAULTS, OPTIONS, flag
+
+INTRODUCTION = """\
+# Options
+
+An option has one name as a flag, as a key in a [job file](job-files.md) (`--job FILE.toml`) and,
+with `_` for `-`, as an argument in [Python](python.md). One marked "repeats" may be given several
+times.
+"""
+
+
+def row(name: str) -> str:
+    about, default = OPTIONS[name], DEFAULTS[name]
+    usage = f"{about.short + ', ' if about.short else ''}{flag(name)} {about.kind.metavar}".strip()
+    shown = f"{default:g}" if isinstance(default, float) else default or ""
+    cells = [f"`{usage}`", "repeats" if about.kind.repeats else str(shown), about.help]
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def page() -> str:
+    lines = [INTRODUCTION]
+    flags = [name for name, about in OPTIONS.items() if about.group]
+    for group, names in groupby(flags, key=lambda name: OPTIONS[name].group):
+        lines += [f"## {group}\n", "| Option | Default | Meaning |", "|---|---|---|"]
+        lines += [*map(row, names), ""]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    Path(__file__).with_suffix(".md").write_text(page(), encoding="utf-8")

@@ -1,0 +1,75 @@
+"""Runs the manual: each page's `python` and `sh` blocks, in order, in one fresh folder."""
+
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tornado_crawl import Record
+from tornado_crawl.demo import practice_site
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.M | re.S)
+RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
+
+
+def expecting_exits(script):
+    """Make `command  # exits 3` succeed only if it does."""
+    return re.sub(r"^(.*?) +# exits (\d+).*", r"s=0; \1 || s=$?; [ $s = \2 ]", script, flags=re.M)
+
+
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    with practice_site(latency=0.01) as url:
+        for language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
+            code = code.replace("http://127.0.0.1:8888/", url)
+            if name := re.match(r"# (\S+\.(?:py|toml))\n", code):
+                (tmp_path / name[1]).write_text(code, encoding="utf-8")
+                continue
+            (tmp_path / "block.py").write_text(code, encoding="utf-8")
+            command = {
+                "python": [sys.executable, "block.py"],
+                "sh": ["bash", "-ec", expecting_exits(code.replace("\\\n", ""))],
+                "toml": [
+                    sys.executable,
+                    "-c",
+                    "import tomllib; tomllib.load(open('block.py', 'rb'))",
+                ],
+            }[language]
+            done = subprocess.run(
+                command,
+                cwd=tmp_path,
+                env={**os.environ, "PATH": path, "TMPDIR": str(tmp_path)},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                timeout=120,
+            )
+            assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
+    targets = re.findall(r"\]\((?!http)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_every_option_and_record_field_is_documented():
+    expected = runpy.run_path(str(ROOT / "docs/options.py"))["page"]()
+    assert (ROOT / "docs/options.md").read_text() == expected, "run: python docs/options.py"
+    output = (ROOT / "docs/output.md").read_text()
+    assert [name for name in Record.__struct_fields__ if f"`{name}`" not in output] == []
