@@ -128,6 +128,23 @@ class Record(Struct, omit_defaults=True):
         return plain
 
 
+class Audit(Struct, omit_defaults=True):
+    """What `check` keeps about a URL."""
+
+    #: For each URL that it refers to: the fragments used ("" for none), each with a link's text.
+    mentions: dict[str, dict[str, str]] = {}
+    #: Hrefs that no browser could follow, each with a link's text.
+    malformed: dict[str, str] = {}
+    #: The fragments that exist here. None where they cannot be judged, as in a PDF.
+    anchors: list[str] | None = None
+    #: The page asked that its links not be followed.
+    nofollow: bool = False
+    #: A redirect that names a fragment of its own, which replaces a link's.
+    sets_fragment: bool = False
+    #: Only for the URL that tests how a site answers for a missing page: where it redirects.
+    diverted_to: str | None = None
+
+
 class Notes(Struct, omit_defaults=True):
     """What the state keeps about a URL besides its record and its links."""
 
@@ -143,6 +160,10 @@ class Notes(Struct, omit_defaults=True):
     tasks: list[Task] = []
     #: Images, scripts and style sheets that the page needs.
     assets: list[str] = []
+    #: With `--markdown`, the page's file.
+    markdown: bytes | None = None
+    #: With `check`, what verifying links to and from this URL takes.
+    audit: Audit | None = None
 
 
 class Stored(Struct):

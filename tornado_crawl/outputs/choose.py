@@ -6,7 +6,7 @@ from pathlib import Path
 from tornado_crawl.errors import UsageError
 from tornado_crawl.frontier.state import Mark
 from tornado_crawl.job import Job
-from tornado_crawl.outputs.formats import format_of
+from tornado_crawl.outputs.formats import format_of, is_warc
 from tornado_crawl.outputs.tracked import check_place
 from tornado_crawl.outputs.views import Output, RecordFile, name_in
 
@@ -21,6 +21,8 @@ def check_paths(job: Job, state_path: Path | None) -> None:
         if os.path.realpath(path) in taken:
             raise UsageError(f"{path} is named twice, and would be written over.")
         taken.add(os.path.realpath(path))
+    if job.markdown and os.path.realpath(job.markdown) in taken:
+        raise UsageError(f"{job.markdown} is named twice, and would be written over.")
     if job.timeline and Path(job.timeline).suffix.lower() != ".svg":
         raise UsageError("--timeline: the name must end in .svg.")
 
@@ -30,5 +32,17 @@ def outputs_of(job: Job, state_path: Path, marks: dict[str, list[Mark]]) -> list
     for path in job.output_paths:
         name = name_in(state_path, path)
         known = None if job.overwrite else marks.get(name, [])
-        outputs.append(RecordFile(path, format_of(path)(job.field, job.links), name, known))
+        if is_warc(path):
+            from tornado_crawl.outputs.warc import WarcFile
+
+            batch = max((mark.batch for some in marks.values() for mark in some), default=0)
+            outputs.append(WarcFile(path, job.user_agent, name, known, batch))
+        else:
+            outputs.append(RecordFile(path, format_of(path)(job.field, job.links), name, known))
+    if job.markdown:
+        from tornado_crawl.outputs.markdown import MarkdownView
+
+        name = name_in(state_path, Path(job.markdown))
+        known = None if job.overwrite else marks.get(name, [])
+        outputs.append(MarkdownView(Path(job.markdown), name, known))
     return outputs

@@ -113,6 +113,10 @@ class Csv(Format):
 FORMATS: dict[str, type[Format]] = {"text": Text, "jsonl": JsonLines, "csv": Csv}
 
 
+def is_warc(path: Path) -> bool:
+    return path.name.lower().endswith((".warc", ".warc.gz"))
+
+
 def format_of(path: Path) -> type[Format]:
     name = _EXTENSIONS.get(path.suffix.lower())
     if name is None:

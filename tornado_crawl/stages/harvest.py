@@ -25,7 +25,11 @@ class Harvester:
         self._token = product_token(job.user_agent)
         self._links = urls.LinkResolver()
         self._avoids_logout = job.has_session
-        self._archives = job.archives
+        self._references = None
+        if job.archives or job.check:
+            from tornado_crawl.audit.references import References
+
+            self._references = References(is_checking=bool(job.check))
         self._has_many_items = bool(job.each or code.handler)
         self._fields = None
         if job.field:
@@ -47,6 +51,8 @@ class Harvester:
                 record.title = Html(task.url, response).title
             if task.role == "sitemap" and task.url.endswith("/robots.txt"):
                 self._read_robots(result, response)
+            if self._references:
+                self._references.conclude(result, response)
         except Exception as error:
             _fail(result, record, "reading the page", error)
         if self._code.harvest and result.record:
@@ -94,14 +100,27 @@ class Harvester:
             if is_html(response):
                 html = Html(task.url, response, self._token)
                 record.title = html.title
+                if self._job.check:
+                    html.document.remove("template")  # its links are patterns for a script
+                may_follow = self._may_follow(html, response)
                 if task.follow or self._job.links:
-                    self._read_links(result, record, html, response)
-            if task.role == "page" and (self._fields or self._code.handler):
+                    self._read_links(result, record, html, response, may_follow)
+                if self._references:
+                    self._references.read_page(result, html, may_follow)
+            elif self._references:
+                self._references.read_file(result, response)
+            if (self._fields or self._code.handler) and _is_page(task, html):
                 await self._read_items(result, record, html, response)
         if notes.digest is None:
             notes.digest = html.digest() if html else _digest_of_file(response, notes)
+        if self._job.markdown and html and _is_page(task, html):
+            from tornado_crawl.parsing.markdown import markdown_of
 
-    def _read_links(self, result: Result, record: Record, html: Html, response: Response) -> None:
+            notes.markdown = markdown_of(html, task.url, notes.finished)
+
+    def _read_links(
+        self, result: Result, record: Record, html: Html, response: Response, may_follow: bool
+    ) -> None:
         hrefs = html.hrefs()
         if refresh := response.header("refresh"):
             hrefs += refresh_target(refresh)
@@ -114,8 +133,13 @@ class Harvester:
             result.warning = f"only its first {limits.LINKS_PER_PAGE:,} links are followed"
         if self._job.links:
             record.links = links
-        if self._job.ignore_robots or not (html.nofollow or self._header_says_nofollow(response)):
+        if may_follow:
             result.links = links
+
+    def _may_follow(self, html: Html, response: Response) -> bool:
+        return self._job.ignore_robots or not (
+            html.nofollow or self._header_says_nofollow(response)
+        )
 
     def _header_says_nofollow(self, response: Response) -> bool:
         return response.header("x-robots-tag") is not None and any(
@@ -191,6 +215,11 @@ class Harvester:
             self._set_items(record, items)
         except (Exception, SystemExit) as error:
             _fail(result, record, "a harvest step", error)
+
+
+def _is_page(task: Task, html: Html | None) -> bool:
+    """A page of the site stays one, though it was first met as an image or a script."""
+    return task.role == "page" or (task.role == "asset" and task.follow and html is not None)
 
 
 def _items_of(changed: Record, original: Record) -> list[dict[str, object]]:

@@ -1,0 +1,1 @@
+"""Reading a crawl for its faults: link checks, changes, explanations and the report."""

@@ -1,0 +1,35 @@
+"""Files written once from finished work, rather than kept in step with a crawl."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from tornado_crawl.errors import UsageError
+from tornado_crawl.messages import Record
+from tornado_crawl.outputs.formats import Csv, Format
+from tornado_crawl.outputs.tracked import check_place, replacement
+from tornado_crawl.outputs.views import encoded
+
+
+def check_target(path: Path, overwrite: bool, state: Path | None = None) -> None:
+    """Refuse a path that cannot be written, or must not be."""
+    check_place(path)
+    if state and os.path.realpath(path) == os.path.realpath(state):
+        raise UsageError(f"{path} is the state file, and would be written over.")
+    if not overwrite and path.exists() and path.stat().st_size:
+        raise UsageError(f"{path} exists. Name another file, or add --overwrite.")
+
+
+def write_file(path: Path, pieces: Iterable[bytes]) -> None:
+    """Write all of a file or none of it."""
+    with replacement(path, pieces):
+        pass
+
+
+def exported(
+    records: Callable[[], Iterable[Record]], format: Format, is_file: bool = True
+) -> Iterator[bytes]:
+    """Yield a file's bytes. A CSV reads `records()` twice: first for its columns."""
+    if isinstance(format, Csv):
+        format.learn(records())
+    yield from encoded(records(), format, is_file)

@@ -1,0 +1,152 @@
+"""A folder with a Markdown file for each page, kept in step with the state."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from tornado_crawl.errors import UsageError
+from tornado_crawl.frontier.state import Mark, State, decode_notes
+from tornado_crawl.messages import Result
+from tornado_crawl.outputs.markdown_names import file_name
+from tornado_crawl.outputs.tracked import writing
+
+#: Says which crawl the folder belongs to.
+_LABEL = ".tornado-crawl"
+_DRAFT = ".tornado-crawl.part"
+_FRONT = b"---\nurl: "
+
+
+class MarkdownFolder:
+    """Writes pages' files. It knows nothing of a state."""
+
+    def __init__(self, path: Path, label: bytes | None, overwrite: bool) -> None:
+        """Refuse a folder that holds anything, unless it bears `label` or may be overwritten."""
+        self.path = path
+        self._overwrite = overwrite
+        self._draft = os.path.join(path, _DRAFT)
+        if path.exists() and not path.is_dir():
+            raise UsageError(f"--markdown: {path} is a file, not a folder.")
+        with writing(path):
+            has_files = path.exists() and bool(set(os.listdir(path)) - {_DRAFT})
+            found = (path / _LABEL).read_bytes() if (path / _LABEL).is_file() else None
+        if has_files and not overwrite and (label is None or found != label):
+            raise UsageError(
+                f"{path} holds files that are not from this crawl. "
+                "Name another folder, or add --overwrite."
+            )
+
+    def open(self, label: bytes) -> None:
+        """Make the folder. To overwrite is to remove earlier pages; other files stay."""
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            if self._overwrite:
+                for key in list(self._pages()):
+                    self.remove(key)
+        self._put(_LABEL, label)
+
+    def write(self, key: str, markdown: bytes) -> None:
+        """Save the file of the task with this `key`."""
+        self._put(_name_of(key), markdown)
+
+    def repair(self, key: str, markdown: bytes) -> None:
+        """Save a file that is missing or cut short. One that was edited is left alone."""
+        path = self.path / _name_of(key)
+        with writing(path):
+            size = path.stat().st_size if path.exists() else 0
+            if not size or (size < len(markdown) and markdown.startswith(path.read_bytes())):
+                self.write(key, markdown)
+
+    def remove(self, key: str) -> None:
+        name = Path(_name_of(key))
+        with writing(self.path / name):
+            (self.path / name).unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # the first folder that is not empty ends it
+            for folder in name.parents[:-1]:
+                (self.path / folder).rmdir()
+
+    def _put(self, name: str, content: bytes) -> None:
+        path = os.path.join(self.path, name)
+        with writing(self.path):
+            with open(self._draft, "wb") as draft:
+                draft.write(content)
+            try:
+                os.replace(self._draft, path)
+            except FileNotFoundError:
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                os.replace(self._draft, path)
+
+    def _pages(self) -> Iterator[str]:
+        """Yield the URL of each file that lies where its own front matter says it should."""
+        for path in self.path.rglob("*.md"):
+            with contextlib.suppress(OSError, ValueError, IndexError), path.open("rb") as file:
+                if file.read(len(_FRONT)) == _FRONT:
+                    url = msgspec.json.decode(file.readline(100_000), type=str)
+                    if self.path / file_name(url) == path:
+                        yield url
+
+
+def _name_of(key: str) -> str:
+    """Two POSTs to one URL are two pages, told apart by the rest of their keys."""
+    if " " not in key:
+        return file_name(key)
+    method, url, body = key.split(" ")
+    return file_name(f"{url}#{method}{body}")
+
+
+class MarkdownView:
+    """The state holds every page's Markdown, so whatever the folder has lost is rebuilt."""
+
+    def __init__(self, path: Path, name: str, marks: list[Mark] | None) -> None:
+        """`marks` is None if the folder is to be overwritten."""
+        self._name = name
+        self._mark = marks[0] if marks else Mark(head=os.urandom(16).hex().encode())
+        self._folder = MarkdownFolder(path, self._mark.head, overwrite=marks is None)
+        self._state: State | None = None
+
+    def open(self, state: State) -> None:
+        state.meta.marks[self._name] = [self._mark]
+        state.save()  # before the label is written, or a crash would leave the folder a stranger
+        self._folder.open(self._mark.head)
+        # A folder that sat out a part of the crawl may hold files that are out of date.
+        is_in_step = self._mark.batch == state.meta.batch
+        for key, markdown in pages_in(state):
+            (self._folder.repair if is_in_step else self._folder.write)(key, markdown)
+        self._mark.batch = state.meta.batch
+        self._state = state
+
+    def append(self, results: list[Result]) -> None:
+        assert self._state is not None
+        for result in results:
+            if markdown := result.notes.markdown:
+                save = self._folder.repair if result.notes.unchanged else self._folder.write
+                save(result.task.key, markdown)
+        self._mark.batch = self._state.meta.batch + 1
+
+    def settle(self) -> None:
+        """Each file is whole as soon as it has its name."""
+
+    def close(self, in_a_hurry: bool) -> None:
+        state = self._state
+        if state and state.meta.run > 1 and not (in_a_hurry or state.is_broken):
+            self._remove_gone_pages(state)
+
+    def _remove_gone_pages(self, state: State) -> None:
+        if state.tally["done"] < state.tally["admitted"]:
+            return
+        rows = state.db.execute(
+            "SELECT key, previous.notes, records.notes "
+            "FROM previous LEFT JOIN tasks USING (key) LEFT JOIN records USING (id)"
+        )
+        for key, before, now in rows:
+            if not (now and decode_notes(now).markdown) and decode_notes(before).markdown:
+                self._folder.remove(key)
+
+
+def pages_in(state: State) -> Iterator[tuple[str, bytes]]:
+    """Yield the key and the file of each page that has one."""
+    for key, notes in state.db.execute("SELECT key, notes FROM records JOIN tasks USING (id)"):
+        if markdown := decode_notes(notes).markdown:
+            yield key, markdown

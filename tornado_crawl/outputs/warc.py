@@ -1,0 +1,154 @@
+"""Responses as WARC 1.1 records, and the archive file that a crawl appends them to."""
+
+import re
+import time
+import zlib
+from base64 import b32encode
+from collections.abc import Iterable
+from hashlib import sha1
+from http.client import responses as reason_phrases
+from pathlib import Path
+from uuid import uuid4
+
+from tornado_crawl.errors import UsageError
+from tornado_crawl.frontier.state import Mark, State
+from tornado_crawl.messages import Response, Result, Task
+from tornado_crawl.outputs.tracked import TrackedFile, recognise
+from tornado_crawl.policy.urls import host_of, origin_of
+from tornado_crawl.version import VERSION
+
+#: Twice as fast as gzip's usual 6, for files about a tenth larger.
+_COMPRESSION = 4
+_END_OF_HEAD = re.compile(r"\r?\n\r?\n")
+_SECRET_HEADERS = re.compile(
+    r"\n(?:(?:set-)?cookie2?|(?:proxy-)?(?:authorization|authentication-info))[ \t]*:"
+    r".*(?:\n[ \t].*)*",
+    re.I,
+)
+#: These describe the bytes on the wire, not the decoded body that is stored.
+_WIRE_HEADERS = re.compile(r"\n(?=(?:content-(?:encoding|length)|transfer-encoding)[ \t]*:)", re.I)
+
+
+class Warc:
+    """Turns results into the bytes of an archive. It does no I/O."""
+
+    def __init__(self, path: Path, user_agent: str) -> None:
+        """The archive is compressed, a record at a time, if its name ends in .gz."""
+        self._is_compressed = path.suffix.lower() == ".gz"
+        self._user_agent = user_agent
+
+    def header(self) -> bytes:
+        about = f"software: tornado-crawl/{VERSION}\r\nformat: WARC File Format 1.1\r\n"
+        fields = f"WARC-Date: {_date(time.time())}\r\nContent-Type: application/warc-fields\r\n"
+        return self._record("warcinfo", _new_id(), fields, about.encode())
+
+    def encode(self, results: Iterable[Result]) -> bytes:
+        """Return a response and a request record for each result whose body arrived whole."""
+        return b"".join(
+            self._exchange(result.task, result.response)
+            for result in results
+            if result.response and result.response.body is not None and not result.response.fault
+        )
+
+    def _exchange(self, task: Task, response: Response) -> bytes:
+        body, response_id = response.body or b"", _new_id()
+        shared = f"WARC-Date: {_date(response.started)}\r\nWARC-Target-URI: {task.url}\r\n"
+        of_response = (
+            f"{shared}WARC-Payload-Digest: {_digest(body)}\r\n"
+            "Content-Type: application/http; msgtype=response\r\n"
+        )
+        of_request = (
+            f"{shared}WARC-Concurrent-To: {response_id}\r\n"
+            "Content-Type: application/http; msgtype=request\r\n"
+        )
+        return self._record(
+            "response", response_id, of_response, _stored_head(response, len(body)) + body
+        ) + self._record("request", _new_id(), of_request, self._request(task))
+
+    def _request(self, task: Task) -> bytes:
+        """Only headers that cannot hold a secret are written."""
+        url = task.url
+        lines = [
+            f"{task.method} {url.removeprefix(origin_of(url))} HTTP/1.1",
+            f"Host: {host_of(url)}",
+            f"User-Agent: {self._user_agent}",
+            "Accept: */*",
+        ]
+        if task.body:
+            types = [text for name, text in task.headers.items() if name.lower() == "content-type"]
+            lines.append(f"Content-Type: {(*types, 'application/x-www-form-urlencoded')[0]}")
+            lines.append(f"Content-Length: {len(task.body)}")
+        return "\r\n".join([*lines, "", ""]).encode() + task.body
+
+    def _record(self, kind: str, record_id: str, fields: str, block: bytes) -> bytes:
+        head = (
+            f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {record_id}\r\n{fields}"
+            f"WARC-Block-Digest: {_digest(block)}\r\nContent-Length: {len(block)}\r\n\r\n"
+        )
+        record = b"".join([head.encode(), block, b"\r\n\r\n"])
+        return zlib.compress(record, _COMPRESSION, wbits=31) if self._is_compressed else record
+
+
+def _stored_head(response: Response, size: int) -> bytes:
+    """Return the head as it must read in front of the decoded body."""
+    head = _END_OF_HEAD.split(response.head, 1)[0].replace("\r\n", "\n")
+    head = _WIRE_HEADERS.sub("\nX-Crawler-", _SECRET_HEADERS.sub("", head))
+    status_line, *lines = head.split("\n")
+    if not status_line.startswith("HTTP/1."):  # readers of WARC know no later version
+        status_line = f"HTTP/1.1 {response.status} {reason_phrases.get(response.status or 0, '')}"
+    lines = [line for line in lines if line.strip()]  # a blank one would end the head early
+    return "\r\n".join([status_line, *lines, f"Content-Length: {size}", "", ""]).encode("latin-1")
+
+
+def _digest(data: bytes) -> str:
+    return f"sha1:{b32encode(sha1(data, usedforsecurity=False).digest()).decode()}"
+
+
+def _new_id() -> str:
+    return f"<urn:uuid:{uuid4()}>"
+
+
+def _date(moment: float) -> str:
+    seconds = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment))
+    return f"{seconds}.{int(moment % 1 * 1e6):06}Z"
+
+
+class WarcFile:
+    """The state holds no bodies, so an archive that has lost any is refused, not rebuilt."""
+
+    def __init__(
+        self, path: Path, user_agent: str, name: str, marks: list[Mark] | None, batch: int
+    ) -> None:
+        """`marks` is None if the file is to be overwritten. `batch` is the state's last."""
+        self._path = path
+        self._name = name
+        self._warc = Warc(path, user_agent)
+        self._file: TrackedFile | None = None
+        self._mark, condition = (Mark(), "whole") if marks is None else recognise(path, marks)
+        if not batch:
+            self._mark = Mark()
+        elif condition == "short" or self._mark.batch != batch:
+            raise UsageError(
+                f"{path} lacks responses that this crawl has already fetched. "
+                "Put the whole archive back, or start afresh with --overwrite."
+            )
+
+    def open(self, state: State) -> None:
+        self._state = state
+        state.meta.marks[self._name] = [self._mark]
+        state.save()  # before the file has any bytes, or a crash would leave it a stranger
+        self._file = TrackedFile(self._path, self._mark)
+        if not self._mark.size:
+            self._file.append(self._warc.header())
+
+    def append(self, results: list[Result]) -> None:
+        assert self._file is not None
+        self._file.append(self._warc.encode(results))
+        self._file.mark.batch = self._state.meta.batch + 1
+
+    def settle(self) -> None:
+        """Nothing in an archive is ever outdated."""
+
+    def close(self, in_a_hurry: bool) -> None:
+        if self._file:
+            self._file.close()

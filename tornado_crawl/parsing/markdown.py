@@ -1,0 +1,57 @@
+"""A page's main content as Markdown."""
+
+import re
+import time
+
+import msgspec
+from turbohtml import Markdown, Node
+
+from tornado_crawl.parsing.html import Html
+
+#: A list inside a table cell would otherwise stay HTML, event handlers and all.
+_STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"))
+_NEVER_CONTENT = (
+    "script, style, template, noscript, nav, button, select, textarea, svg, iframe, dialog, "
+    "[role=navigation], [role=search], a.headerlink, a.anchor:empty, img[src^='data:']"
+)
+_AROUND_CONTENT = (
+    "footer, aside, header:not(:has(h1)), [role=banner], [role=contentinfo], "
+    "[role=complementary], #sidebar, #footer, #nav, .navbar, .navheader, .navfooter, .breadcrumbs"
+)
+_HARMLESS = ("http://", "https://", "mailto:", "tel:", "ftp://")
+_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_CONTROL_BYTES = bytes([*range(9), *range(11, 32), 127])
+
+
+def markdown_of(html: Html, url: str, fetched: float) -> bytes:
+    """Return the page's file: front matter, then the content. It uses up the tree."""
+    content = _main_content(html)
+    targets: dict[str, str] = {}
+
+    def absolute(href: str) -> str:
+        page, mark, fragment = href.partition("#")
+        target = targets.get(page)
+        if target is None:
+            target = html.absolute(page)
+            target = targets[page] = target if target.lower().startswith(_HARMLESS) else ""
+        return target and target + mark + fragment
+
+    content.rewrite_links(absolute)
+    when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(fetched))
+    head = f"---\nurl: {_quoted(url)}\ntitle: {_quoted(html.title)}\ntime: {when}\n---\n\n"
+    text = f"{head}{content.to_markdown(_STYLE)}\n".encode(errors="replace")
+    return text.translate(None, _CONTROL_BYTES)  # a terminal would obey them
+
+
+def _main_content(html: Html) -> Node:
+    """Trust the page's own landmarks. Without any, keep all but what is plainly furniture."""
+    document = html.document
+    main = document.select_one("main:not([hidden]), [role=main]")
+    if main is None:
+        document.remove(_AROUND_CONTENT)
+    return (main or document.select_one("body") or document).remove(_NEVER_CONTENT)
+
+
+def _quoted(text: str | None) -> str:
+    """JSON is YAML too, but for a few characters that YAML wants escaped."""
+    return _NOT_YAML.sub(lambda c: f"\\u{ord(c[0]):04x}", msgspec.json.encode(text).decode())

@@ -1,0 +1,68 @@
+"""What a page or a style sheet refers to: the files that it needs, and where its links lead."""
+
+from collections.abc import Iterator
+
+from turbohtml import Element, Text
+
+from tornado_crawl.messages import Response
+from tornado_crawl.parsing.html import Html, collapse, decode, strings
+
+_LABEL_LENGTH = 100
+_LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "meta": "content"}
+_ASSET_ATTRIBUTES = frozenset(
+    {"src", "srcset", "imagesrcset", "poster", "data", "background", "style", None}
+)
+_SVG_ASSETS = frozenset({"image", "use", "script", "feImage"})
+_ASSET_RELATIONS = frozenset(
+    {"stylesheet", "icon", "apple-touch-icon", "mask-icon", "preload", "modulepreload", "manifest"}
+)
+#: Other relations, such as preconnect and pingback, name an origin or a service, not a document.
+_LINK_RELATIONS = frozenset(
+    {"alternate", "author", "canonical", "contents", "copyright", "first", "help", "index", "last"}
+    | {"license", "next", "prefetch", "prev", "search", "up"}
+)
+
+_ids = strings("//@id")
+_names = strings("//a/@name")
+
+
+def is_css(response: Response) -> bool:
+    return response.content_type.lower().startswith("text/css")
+
+
+def css_hrefs(response: Response) -> list[str]:
+    """Return a style sheet's imports, images and fonts, as written."""
+    sheet = Element("style", children=[Text(decode(response))])
+    return [link.url for link in sheet.links() if not link.url.startswith("#")]
+
+
+def anchors(html: Html) -> list[str]:
+    """Return the names that a fragment may have."""
+    return _ids(html.document) + _names(html.document)
+
+
+def references(html: Html) -> Iterator[tuple[str, Element, bool]]:
+    """Yield each href as written, its element, and whether it is a file that the page needs."""
+    for element, attribute, href in html.document.links():
+        tag = element.tag
+        if _LINK_ATTRIBUTES.get(tag, "") == attribute:
+            yield href, element, False
+        elif attribute in _ASSET_ATTRIBUTES or tag in _SVG_ASSETS:
+            if not href.startswith("#"):  # a part of the page itself, such as a gradient
+                yield href, element, True
+        elif tag == "link":
+            relations = (element.attr("rel") or "").lower().split()
+            if not _ASSET_RELATIONS.isdisjoint(relations):
+                yield href, element, True
+            elif not _LINK_RELATIONS.isdisjoint(relations):
+                yield href, element, False
+
+
+def label(element: Element) -> str:
+    """Return the words by which a reader would find a link, or else its element's name."""
+    text = collapse(element.text) if element.tag == "a" else ""
+    if not text:
+        image = element.find("img") or element
+        words = image.attr("alt") or element.attr("aria-label") or element.attr("title")
+        text = collapse(words or "") or f"<{element.tag}>"
+    return text[:_LABEL_LENGTH]
