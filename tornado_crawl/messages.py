@@ -141,8 +141,8 @@ class Audit(Struct, omit_defaults=True):
     nofollow: bool = False
     #: A redirect that names a fragment of its own, which replaces a link's.
     sets_fragment: bool = False
-    #: Only for the URL that tests how a site answers for a missing page: where it redirects.
-    diverted_to: str | None = None
+    #: Only for the URL that tests how a site answers for a missing page, which has no record.
+    decoy: Record | None = None
 
 
 class Notes(Struct, omit_defaults=True):

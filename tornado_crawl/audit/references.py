@@ -73,10 +73,10 @@ class References:
         task, record, notes = result.task, result.record, result.notes
         if not self._is_checking or record is None:
             return
-        if DECOY in task.url:
+        if DECOY in task.url.partition("?")[0]:
             # A redirect that keeps the name, by adding a slash or a language, is not yet an answer.
-            if record.redirect_to and DECOY not in record.redirect_to.partition("?")[0]:
-                notes.audit, notes.tasks = Audit(diverted_to=record.redirect_to), []
+            if DECOY not in (record.redirect_to or "").partition("?")[0]:
+                notes.audit, notes.tasks, notes.assets = Audit(decoy=record), [], []
             result.record = None
         elif record.outcome == "redirect" and "#" in (response.header("location") or ""):
             notes.audit = Audit(sets_fragment=True)

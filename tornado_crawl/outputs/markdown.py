@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from tornado_crawl.audit.changes import covers_previous_run
 from tornado_crawl.errors import UsageError
 from tornado_crawl.frontier.state import Mark, State, decode_notes
 from tornado_crawl.messages import Result
@@ -134,7 +135,7 @@ class MarkdownView:
             self._remove_gone_pages(state)
 
     def _remove_gone_pages(self, state: State) -> None:
-        if state.tally["done"] < state.tally["admitted"]:
+        if not covers_previous_run(state):
             return
         rows = state.db.execute(
             "SELECT key, previous.notes, records.notes "

@@ -135,6 +135,7 @@ class WarcFile:
 
     def open(self, state: State) -> None:
         self._state = state
+        self._mark.is_closed = False
         state.meta.marks[self._name] = [self._mark]
         state.save()  # before the file has any bytes, or a crash would leave it a stranger
         self._file = TrackedFile(self._path, self._mark)
@@ -151,4 +152,5 @@ class WarcFile:
 
     def close(self, in_a_hurry: bool) -> None:
         if self._file:
+            self._mark.is_closed = not self._state.is_broken
             self._file.close()

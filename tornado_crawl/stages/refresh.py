@@ -22,7 +22,7 @@ def unchanged(task: Task, response: Response, previous: Stored) -> Result:
 def bridge_failure(result: Result, previous: Stored) -> None:
     """A page that could not be read today is not gone, and nor are the pages behind it."""
     record = result.record
-    if record and record.outcome in ("failed", "http_error") and record.status not in GONE:
+    if record and record.outcome not in ("ok", "redirect") and record.status not in GONE:
         result.links = previous.links
         result.notes = replace(
             previous.notes,

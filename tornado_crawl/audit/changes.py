@@ -1,0 +1,99 @@
+"""What a refresh found new, changed and gone, judged on extracted content."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from tornado_crawl.frontier.state import State, stored
+from tornado_crawl.messages import Record, Stored
+from tornado_crawl.stages.refresh import GONE
+
+Kind = Literal["new", "changed", "gone", "unverified"]
+_LONGEST_VALUE = 80
+
+
+class Change(Struct):
+    change: Kind
+    url: str
+    title: str | None
+    detail: str
+
+
+def covers_previous_run(state: State) -> bool:
+    """Whether a page that this run did not reach is out of reach, not merely left for later."""
+    cut_off = state.db.execute(
+        "SELECT 1 FROM refused JOIN previous USING (key) "
+        "WHERE task IS NOT NULL AND key NOT IN (SELECT key FROM tasks)"
+    )
+    return state.tally["done"] >= state.tally["admitted"] and not cut_off.fetchone()
+
+
+def changes(state: State) -> Iterator[Change]:
+    """Compare the last run with the one before it. A page that could not be read is unverified."""
+    reached = state.db.execute(
+        "SELECT records.record, records.notes, previous.record, previous.notes "
+        "FROM records JOIN tasks USING (id) LEFT JOIN previous USING (key) "
+        "WHERE records.record IS NOT NULL"
+    )
+    for record, notes, old_record, old_notes in reached:
+        before = stored(old_record, old_notes, "") if old_record else None
+        if change := _compare(before if before and _existed(before) else None, record, notes):
+            yield change
+
+    is_complete = state.meta.finished and covers_previous_run(state)
+    unreached = state.db.execute(
+        "SELECT record, notes FROM previous WHERE record IS NOT NULL "
+        "AND key NOT IN (SELECT key FROM tasks JOIN records USING (id))"
+    )
+    for record, notes in unreached:
+        before = stored(record, notes, "")
+        if _existed(before):
+            url, title = before.record.url, before.record.title
+            if is_complete:
+                yield Change("gone", url, title, "no longer linked")
+            else:
+                yield Change("unverified", url, title, "not reached")
+
+
+def _existed(page: Stored) -> bool:
+    """A page that failed keeps the notes of the last run that could read it."""
+    return page.notes.digest is not None or _redirect_of(page) is not None
+
+
+def _redirect_of(page: Stored) -> str | None:
+    return next((task.url for task in page.notes.tasks if task.chain), None)
+
+
+def _compare(before: Stored | None, record: bytes, notes: bytes) -> Change | None:
+    now = stored(record, notes, "")
+    url, title, target = now.record.url, now.record.title, _redirect_of(now)
+    if now.record.outcome not in ("ok", "redirect"):
+        kind: Kind = "gone" if now.record.status in GONE else "unverified"
+        return before and Change(kind, url, before.record.title, now.record.error or "")
+    if before is None:
+        return Change("new", url, title, f"redirects to {target}" if target else "")
+    if target != _redirect_of(before):
+        detail = f"now redirects to {target}" if target else "no longer redirects"
+        return Change("changed", url, title or before.record.title, detail)
+    if now.notes.digest != before.notes.digest:
+        return Change("changed", url, title, _difference(before.record, now.record))
+    return None
+
+
+def _difference(before: Record, now: Record) -> str:
+    """Name the values that differ, where the records hold them."""
+    if before.outcome != "ok":
+        return "content"
+    if len(before.items or ()) > 1 or len(now.items or ()) > 1:
+        return "items" if before.items != now.items else "title"
+    pairs = [("title", before.title, now.title)]
+    pairs += [(n, before.fields.get(n), now.fields.get(n)) for n in before.fields | now.fields]
+    differing = [f"{name}: {_shown(a)} -> {_shown(b)}" for name, a, b in pairs if a != b]
+    return "; ".join(differing) or "content"
+
+
+def _shown(value: object) -> str:
+    text = msgspec.json.encode(value).decode()
+    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
