@@ -7,7 +7,6 @@ dispatch --> resolve --> frontier --> pool --> download --> harvest --+
 
 import asyncio
 import contextlib
-import os
 import time
 from collections.abc import Callable
 from typing import Protocol
@@ -16,7 +15,6 @@ from tornado_crawl import limits
 from tornado_crawl.errors import CrawlError
 from tornado_crawl.frontier.protocol import Batch, Frontier, LostWork
 from tornado_crawl.messages import Lease, Response, Result
-from tornado_crawl.net.client import CurlClient
 from tornado_crawl.net.descriptors import plan_descriptors
 from tornado_crawl.plan import Plan
 from tornado_crawl.pool import WorkerPool
@@ -103,16 +101,7 @@ class Engine:
         workers, connections = plan_descriptors(job.workers)
         if workers < job.workers:
             self._say(f"The limit on open files (ulimit -n) allows only {workers} workers.")
-        client = CurlClient(
-            force_instance=True,
-            connections=connections,
-            timeout=job.timeout,
-            user_agent=job.user_agent,
-            proxy=plan.session.proxy,
-            ca_file=job.ca_file and os.fspath(job.ca_file),
-            cookies=plan.session.cookies,
-        )
-        assert isinstance(client, CurlClient)
+        client = plan.session.new_client(connections)
         stack.callback(client.close)
         sender = Sender(job, client, plan.session, has_handler=plan.code.handler is not None)
         self._downloader = Downloader(

@@ -36,6 +36,8 @@ class SqliteFrontier:
         self._turns = Turns(self._refill)
         self._hosts: dict[str, Host] = {}
         self._touched: set[Host] = set()
+        #: Tasks that gained metadata while an older copy of them may have been lent.
+        self._enriched: dict[int, Task] = {}
         #: Where the search for hosts that did not fit in memory has got to, if one is on.
         self._search_from: str | None = ""
         self._must_search_again = False
@@ -82,7 +84,7 @@ class SqliteFrontier:
         counted: list[str] = []
         for lease, result in results:
             record = result.record
-            if lease.task.chain:
+            if lease.task.chain or lease.task.meta:
                 self._remove_record(lease.id)
             if record:
                 counted += tally_keys(record)
@@ -116,6 +118,22 @@ class SqliteFrontier:
         for task in batch.tasks:
             if task.chain and task.is_revisit:
                 gained += self._revisit(task)
+            elif task.meta:
+                gained += self._enrich(task)
+        for lease, _ in batch.results if self._enriched else ():
+            if (enriched := self._enriched.pop(lease.id, None)) and not lease.task.meta:
+                gained += self._revisit(enriched)
+        return gained
+
+    def _enrich(self, task: Task) -> list[str]:
+        """If a plain link got here before the handler's task, fetch the page with its metadata."""
+        row = self._db.execute("SELECT id, task FROM tasks WHERE key = ?", [task.key]).fetchone()
+        if not row or decode_task(row[1]).meta:
+            return []
+        gained = self._revisit(task)
+        if not gained:
+            self._db.execute("UPDATE tasks SET task = ? WHERE id = ?", [encode(task), row[0]])
+            self._enriched[row[0]] = task
         return gained
 
     def _revisit(self, task: Task) -> list[str]:
