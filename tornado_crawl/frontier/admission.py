@@ -72,8 +72,9 @@ class Admission:
     def _offer_links(self, task_id: int, url: str, depth: int) -> None:
         """Offer a finished page's stored links again, now that it is nearer."""
         query = "SELECT links, notes FROM records WHERE id = ?"
-        for links, notes in self._db.execute(query, [task_id]).fetchall():
-            self._offer_again((task.key for task in decode_notes(notes).tasks), url, depth)
+        for links, blob in self._db.execute(query, [task_id]).fetchall():
+            notes = decode_notes(blob)
+            self._offer_again([*(task.key for task in notes.tasks), *notes.assets], url, depth)
             self._offer_again(links.split(), url, depth + 1)
 
     def _offer_again(self, keys: Iterable[str], referrer: str, depth: int) -> None:

@@ -157,6 +157,7 @@ class LinkResolver:
             # The mark stays, because white space before it is part of the URL.
             hrefs = list({href[: href.find("#") + 1] or href: None for href in hrefs})
         links = dict.fromkeys(map(self._site.__getitem__, hrefs))
+        self._parsed_base = None  # can_ada complains of any URL that is still alive at exit
         links.pop("", None)
         return list(links)
 

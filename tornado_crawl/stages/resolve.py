@@ -60,7 +60,7 @@ class Resolver:
         """Add to `batch` the tasks and refusals that its results lead to."""
         if len(self._offered) + len(self._refused) > limits.SEEN_CACHE:
             self.forget()
-        first = len(batch.tasks)
+        first, has_limit = len(batch.tasks), self._job.depth is not None
         # A handler's task goes before a plain link to the same URL, which lacks its metadata.
         for lease, result in batch.results:
             for task in result.notes.tasks:
@@ -69,8 +69,9 @@ class Resolver:
             if lease.task.follow:
                 self._add_page_links(lease, result, batch)
             for url in result.notes.assets:
-                if url not in self._offered:
-                    self._add_link(Task(url, lease.depth, role="asset"), lease.task, batch)
+                if url not in self._offered or (has_limit and self._offered[url] > lease.depth):
+                    asset = Task(url, lease.depth, role="asset", follow=lease.task.follow)
+                    self._add_link(asset, lease.task, batch)
         if self._chain:
             batch.tasks[first:] = await self._through_steps(batch.tasks[first:], batch)
 
@@ -98,6 +99,8 @@ class Resolver:
         task = replace(found, depth=lease.depth, follow=found.follow and parent.follow)
         if task.chain:
             task.seed = parent.seed
+            if task.role == "probe" and self._scope.contains(task.url, parent.root):
+                task.role, task.follow = "page", True  # an outside link that leads back in
         self._admit(task, parent, batch)
 
     def _admit(self, task: Task, parent: Task, batch: Batch) -> bool:
