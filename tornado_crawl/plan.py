@@ -16,14 +16,19 @@ _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 
 class Plan:
     def __init__(
-        self, job: Job, say: Callable[[str], None], environ: Mapping[str, str] = os.environ
+        self,
+        job: Job,
+        say: Callable[[str], None],
+        environ: Mapping[str, str] = os.environ,
+        starts: Starts | None = None,
     ) -> None:
-        if not job.urls and job.input is None:
+        """A cluster's node passes `starts`, since the job's list was read on another machine."""
+        if not job.urls and job.input is None and starts is None:
             raise UsageError("There is nothing to fetch: give a URL, or a list with -i.")
         self.job = job
         self.code = UserCode(job)
         self.harvester = Harvester(job, self.code)
-        self.starts = Starts(job, say)
+        self.starts = starts or Starts(job, say)
         self.session = Session(job, self.starts, environ)
         named = [
             name for name in os.environ if name.lower() in _PROXY_VARIABLES and os.environ[name]

@@ -3,7 +3,7 @@
 Each source has a cursor, which is committed together with the tasks that it gave.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from tornado_crawl.errors import CrawlError
@@ -18,14 +18,25 @@ from tornado_crawl.stages.resolve import Resolver
 _PIECE = 2000
 
 
+def source_sizes(starts: Starts) -> dict[str, int]:
+    """Return where each source's cursor ends. The plain URLs all go in one step."""
+    ranges = {f"range {n}": pattern.size for n, pattern in enumerate(starts.ranges)}
+    return {"urls": 1, "list": starts.list_size, **ranges}
+
+
+def unread(sizes: Mapping[str, int], cursors: Mapping[str, int]) -> int:
+    return sum(max(0, size - cursors.get(source, 0)) for source, size in sizes.items())
+
+
 class Dispatcher:
     def __init__(self, job: Job, starts: Starts, resolver: Resolver, chain: Sequence[Step]) -> None:
         self._job = job
         self._starts = starts
         self._resolver = resolver
         self._chain = chain
-        self._sizes = {"urls": 1, "list": starts.list_size}
-        self._sizes |= {f"range {n}": pattern.size for n, pattern in enumerate(starts.ranges)}
+        self._sizes = source_sizes(starts)
+        #: A range waits while its host has this many tasks pending.
+        self._enough = _PIECE + 2 * job.workers
         self._cursors: dict[str, int] = {}
         self._listed: Iterator[str] = iter(())
         self._list_position = -1
@@ -52,7 +63,7 @@ class Dispatcher:
                 tasks = self._given_tasks(self._next_of_list(cursor, end))
             else:
                 pattern = self._starts.ranges[int(source.split()[1])]
-                if await frontier.backlog(urls.host_of(checked_url(pattern[cursor])), _PIECE):
+                if await frontier.backlog(urls.host_of(checked_url(pattern[cursor])), self._enough):
                     continue
                 tasks = self._given_tasks([checked_url(pattern[n]) for n in range(cursor, end)])
             for task in await self._through_steps(tasks) if self._chain else tasks:
@@ -63,7 +74,7 @@ class Dispatcher:
     async def catch_up(self, frontier: Frontier) -> int:
         """Learn how far each source has got. Return how many more pages may be admitted."""
         self._cursors = await frontier.cursors()
-        left = sum(max(0, size - self._cursors.get(s, 0)) for s, size in self._sizes.items())
+        left = unread(self._sizes, self._cursors)
         room = left
         if self._job.max_pages is not None:
             room = max(0, self._job.max_pages - (await frontier.tally())["pages"])

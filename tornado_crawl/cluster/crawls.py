@@ -1,0 +1,169 @@
+"""The crawls in one Redis: finding one by name, how it stands, and stopping or deleting it."""
+
+import re
+import secrets
+from collections import Counter
+from dataclasses import dataclass
+
+import msgspec
+from msgspec import Struct
+
+from tornado_crawl.cluster.spec import Spec
+from tornado_crawl.errors import UsageError, suggestion
+from tornado_crawl.frontier.redis.keys import FORMAT_VERSION, NAMESPACE, Keys
+from tornado_crawl.frontier.redis.link import Link, pairs
+from tornado_crawl.frontier.redis.wire import host_paces
+from tornado_crawl.stages.dispatch import unread
+from tornado_crawl.summary import counts
+
+_NAMES = f"{NAMESPACE}:names"
+_MOST_HOSTS_SHOWN = 20
+
+
+class NodeReport(Struct):
+    """What a node says of itself with each heartbeat."""
+
+    name: str
+    roles: list[str]
+    workers: int
+    done: int = 0
+    rate: float = 0.0
+
+
+@dataclass(frozen=True)
+class Standing:
+    #: "submitting", "running", "finished", "hosts down", "stopped" or "deleting".
+    state: str
+    tally: Counter[str]
+    #: URLs that are admitted or still to be expanded, and have no record yet.
+    remaining: int
+    nodes: list[NodeReport]
+    #: Responses that wait for a harvest node.
+    unharvested: int
+    abandoned: dict[str, str]
+    was_drained: bool
+
+    @property
+    def records(self) -> int:
+        return sum(counts(self.tally, "outcome").values())
+
+
+def checked_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise UsageError(
+            "The crawl's name comes first, and has up to 64 letters, digits, dots and hyphens."
+        )
+    return name
+
+
+async def names_in(link: Link) -> list[str]:
+    return sorted(name.decode() for name in await link.call("SMEMBERS", _NAMES))
+
+
+class Crawl:
+    def __init__(self, keys: Keys, spec: Spec, state: str) -> None:
+        self.keys = keys
+        self.link = keys.link
+        self.name = keys.name
+        self.spec = spec
+        #: As it was when the crawl was found.
+        self.state = state
+
+    @classmethod
+    async def find(cls, link: Link, name: str) -> "Crawl | None":
+        keys = Keys(link, name)
+        format, crawl_id, state, job = await link.call(
+            "HMGET", keys["crawl"], "format", "id", "state", "job"
+        )
+        if format is None:
+            return None
+        if int(format) != FORMAT_VERSION:
+            raise UsageError(
+                f"The crawl {name} has the newer format {int(format)}; this release reads "
+                f"format {FORMAT_VERSION}. Upgrade tornado-crawl."
+            )
+        keys.id = crawl_id.decode()
+        try:
+            return cls(keys, msgspec.json.decode(job, type=Spec), state.decode())
+        except msgspec.DecodeError as error:
+            raise UsageError(f"The job of the crawl {name} is damaged ({error}).") from None
+
+    @classmethod
+    async def open(cls, link: Link, name: str) -> "Crawl":
+        crawl = await cls.find(link, name)
+        if crawl is None:
+            raise await _no_such_crawl(link, name)
+        return crawl
+
+    @classmethod
+    async def create(cls, link: Link, name: str, spec: Spec) -> "Crawl":
+        """Return the crawl of this name, which is an older one if there was any."""
+        await link.call("SADD", _NAMES, name)
+        keys = Keys(link, name, secrets.token_hex(8))
+        await keys.chore("create", format=FORMAT_VERSION, job=msgspec.json.encode(spec).decode())
+        return await cls.open(link, name)
+
+    async def set_state(self, state: str) -> None:
+        await self.keys.chore("set", field="state", value=state)
+
+    async def renew(self, spec: Spec) -> None:
+        """Prepare to go on, as a local resume does: other options, and a new try at each host."""
+        self.spec = spec
+        await self.keys.chore("set", field="job", value=msgspec.json.encode(spec).decode())
+        await self.link.call("UNLINK", self.keys["robots"])
+        async for hosts in self.keys.scan("hosts"):
+            paces = {name: pace.for_a_new_run() for name, pace in host_paces(hosts)}
+            await self.keys.chore("renew", paces=paces)
+
+    async def standing(self) -> Standing:
+        own, tally, cursors, reports, unharvested, abandoned = await self.keys.chore(
+            "look", most_hosts=_MOST_HOSTS_SHOWN
+        )
+        state, parked, drained = own[0].decode(), int(own[1] or 0), int(own[2] or 0)
+        counted, max_pages = _numbers(tally), self.spec.options["max_pages"]
+        pending = counted["admitted"] - counted["done"]
+        unexpanded = unread(self.spec.sizes, _numbers(cursors))
+        if max_pages is not None:
+            unexpanded = min(unexpanded, max(0, max_pages - counted["pages"]))
+        if state == "running" and not pending + unexpanded:
+            state = "finished"
+        elif state == "running" and pending == parked > 0:
+            state = "hosts down"
+        nodes = [msgspec.json.decode(report, type=NodeReport) for report in reports]
+        nodes.sort(key=lambda node: node.name)
+        return Standing(
+            state,
+            counted,
+            pending + unexpanded,
+            nodes,
+            unharvested,
+            pairs(abandoned),
+            bool(drained),
+        )
+
+
+async def delete(link: Link, name: str) -> None:
+    """Its nodes stop writing first, and its name goes last, so an interrupted run can be redone."""
+    keys = Keys(link, name)
+    crawl_id, state = await link.call("HMGET", keys["crawl"], "id", "state")
+    if crawl_id is None and name not in await names_in(link):
+        raise await _no_such_crawl(link, name)
+    if crawl_id is not None and state != b"deleting":
+        keys.id = crawl_id.decode()
+        await keys.chore("set", field="state", value="deleting")
+    cursor = None
+    while cursor != b"0":
+        cursor, found = await link.call("SCAN", cursor or 0, "MATCH", keys["*"], "COUNT", 2000)
+        if doomed := [key for key in found if key.decode() != keys["crawl"]]:
+            await link.call("UNLINK", *doomed)
+    await link.call("UNLINK", keys["crawl"])
+    await link.call("SREM", _NAMES, name)
+
+
+async def _no_such_crawl(link: Link, name: str) -> UsageError:
+    hint = suggestion(name, await names_in(link))
+    return UsageError(f"There is no crawl {name} in {link.address.shown}.{hint}")
+
+
+def _numbers(flat: list[bytes]) -> Counter[str]:
+    return Counter({name: int(number) for name, number in pairs(flat).items()})

@@ -1,0 +1,139 @@
+"""`submit` and `send`: putting a job, and more start URLs, into Redis."""
+
+import contextlib
+import dataclasses
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from itertools import islice
+
+import msgspec
+
+from tornado_crawl.cluster import secrecy
+from tornado_crawl.cluster.crawls import Crawl
+from tornado_crawl.cluster.spec import NodeSettings, Spec, spec_of
+from tornado_crawl.errors import CrawlError, UsageError
+from tornado_crawl.frontier.protocol import Batch, LostWork
+from tornado_crawl.frontier.redis.frontier import RedisFrontier
+from tornado_crawl.frontier.redis.link import Link
+from tornado_crawl.inputs.starts import Starts, checked_url
+from tornado_crawl.job import Job, flag
+from tornado_crawl.messages import Task
+from tornado_crawl.plan import Plan
+from tornado_crawl.stages.dispatch import Dispatcher
+from tornado_crawl.stages.resolve import Resolver
+
+_PIECE = 2000
+#: `send` stores every URL of a range at once, unlike `submit`.
+_MOST_SENT_BY_A_RANGE = 1_000_000
+#: A command's session holds no tasks, so it may stay silent for long.
+_COMMAND_LEASE = 3600.0
+_WAIT_FOR_A_REPLICA = 10.0
+
+
+def prepare(
+    job: Job, lease: float, nodes: dict[str, NodeSettings], say: Callable[[str], None]
+) -> tuple[Plan, Spec]:
+    """Check the job as a local crawl would, before Redis is touched."""
+    for name in ("overwrite", "retry_failed", "refresh"):
+        if getattr(job, name):
+            raise UsageError(f"{flag(name)} is for local crawls. To start afresh: cluster delete.")
+    plan = Plan(dataclasses.replace(job, cookies=None), say, secrecy.stand_ins(job))
+    secrecy.refuse_literal_secrets(job, plan.starts)
+    if job.cookies:
+        say("The cookie file stays here: start each downloading node with --cookies FILE.")
+    if job.output or job.markdown or job.state or job.format or job.timeline:
+        say("Nodes write no files: the results wait in Redis for 'cluster export'.")
+    return plan, spec_of(plan, lease, nodes, needs_cookies=bool(job.cookies))
+
+
+async def submit(link: Link, name: str, plan: Plan, spec: Spec) -> bool:
+    """Store the job and its list. Return False if this took up a crawl that was there before."""
+    await link.refuse_eviction()
+    crawl = await Crawl.create(link, name, spec)
+    is_new = crawl.state == "submitting"
+    await _take_up(crawl, spec)
+    resolver = Resolver(plan.job, plan.starts, ())
+    dispatcher = Dispatcher(plan.job, plan.starts, resolver, plan.code.dispatch)
+    async with _adding(crawl, plan.job) as frontier:
+        while True:
+            batch = Batch()
+            await dispatcher.extend(batch, frontier)
+            await frontier.commit(batch)
+            if not batch.cursors.keys() & {"urls", "list"}:
+                break  # the nodes expand the ranges
+        await crawl.set_state("running")
+    return is_new
+
+
+async def _take_up(crawl: Crawl, spec: Spec) -> None:
+    """The same job may finish an interrupted submit, or resume a crawl that came to a halt."""
+    afresh = f"To start afresh, run 'cluster delete {crawl.name}' first."
+    if crawl.state == "deleting":
+        raise UsageError(f"The crawl {crawl.name} is partly deleted. {afresh}")
+    standing = await crawl.standing()
+    if standing.state in ("running", "finished"):
+        raise UsageError(
+            f"There is already a crawl {crawl.name}, which is {standing.state}. "
+            f"'cluster send' adds URLs to it. {afresh}"
+        )
+    old, new = crawl.spec, msgspec.json.decode(msgspec.json.encode(spec), type=Spec)
+    changed = [name for name, value in new.identity.items() if old.identity.get(name) != value]
+    changed += [n for n in ("depth", "max_pages") if old.options[n] != new.options[n]]
+    if changed:
+        differences = ", ".join(dict.fromkeys(map(flag, changed)))
+        raise UsageError(
+            f"There is already a crawl {crawl.name}, whose job differs in {differences}. {afresh}"
+        )
+    if old != new and standing.nodes:
+        raise UsageError(f"Nodes of {crawl.name} still run with its old options. Stop them first.")
+    await crawl.renew(spec)
+
+
+async def send(crawl: Crawl, given: Job, say: Callable[[str], None]) -> int:
+    """Add the URLs of `given` as start URLs. Return how many there were."""
+    job = crawl.spec.job()
+    resolver, count = Resolver(job, crawl.spec.starts(), ()), 0
+    await crawl.link.refuse_eviction()
+    with contextlib.closing(Starts(given, say)) as starts:
+        secrecy.refuse_literal_secrets(given, starts)
+        if any(pattern.size > _MOST_SENT_BY_A_RANGE for pattern in starts.ranges):
+            raise UsageError(
+                f"'cluster send' takes ranges of up to {_MOST_SENT_BY_A_RANGE:,} URLs. "
+                "Submit a longer one as a crawl of its own."
+            )
+        found = _urls_in(starts)
+        async with _adding(crawl, job) as frontier:
+            while piece := list(islice(found, _PIECE)):
+                batch = Batch()
+                for url, is_plain in piece:
+                    follow = job.depth != 0 if is_plain else bool(job.depth)
+                    task = Task(url, seed=True, named=True, follow=follow)
+                    resolver.add_start(task, batch, is_plain)
+                await frontier.commit(batch)
+                count += len(piece)
+    return count
+
+
+def _urls_in(starts: Starts) -> Iterator[tuple[str, bool]]:
+    yield from ((url, True) for url in starts.plain)
+    yield from ((url, False) for url in starts.listed())
+    for pattern in starts.ranges:
+        yield from ((checked_url(pattern[n]), False) for n in range(pattern.size))
+
+
+@contextlib.asynccontextmanager
+async def _adding(crawl: Crawl, job: Job) -> AsyncIterator[RedisFrontier]:
+    """Lend a frontier to add tasks to, and see that a failover could not lose them."""
+    frontier = RedisFrontier(crawl.keys, job, _COMMAND_LEASE)
+    try:
+        yield frontier
+        deadline = time.monotonic() + _WAIT_FOR_A_REPLICA
+        while not await frontier.is_settled():
+            if time.monotonic() > deadline:
+                raise CrawlError(
+                    "The URLs are in Redis, but no replica has confirmed them, "
+                    "so a failover now would lose them."
+                )
+    except LostWork:
+        raise CrawlError("Redis went back to an earlier state. Run this again.") from None
+    await frontier.leave()

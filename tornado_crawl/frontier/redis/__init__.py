@@ -1,0 +1,1 @@
+"""The frontier of a crawl on many machines, in Redis. `layout.lua` lists its keys."""

@@ -1,0 +1,50 @@
+-- The small calls that stand outside a session's numbered ones. They work on a full Redis too.
+
+local chore = request.chore
+
+if chore == 'create' then
+  if id then return 0 end
+  call('HSET', CRAWL, 'format', request.format, 'id', request.crawl, 'state', 'submitting', 'job', request.job)
+  call('XGROUP', 'CREATE', P .. 'work', GROUP, 0, 'MKSTREAM')
+  return 1
+end
+if chore == 'look' and id == request.crawl then
+  local reports = {}
+  for _, session in ipairs(call('ZRANGE', P .. 'nodes', now, '+inf', 'BYSCORE')) do
+    reports[#reports + 1] = call('HGET', P .. 'node:' .. session, 'about') or nil
+  end
+  return {
+    call('HMGET', CRAWL, 'state', 'parked', 'drained'),
+    call('HGETALL', P .. 'tally'),
+    call('HGETALL', P .. 'cursors'),
+    reports,
+    call('XLEN', P .. 'work'),
+    call('HRANDFIELD', P .. 'abandoned', request.most_hosts, 'WITHVALUES'),
+  }
+end
+if not is_ours then return 'gone' end
+
+if chore == 'set' then
+  call('HSET', CRAWL, request.field, request.value)
+elseif chore == 'beat' then
+  if call('ZSCORE', P .. 'nodes', request.session) then
+    call('ZADD', P .. 'nodes', now + request.lease, request.session)
+    call('HSET', P .. 'node:' .. request.session, 'about', request.about)
+  end
+elseif chore == 'leave' then
+  end_session(request.session)
+elseif chore == 'robots' then
+  call('HSET', P .. 'robots', request.origin, ARGV[2])
+elseif chore == 'renew' then
+  for name, pace in pairs(request.paces) do host_named(name).pace = pace end
+elseif chore == 'newest' then
+  return (call('XREVRANGE', P .. 'records', '+', '-', 'COUNT', 1)[1] or NOTHING)[1]
+elseif chore == 'has' then
+  return #call('XRANGE', P .. 'records', request.id, request.id)
+elseif chore == 'drain' then
+  call('HINCRBY', CRAWL, 'drained', call('XDEL', P .. 'records', unpack(request.ids)))
+else
+  return redis.error_reply('there is no chore ' .. chore)
+end
+save_hosts()
+return 1

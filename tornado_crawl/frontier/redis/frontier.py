@@ -1,0 +1,326 @@
+"""A node's side of the shared frontier.
+
+Releases and deferrals wait in `_news` and ride along with the next call, so a turn of the feeder
+costs one round trip however many tasks it moves. Leases belong to a session, and last as long as
+that is heard from.
+"""
+
+import asyncio
+import math
+import re
+import secrets
+import time
+from collections import Counter
+from collections.abc import Callable, Collection
+from itertools import count
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from tornado_crawl import limits
+from tornado_crawl.frontier.protocol import Batch, LostWork, tally_keys
+from tornado_crawl.frontier.redis import wire
+from tornado_crawl.frontier.redis.keys import Keys
+from tornado_crawl.frontier.redis.paces import Clock, Paces
+from tornado_crawl.frontier.redis.wire import Commit, Entry, Reply, Request
+from tornado_crawl.frontier.state import encode
+from tornado_crawl.job import Job
+from tornado_crawl.messages import Lease, Response, Result
+from tornado_crawl.policy.pace import Pace
+from tornado_crawl.policy.urls import host_of
+
+ROLES = ("download", "harvest")
+#: How often idle workers look for what other nodes have found or freed.
+_POLL = 0.02
+_SET_COOKIE = re.compile(r"(?im)^set-cookie2?:.*\n?")
+
+
+class _Loan(NamedTuple):
+    mark: str
+    #: The session that downloads it.
+    session: str
+    #: For a task that is only to be harvested: its response, and its place in the work stream.
+    response: Response | None = None
+    entry_id: str = ""
+    size: int = 0
+
+
+class RedisFrontier:
+    def __init__(self, keys: Keys, job: Job, lease: float, roles: Collection[str] = ROLES) -> None:
+        self._keys = keys
+        self._depth = job.depth
+        self._max_pages = job.max_pages
+        self._lease = lease
+        self._roles = roles
+        self._hides_cookies = job.has_session
+        #: Only a handler gives tasks metadata.
+        self._has_handler = job.handler is not None
+        self._clock = Clock()
+        self._ids = count(1)
+        self._call: asyncio.Task[tuple[Reply, list[Lease]] | None] | None = None
+        #: What Redis last said.
+        self.reply = Reply(pending=1)
+        self._held_back: tuple[str, str] | None = None
+        #: How `status` shows this node; empty for a command that only adds tasks.
+        self.about = ""
+        #: Called when there is news that should not wait for the next claim; see `flush`.
+        self.on_urgent_news: Callable[[], None] = lambda: None
+        self._has_lost_work = False
+        self._begin_session()
+
+    def _begin_session(self) -> None:
+        self.session = secrets.token_hex(8)
+        self._calls = 0
+        self._loans: dict[int, _Loan] = {}
+        self._paces = Paces(self._clock)
+        self._news = Request()
+        self._downloads: list[bytes] = []
+        self._is_urgent = False
+
+    @property
+    def lent(self) -> int:
+        return len(self._loans)
+
+    async def claim(self, count: int) -> list[Lease]:
+        if self._has_lost_work:
+            return []  # until a commit has told the engine
+        answer = await self._exchange(
+            wanted=count,
+            downloads="download" in self._roles,
+            harvests="harvest" in self._roles,
+            is_idle=not self._loans,
+            has_depth_limit=self._depth is not None,
+        )
+        self._held_back = answer[0].held_back if answer else None
+        return answer[1] if answer else []
+
+    def release(self, lease: Lease, sent: bool) -> None:
+        if loan := self._loans.get(lease.id):
+            released = self._news.released
+            released[lease.host] = released.get(lease.host, 0) + 1
+            if not sent:
+                self._news.unsent[loan.mark] = lease.host
+            if self._paces.is_stricter(lease.host):
+                self._is_urgent = True
+                self.on_urgent_news()
+
+    def defer(self, lease: Lease, until: float) -> None:
+        if self._loans.pop(lease.id, None):
+            entry = Entry.of(lease.task, lease.host)
+            if lease.attempts or lease.failure:
+                failure = lease.failure and self._for_others(lease.failure, self._clock.to_redis)
+                entry.set_tries(lease.attempts, failure)
+            due = self._clock.to_redis(until)
+            self._news.deferred.append(wire.Deferred(entry, due, bool(lease.task.chain)))
+
+    def hand_over(self, lease: Lease, response: Response) -> None:
+        """End a released lease by leaving its response for a harvest node."""
+        if loan := self._loans.pop(lease.id, None):
+            download = wire.Download(
+                lease.task, lease.depth, self._for_others(response), self.session
+            )
+            self._news.downloaded.append(loan.mark)
+            self._downloads.append(encode(download))
+
+    def response_of(self, lease: Lease) -> Response | None:
+        """Return the response that came with a lease, if another node has downloaded it."""
+        loan = self._loans.get(lease.id)
+        return loan.response if loan else None
+
+    def holds(self, lease: Lease) -> bool:
+        return lease.id in self._loans
+
+    def _for_others(self, response: Response, moved: Callable[[float], float] = float) -> Response:
+        head = _SET_COOKIE.sub("", response.head) if self._hides_cookies else response.head
+        return replace(response, head=head, _folded="", started=moved(response.started))
+
+    async def flush(self) -> None:
+        """Tell the other nodes at once of a host that must be slowed down."""
+        if self._is_urgent:
+            await self._exchange()
+
+    async def commit(self, batch: Batch) -> None:
+        await self._settle()
+        leases = [lease for lease, _ in batch.results]
+        is_safe = not self._has_lost_work and all(lease.id in self._loans for lease in leases)
+        if is_safe and not (leases or batch.tasks or batch.refusals or batch.cursors):
+            is_safe = await self._exchange() is not None
+        elif is_safe:
+            answer = await self._exchange(self._records(batch), leases, commit=self._commit(batch))
+            is_safe = answer is not None
+        if not is_safe:
+            self._has_lost_work = False
+            raise LostWork([lease for lease in leases if lease.id not in self._loans])
+
+    def _records(self, batch: Batch) -> bytes:
+        results = [
+            replace(result, response=self._for_others(result.response))
+            if result.response
+            else result
+            for _, result in batch.results
+        ]
+        return wire.pack_commit(results, batch.refusals) if results or batch.refusals else b""
+
+    def _commit(self, batch: Batch) -> Commit:
+        commit = Commit(
+            depth=False if self._depth is None else self._depth,
+            max_pages=self._max_pages or False,
+            cursors=batch.cursors,
+            offers=[Entry.of(task, host_of(task.url)) for task in batch.tasks],
+        )
+        for task, entry in zip(batch.tasks, commit.offers, strict=True):
+            if task.chain and task.is_revisit:
+                commit.revisits[entry.mark] = entry
+            elif task.meta:
+                commit.enrichments.setdefault(entry.mark, entry)
+        counted: list[str] = []
+        for lease, result in batch.results:
+            counted += self._add_result(commit, lease, result)
+        commit.counts = Counter(counted)
+        return commit
+
+    def _add_result(self, commit: Commit, lease: Lease, result: Result) -> list[str]:
+        """Return the counts that it adds one to."""
+        loan, task, record = self._loans[lease.id], lease.task, result.record
+        counts = list(tally_keys(record)) if record else []
+        commit.done.setdefault(lease.host, []).append(loan.mark)
+        if loan.entry_id:
+            commit.harvested[loan.entry_id] = loan.size
+        if task.chain or task.meta:
+            commit.replacing.append(loan.mark)
+        if task.meta:
+            commit.with_meta.append(loan.mark)
+        # A redirect may have set a cookie, which only the node that got it can send.
+        targets = [wire.mark_of(found.key) for found in result.notes.tasks if found.chain]
+        commit.pins.update(dict.fromkeys(targets, loan.session))
+        if targets or (self._has_handler and not task.meta):
+            commit.replaceable[loan.mark] = wire.Replaceable(
+                task.depth, task.referrer or "", bool(task.meta), counts
+            )
+        if self._depth is not None and lease.depth and (result.links or result.notes.tasks):
+            free = wire.marks_of(found.key for found in result.notes.tasks)
+            links = wire.marks_of(result.links)
+            commit.edges[loan.mark] = wire.Edges(task.url, lease.depth, free, links)
+        return counts
+
+    async def _exchange(
+        self, records: bytes = b"", ended: Collection[Lease] = (), **asked: object
+    ) -> tuple[Reply, list[Lease]] | None:
+        """Make the session's next call. Return None if the session turns out to be over."""
+        await self._settle()
+        self._calls += 1
+        request = replace(
+            self._news,
+            crawl=self._keys.id,
+            session=self.session,
+            number=self._calls,
+            lease=self._lease,
+            longest_wait=limits.LONGEST_WAIT,
+            about=self.about if self._calls == 1 else "",
+            paces=self._paces.changes(self._news.released),
+            **asked,
+        )
+        arguments = (encode(request), records, *self._downloads)
+        self._news, self._downloads, self._is_urgent = Request(), [], False
+        # A call that is cut short by Ctrl-C may have run, so it is always seen to its end.
+        self._call = asyncio.create_task(self._send(arguments, ended))
+        return await asyncio.shield(self._call)
+
+    async def _settle(self) -> None:
+        while self._call and not self._call.done():
+            await asyncio.wait([self._call])
+        if self._call:
+            self._call.result()  # a call that failed has left a gap that nothing can follow
+
+    async def _send(
+        self, arguments: tuple[bytes, ...], ended: Collection[Lease]
+    ) -> tuple[Reply, list[Lease]] | None:
+        sent = time.time()
+        verdict, *rest = await self._keys.exchange(*arguments)
+        if verdict == b"fenced":
+            self._has_lost_work = True
+            self._begin_session()
+            return None
+        self._clock.observe(sent, float(rest[0]), time.time())
+        reply = self.reply = wire.decode_reply(rest[1])
+        for lease in ended:
+            del self._loans[lease.id]
+        leases = list(map(self._lend_work, reply.work, rest[2:]))
+        depths = map(int, reply.depths) if reply.depths else (e.depth for e in reply.entries)
+        leases += map(self._lend, reply.entries, depths)
+        for host, pace in reply.paces:
+            self._paces.adopt(host, pace)
+        return reply, leases
+
+    def _lend(self, entry: Entry, depth: int) -> Lease:
+        host = entry.host
+        lease = Lease(entry.task(), next(self._ids), host, self._paces.lend(host), depth)
+        if entry.packed_tries:
+            lease.attempts, failure = entry.tries()
+            lease.failure = failure and self._for_others(failure, self._clock.to_local)
+        self._loans[lease.id] = _Loan(entry.mark, self.session)
+        return lease
+
+    def _lend_work(self, entry_id: str, packed: bytes) -> Lease:
+        download = wire.decode_download(packed)
+        task = download.task
+        lease = Lease(task, next(self._ids), host_of(task.url), Pace(), download.depth)
+        self._loans[lease.id] = _Loan(
+            wire.mark_of(task.key), download.session, download.response, entry_id, len(packed)
+        )
+        return lease
+
+    async def _counts(self) -> Reply:
+        while (answer := await self._exchange(counts=True)) is None:
+            pass
+        return answer[0]
+
+    async def next_chance(self) -> float | None:
+        reply, now = self.reply, time.time()
+        if self._has_lost_work or self._news.deferred or self._news.downloaded:
+            return now + (_POLL if self._has_lost_work else 0.0)
+        if reply.state != "running":
+            return math.inf if self._loans else None
+        if reply.pending == reply.parked:
+            return None
+        return min(now + _POLL, self._clock.to_local(reply.due or math.inf))
+
+    def held_back(self) -> tuple[str, str] | None:
+        return self._held_back
+
+    async def backlog(self, host: str, count: int) -> bool:
+        answer = await self._exchange(backlog_of=host)
+        return answer is not None and answer[0].backlog >= count
+
+    async def cursors(self) -> dict[str, int]:
+        return _numbers((await self._counts()).cursors)
+
+    async def tally(self) -> Counter[str]:
+        return Counter(_numbers((await self._counts()).tally))
+
+    async def robots(self, origin: str) -> tuple[str, float] | None:
+        packed = await self._keys.link.call("HGET", self._keys["robots"], origin)
+        if packed is None:
+            return None
+        text, expires = msgspec.msgpack.decode(packed, type=tuple[str, float])
+        return text, self._clock.to_local(expires)
+
+    async def share_robots(self, origin: str, text: str, expires: float) -> None:
+        packed = encode((text, self._clock.to_redis(expires)))
+        await self._keys.chore("robots", packed, origin=origin)
+
+    async def is_settled(self) -> bool:
+        """Whether all that this session has seen would outlast a failover. May raise LostWork."""
+        await self.commit(Batch())
+        return await self._keys.link.is_settled()
+
+    async def leave(self) -> None:
+        """Give back at once whatever is still held, rather than when the leases run out."""
+        await self._settle()
+        await self._keys.chore("leave", session=self.session)
+        self._begin_session()
+
+
+def _numbers(flat: list[str]) -> dict[str, int]:
+    return dict(zip(flat[::2], map(int, flat[1::2]), strict=True))

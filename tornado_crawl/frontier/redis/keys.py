@@ -1,0 +1,66 @@
+"""One crawl's keys in Redis, and the two scripts that alone change them."""
+
+from collections.abc import AsyncIterator
+from functools import cache
+from hashlib import sha1
+from importlib.resources import files
+from typing import Any
+
+from tornado_crawl import limits
+from tornado_crawl.errors import CrawlError
+from tornado_crawl.frontier.redis.link import Link
+from tornado_crawl.frontier.state import encode
+
+FORMAT_VERSION = 1
+NAMESPACE = "tornado-crawl"
+
+# With a first line like these, a full Redis refuses a script whole rather than halfway.
+_EXCHANGE = ("#!lua", "layout", "hosts", "commit", "claim", "exchange")
+_CHORES = ("#!lua flags=allow-oom", "layout", "hosts", "chores")
+
+
+@cache
+def _script(first_line: str, *parts: str) -> tuple[str, bytes]:
+    texts = (files(__package__).joinpath(f"{part}.lua").read_bytes() for part in parts)
+    source = b"\n".join([first_line.encode(), *texts])
+    return sha1(source, usedforsecurity=False).hexdigest(), source
+
+
+class Keys:
+    def __init__(self, link: Link, name: str, crawl_id: str = "") -> None:
+        self.link = link
+        self.name = name
+        #: Tells this crawl from an earlier or later one of the same name.
+        self.id = crawl_id
+        self._prefix = f"{NAMESPACE}:{{{name}}}:"
+
+    def __getitem__(self, key: str) -> str:
+        return self._prefix + key
+
+    async def exchange(self, *arguments: bytes) -> Any:
+        return await self._run(_EXCHANGE, *arguments)
+
+    async def chore(self, chore: str, blob: bytes = b"", **details: object) -> Any:
+        request = {"chore": chore, "crawl": self.id, "longest_wait": limits.LONGEST_WAIT, **details}
+        return await self._run(_CHORES, encode(request), blob)
+
+    async def _run(self, parts: tuple[str, ...], *arguments: bytes) -> Any:
+        digest, source = _script(*parts)
+        connections = self.link.connections
+        reply = await self.link.call("EVALSHA", digest, 1, self["crawl"], *arguments, script=source)
+        if reply not in (b"gone", [b"gone"]):
+            return reply
+        self.link.is_broken = True
+        if connections == self.link.connections:
+            raise CrawlError(f"The crawl {self.name} was deleted.")
+        raise CrawlError(
+            f"Redis came back without the crawl {self.name}. "
+            "To keep crawls over a restart, set appendonly to yes."
+        )
+
+    async def scan(self, key: str) -> AsyncIterator[dict[bytes, bytes]]:
+        """Yield a hash in pieces."""
+        cursor = None
+        while cursor != b"0":
+            cursor, flat = await self.link.call("HSCAN", self[key], cursor or 0, "COUNT", 1000)
+            yield dict(zip(flat[::2], flat[1::2], strict=True))

@@ -1,0 +1,198 @@
+"""What nodes and scripts say to each other, and what they leave in Redis. All of it is plain data.
+
+Scripts read MessagePack, but not its binary type, so a task goes inside it as JSON text.
+"""
+
+import zlib
+from binascii import b2a_base64
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from tornado_crawl.frontier.state import decode_record, encode, encode_record
+from tornado_crawl.messages import Refusal, Response, Result, Task
+from tornado_crawl.policy.pace import Pace
+
+_json = msgspec.json.Encoder().encode
+_decode_task = msgspec.json.Decoder(Task).decode
+_decode_tries = msgspec.json.Decoder(tuple[int, Response | None]).decode
+
+
+def mark_of(key: str) -> str:
+    """Return the 20 characters (120 bits) that stand for a task's key, however long it is."""
+    return b2a_base64(blake2b(key.encode(), digest_size=15).digest(), newline=False).decode()
+
+
+def marks_of(keys: Iterable[str]) -> str:
+    return "".join(map(mark_of, keys))
+
+
+class Entry(Struct, array_like=True, gc=False):
+    """A task, with the parts that scripts read or change outside it."""
+
+    mark: str
+    host: str
+    depth: int
+    referrer: str
+    is_page: bool
+    has_meta: bool
+    packed_task: str
+    #: Its attempts and last failure, if it was deferred.
+    packed_tries: str = ""
+
+    @classmethod
+    def of(cls, task: Task, host: str) -> "Entry":
+        mark, packed = mark_of(task.key), _json(task).decode()
+        referrer = task.referrer or ""
+        return cls(mark, host, task.depth, referrer, task.counts_as_page, bool(task.meta), packed)
+
+    def task(self) -> Task:
+        task = _decode_task(self.packed_task)
+        task.depth, task.referrer = self.depth, self.referrer or None
+        return task
+
+    def set_tries(self, attempts: int, failure: Response | None) -> None:
+        self.packed_tries = _json((attempts, failure)).decode()
+
+    def tries(self) -> tuple[int, Response | None]:
+        return _decode_tries(self.packed_tries)
+
+
+class Deferred(Struct):
+    entry: Entry
+    due: float
+    #: Only this session may have it again.
+    is_pinned: bool
+
+
+class Edges(Struct):
+    """The marks of what a page leads to, kept under `--depth` in case it is brought nearer."""
+
+    url: str
+    depth: int
+    #: Those that cost no depth, and those that do.
+    free: str
+    links: str
+
+
+class Replaceable(Struct):
+    """What a revisit needs of the record that it will replace."""
+
+    depth: int
+    referrer: str
+    has_meta: bool
+    counts: list[str]
+
+
+class Commit(Struct):
+    #: The crawl's limits, or False.
+    depth: int | bool
+    max_pages: int | bool
+    cursors: dict[str, int]
+    offers: list[Entry]
+    #: By mark: the offers that return to their own chain, and those that have metadata.
+    revisits: dict[str, Entry] = {}
+    enrichments: dict[str, Entry] = {}
+    #: The session that was redirected to each mark.
+    pins: dict[str, str] = {}
+    #: The finished tasks' marks by host, and the sizes of their entries in the work stream.
+    done: dict[str, list[str]] = {}
+    harvested: dict[str, int] = {}
+    counts: dict[str, int] = {}
+    edges: dict[str, Edges] = {}
+    #: Finished tasks whose records may replace an earlier one, or be replaced by a later one.
+    replacing: list[str] = []
+    replaceable: dict[str, Replaceable] = {}
+    with_meta: list[str] = []
+
+
+class Request(Struct, omit_defaults=True):
+    crawl: str = ""
+    session: str = ""
+    number: int = 0
+    lease: float = 0.0
+    longest_wait: float = 0.0
+    about: str = ""
+
+    # What the node has to tell:
+    paces: dict[str, dict[str, tuple[Any, Any]]] = {}
+    released: dict[str, int] = {}
+    #: The hosts of released marks for which no request was sent.
+    unsent: dict[str, str] = {}
+    deferred: list[Deferred] = []
+    #: Marks whose responses follow as further arguments.
+    downloaded: list[str] = []
+    commit: Commit | None = None
+
+    # What it asks for:
+    wanted: int = 0
+    downloads: bool = False
+    harvests: bool = False
+    is_idle: bool = False
+    has_depth_limit: bool = False
+    counts: bool = False
+    backlog_of: str = ""
+
+
+class Reply(Struct):
+    state: str = "running"
+    #: Tasks without a record, and how many of them wait for a host that was given up.
+    pending: int = 0
+    parked: int = 0
+    #: When a host or a deferred task is next due.
+    due: float | None = None
+    entries: list[Entry] = []
+    depths: list[str] = []
+    #: Entries of the work stream, whose contents follow this reply.
+    work: list[str] = []
+    paces: list[tuple[str, dict[str, Any]]] = []
+    held_back: tuple[str, str] | None = None
+    tally: list[str] = []
+    cursors: list[str] = []
+    backlog: int = 0
+
+
+class Download(Struct, array_like=True):
+    """An entry of the work stream."""
+
+    task: Task
+    depth: int
+    response: Response
+    session: str
+
+
+class _Committed(Struct, array_like=True):
+    """An entry of the records stream. Records are JSON, which holds numbers of any size."""
+
+    results: list[tuple[Result, bytes]]
+    refusals: list[Refusal]
+
+
+decode_entry = msgspec.msgpack.Decoder(Entry).decode
+decode_reply = msgspec.msgpack.Decoder(Reply).decode
+decode_download = msgspec.msgpack.Decoder(Download).decode
+_decode_committed = msgspec.msgpack.Decoder(_Committed).decode
+
+
+def host_paces(hosts: dict[bytes, bytes]) -> Iterator[tuple[str, Pace]]:
+    """Read a piece of the `hosts` hash, in which Lua has left an empty pace as a list."""
+    for name, packed in hosts.items():
+        yield name.decode(), msgspec.convert(msgspec.msgpack.decode(packed)["pace"] or {}, Pace)
+
+
+def pack_commit(results: list[Result], refusals: list[Refusal]) -> bytes:
+    rows = [
+        (msgspec.structs.replace(r, record=None), encode_record(r.record) if r.record else b"")
+        for r in results
+    ]
+    return zlib.compress(encode(_Committed(rows, refusals)), 1)
+
+
+def unpack_commit(packed: bytes) -> tuple[list[Result], list[Refusal]]:
+    committed = _decode_committed(zlib.decompress(packed))
+    for result, record in committed.results:
+        result.record = decode_record(record) if record else None
+    return [result for result, _ in committed.results], committed.refusals
