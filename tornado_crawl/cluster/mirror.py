@@ -77,10 +77,14 @@ class Mirror:
             )
             time, number = map(int, position.split("-"))
             state.meta.cursors |= {"stream time": time, "stream number": number}
-        state.is_broken = True
-        for output in self._outputs:
-            output.settle()
-        state.is_broken = False
+        self._settle()
+
+    def _settle(self) -> None:
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(setattr, self.state, "is_broken", True)
+            for output in self._outputs:
+                output.settle()
+            on_failure.pop_all()
 
     def _store(self, result: Result) -> None:
         """A later record of a task replaces an earlier one."""

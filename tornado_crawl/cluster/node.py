@@ -15,7 +15,7 @@ from tornado_crawl.cluster.crawls import Crawl, NodeReport, Standing
 from tornado_crawl.cluster.engine import NodeEngine
 from tornado_crawl.cluster.heartbeat import beating
 from tornado_crawl.cluster.spec import NodeSettings, Spec
-from tornado_crawl.errors import UsageError, suggestion
+from tornado_crawl.errors import CrawlError, UsageError, suggestion
 from tornado_crawl.frontier.redis.frontier import ROLES, RedisFrontier
 from tornado_crawl.frontier.redis.link import Link
 from tornado_crawl.messages import Result
@@ -76,7 +76,11 @@ class Node:
 
     async def _work(self, name: str) -> bool:
         await self._link.refuse_eviction()
-        self._crawl = crawl = await self._wait_for(name)
+        try:
+            async with asyncio.timeout(self._options.join_timeout):
+                self._crawl = crawl = await self._wait_for(name)
+        except TimeoutError:
+            raise CrawlError(f"Nobody submitted {name} within the join timeout.") from None
         started = time.monotonic()
         with contextlib.ExitStack() as stack:
             plan = self._plan(crawl.spec, stack)

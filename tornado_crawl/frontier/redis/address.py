@@ -15,7 +15,7 @@ _TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 _SETTINGS = ["db", "sentinel_password", *_TLS_FILES]
 _SHAPE = (
     "--redis: expected redis://[:PASSWORD@]HOST[:PORT][/DB], rediss://... for TLS, unix:///PATH, "
-    "or redis+sentinel://HOST:PORT,HOST:PORT/MASTER. Percent-encode a / ? or # in a password."
+    "or redis+sentinel://HOST:PORT,HOST:PORT/MASTER. Percent-encode a / ? @ or # in a password."
 )
 
 Place = tuple[str, int]
@@ -36,7 +36,11 @@ class Address:
     def connection(self, place: Place | None, to_sentinel: bool = False) -> Any:
         """Return a connection that is not open yet, and leaves time-outs to its user."""
         login = self.sentinel_login if to_sentinel else self.login
-        options = login | {"protocol": 2, "socket_timeout": None, "socket_read_size": 2**18}
+        options: dict[str, Any] = login | {
+            "protocol": 2,
+            "socket_timeout": None,
+            "socket_read_size": 2**18,
+        }
         if place is None:
             return UnixDomainSocketConnection(**options)
         if self.tls is None:
@@ -55,7 +59,7 @@ def parse_address(url: str) -> Address:
 
 def _parse(url: str) -> Address:
     scheme, _, rest = url.partition("://")
-    parts = re.fullmatch(r"(?:([^/?#]*)@)?([^/?#@]*)(/[^?#@]*)?(?:\?([^#]*))?", rest)
+    parts = re.fullmatch(r"(?:([^/?#]*)@)?([^/?#@]*)(/[^?#@]*)?(?:\?([^#@]*))?", rest)
     scheme = scheme.lower()
     if scheme not in _SCHEMES or parts is None:
         raise ValueError

@@ -12,7 +12,6 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Collection
-from itertools import count
 from typing import NamedTuple
 
 import msgspec
@@ -37,6 +36,7 @@ _SET_COOKIE = re.compile(r"(?im)^set-cookie2?:.*\n?")
 
 
 class _Loan(NamedTuple):
+    lease: Lease
     mark: str
     #: The session that downloads it.
     session: str
@@ -57,7 +57,6 @@ class RedisFrontier:
         #: Only a handler gives tasks metadata.
         self._has_handler = job.handler is not None
         self._clock = Clock()
-        self._ids = count(1)
         self._call: asyncio.Task[tuple[Reply, list[Lease]] | None] | None = None
         #: What Redis last said.
         self.reply = Reply(pending=1)
@@ -72,6 +71,7 @@ class RedisFrontier:
     def _begin_session(self) -> None:
         self.session = secrets.token_hex(8)
         self._calls = 0
+        #: By the lease's identity: a task that is lent again has the same `Lease.id`.
         self._loans: dict[int, _Loan] = {}
         self._paces = Paces(self._clock)
         self._news = Request()
@@ -96,7 +96,7 @@ class RedisFrontier:
         return answer[1] if answer else []
 
     def release(self, lease: Lease, sent: bool) -> None:
-        if loan := self._loans.get(lease.id):
+        if loan := self._loans.get(id(lease)):
             released = self._news.released
             released[lease.host] = released.get(lease.host, 0) + 1
             if not sent:
@@ -106,7 +106,7 @@ class RedisFrontier:
                 self.on_urgent_news()
 
     def defer(self, lease: Lease, until: float) -> None:
-        if self._loans.pop(lease.id, None):
+        if self._loans.pop(id(lease), None):
             entry = Entry.of(lease.task, lease.host)
             if lease.attempts or lease.failure:
                 failure = lease.failure and self._for_others(lease.failure, self._clock.to_redis)
@@ -116,7 +116,7 @@ class RedisFrontier:
 
     def hand_over(self, lease: Lease, response: Response) -> None:
         """End a released lease by leaving its response for a harvest node."""
-        if loan := self._loans.pop(lease.id, None):
+        if loan := self._loans.pop(id(lease), None):
             download = wire.Download(
                 lease.task, lease.depth, self._for_others(response), self.session
             )
@@ -125,11 +125,11 @@ class RedisFrontier:
 
     def response_of(self, lease: Lease) -> Response | None:
         """Return the response that came with a lease, if another node has downloaded it."""
-        loan = self._loans.get(lease.id)
+        loan = self._loans.get(id(lease))
         return loan.response if loan else None
 
     def holds(self, lease: Lease) -> bool:
-        return lease.id in self._loans
+        return id(lease) in self._loans
 
     def _for_others(self, response: Response, moved: Callable[[float], float] = float) -> Response:
         head = _SET_COOKIE.sub("", response.head) if self._hides_cookies else response.head
@@ -143,7 +143,7 @@ class RedisFrontier:
     async def commit(self, batch: Batch) -> None:
         await self._settle()
         leases = [lease for lease, _ in batch.results]
-        is_safe = not self._has_lost_work and all(lease.id in self._loans for lease in leases)
+        is_safe = not self._has_lost_work and all(id(lease) in self._loans for lease in leases)
         if is_safe and not (leases or batch.tasks or batch.refusals or batch.cursors):
             is_safe = await self._exchange() is not None
         elif is_safe:
@@ -151,7 +151,7 @@ class RedisFrontier:
             is_safe = answer is not None
         if not is_safe:
             self._has_lost_work = False
-            raise LostWork([lease for lease in leases if lease.id not in self._loans])
+            raise LostWork([lease for lease in leases if id(lease) not in self._loans])
 
     def _records(self, batch: Batch) -> bytes:
         results = [
@@ -182,7 +182,7 @@ class RedisFrontier:
 
     def _add_result(self, commit: Commit, lease: Lease, result: Result) -> list[str]:
         """Return the counts that it adds one to."""
-        loan, task, record = self._loans[lease.id], lease.task, result.record
+        loan, task, record = self._loans[id(lease)], lease.task, result.record
         counts = list(tally_keys(record)) if record else []
         commit.done.setdefault(lease.host, []).append(loan.mark)
         if loan.entry_id:
@@ -198,10 +198,10 @@ class RedisFrontier:
             commit.replaceable[loan.mark] = wire.Replaceable(
                 task.depth, task.referrer or "", bool(task.meta), counts
             )
-        if self._depth is not None and lease.depth and (result.links or result.notes.tasks):
-            free = wire.marks_of(found.key for found in result.notes.tasks)
-            links = wire.marks_of(result.links)
-            commit.edges[loan.mark] = wire.Edges(task.url, lease.depth, free, links)
+        if self._depth is not None and lease.depth:
+            free = wire.marks_of([*(t.key for t in result.notes.tasks), *result.notes.assets])
+            if (links := wire.marks_of(result.links)) or free:
+                commit.edges[loan.mark] = wire.Edges(task.url, lease.depth, free, links)
         return counts
 
     async def _exchange(
@@ -245,7 +245,7 @@ class RedisFrontier:
         self._clock.observe(sent, float(rest[0]), time.time())
         reply = self.reply = wire.decode_reply(rest[1])
         for lease in ended:
-            del self._loans[lease.id]
+            del self._loans[id(lease)]
         leases = list(map(self._lend_work, reply.work, rest[2:]))
         depths = map(int, reply.depths) if reply.depths else (e.depth for e in reply.entries)
         leases += map(self._lend, reply.entries, depths)
@@ -255,19 +255,19 @@ class RedisFrontier:
 
     def _lend(self, entry: Entry, depth: int) -> Lease:
         host = entry.host
-        lease = Lease(entry.task(), next(self._ids), host, self._paces.lend(host), depth)
+        lease = Lease(entry.task(), hash(entry.mark), host, self._paces.lend(host), depth)
         if entry.packed_tries:
             lease.attempts, failure = entry.tries()
             lease.failure = failure and self._for_others(failure, self._clock.to_local)
-        self._loans[lease.id] = _Loan(entry.mark, self.session)
+        self._loans[id(lease)] = _Loan(lease, entry.mark, self.session)
         return lease
 
     def _lend_work(self, entry_id: str, packed: bytes) -> Lease:
         download = wire.decode_download(packed)
-        task = download.task
-        lease = Lease(task, next(self._ids), host_of(task.url), Pace(), download.depth)
-        self._loans[lease.id] = _Loan(
-            wire.mark_of(task.key), download.session, download.response, entry_id, len(packed)
+        task, mark = download.task, wire.mark_of(download.task.key)
+        lease = Lease(task, hash(mark), host_of(task.url), Pace(), download.depth)
+        self._loans[id(lease)] = _Loan(
+            lease, mark, download.session, download.response, entry_id, len(packed)
         )
         return lease
 

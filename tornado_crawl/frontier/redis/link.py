@@ -133,21 +133,26 @@ class Link:
     async def _ask_sentinels(self) -> tuple[Place, bool]:
         """Return where the master is, and whether it is just being replaced."""
         failure: Exception = exceptions.ConnectionError()
-        for place in list(self._sentinels):
-            connection = self.address.connection(place, to_sentinel=True)
+        doubtful = None
+        for sentinel in list(self._sentinels):
+            connection = self.address.connection(sentinel, to_sentinel=True)
             try:
                 async with asyncio.timeout(_SENTINEL_TIMEOUT):
-                    fields = pairs(
+                    master = pairs(
                         await _ask(connection, "SENTINEL", "MASTER", self.address.master)
                     )
-                is_unsettled = "failover" in fields["flags"] or "down" in fields["flags"]
-                return (fields["ip"], int(fields["port"])), is_unsettled
+                place = master["ip"], int(master["port"])
+                if "failover" not in master["flags"] and "down" not in master["flags"]:
+                    self._sentinels.sort(key=sentinel.__ne__)  # ask it first from now on
+                    return place, doubtful == place
+                doubtful = doubtful or place  # this Sentinel may itself be cut off, so ask on
             except (exceptions.RedisError, OSError) as error:
                 failure = error
-                self._sentinels.sort(key=place.__eq__)  # ask this one last from now on
             finally:
                 await connection.disconnect(nowait=True)
-        raise failure
+        if doubtful is None:
+            raise failure
+        return doubtful, True
 
     async def _watch_sentinels(self) -> None:
         """A deposed master may go on taking writes for a while, all of which will be lost."""

@@ -1,0 +1,251 @@
+"""What the engine may expect of any frontier. Every test runs on SQLite and on Redis."""
+
+import asyncio
+import contextlib
+import random
+import time
+from itertools import count
+
+import pytest
+
+from tests.cluster.frontiers import Driver, names, on_redis, result, url
+from tornado_crawl.frontier.sqlite import SqliteFrontier
+from tornado_crawl.frontier.state import State
+from tornado_crawl.messages import Response, Task
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def new(request, tmp_path):
+    """Return a function that makes an empty frontier with the given limits."""
+    server = request.getfixturevalue("server") if request.param == "redis" else None
+    numbers = count()
+    with asyncio.Runner() as runner, contextlib.ExitStack() as stack:
+
+        def make(depth=None, max_pages=None):
+            name, limits = f"crawl{next(numbers)}", {"depth": depth, "max_pages": max_pages}
+            if server:
+                return on_redis(stack, runner.run, server.url, name, handler=print, **limits)
+            state = stack.enter_context(State.create(tmp_path / name, {}))
+            return Driver(SqliteFrontier(state, **limits), runner.run)
+
+        yield make
+
+
+def test_a_task_is_admitted_once_and_comes_back_whole(new):
+    frontier = new()
+    task = Task(url("é"), 2, url("r"), "asset", "POST", b"\xff\0", {"A": "b"}, {"n": [2**60, {}]})
+    frontier.offer(task, task)
+    frontier.offer(task)
+    (lease,) = frontier.claim()
+    assert (lease.task, lease.host, lease.depth) == (task, "a.test", 2)
+    frontier.finish(lease)
+    frontier.offer(task)
+    assert frontier.is_over()
+    assert frontier.tally() == {"admitted": 1, "done": 1, "outcome:ok": 1}
+
+
+def test_requests_that_differ_in_their_bodies_are_two_tasks(new):
+    frontier = new()
+    frontier.offer(*(Task(url("1"), method="POST", body=body) for body in (b"a", b"b")), "1")
+    assert frontier.tally()["admitted"] == 3
+
+
+def test_a_batch_may_be_large(new):
+    frontier = new()
+    frontier.offer(*map(str, range(12_000)))
+    frontier.open(limit=10_000)
+    assert len({lease.task.url for lease in frontier.claim(9000)}) == 9000
+
+
+def test_a_new_host_gets_one_request_and_then_its_limit(new):
+    frontier = new()
+    frontier.offer(*"12345")
+    (first,) = frontier.claim()
+    assert not frontier.claim()
+    frontier.set_pace(first, limit=3, reason="three at once")
+    leases = frontier.claim()
+    assert names(leases) == ["1", "2", "3"]
+    assert all(lease.pace is leases[0].pace and lease.pace.limit == 3 for lease in leases)
+    assert frontier.frontier.held_back() == ("a.test", "three at once")
+    frontier.release(leases[0], True)
+    assert names(frontier.claim()) == ["4"]
+
+
+def test_workers_are_shared_evenly_between_hosts(new):
+    frontier = new()
+    frontier.offer(*"123456", *(f"b/{n}" for n in range(6)))
+    frontier.open(limit=6)
+    assert sorted(lease.host for lease in frontier.claim(4)) == ["a.test"] * 2 + ["b.test"] * 2
+
+
+def test_the_crowded_limit_holds_only_while_another_host_has_work(new):
+    frontier = new()
+    frontier.offer(*"123456", "b/1")
+    frontier.open(limit=4, crowded_limit=2)
+    leases = sorted(frontier.claim(), key=lambda lease: lease.host)
+    assert names(leases) == ["1", "2", "b/1"]
+    frontier.finish(leases[2])
+    frontier.finish(leases[0])
+    assert len(frontier.claim()) == 3
+
+
+def test_an_interval_separates_requests_but_not_unsent_ones(new):
+    frontier = new()
+    frontier.offer(*"123")
+    frontier.open(limit=5, interval=0.3)
+    (unsent,) = frontier.claim()
+    frontier.release(unsent, False)
+    before = time.time()
+    (sent,) = frontier.claim()
+    frontier.release(sent, True)
+    assert len(frontier.claim_soon()) == 1
+    assert time.time() - before >= 0.3
+
+
+def test_a_paused_host_waits_and_the_others_go_on(new):
+    frontier = new()
+    frontier.offer("1")
+    frontier.open(not_before=time.time() + 100)
+    frontier.offer("b/1")
+    (other,) = frontier.claim()
+    assert names([other]) == ["b/1"]
+    frontier.finish(other)
+    assert not frontier.is_over()
+
+
+@pytest.mark.parametrize("why", ["abandoned", "not_before"])
+def test_the_tasks_of_a_host_that_is_given_up_stay_pending(new, why):
+    frontier = new()
+    frontier.offer("1", "2")
+    frontier.open(**{why: "no answer" if why == "abandoned" else time.time() + 10**6})
+    frontier.offer("3")
+    assert frontier.is_over()
+    assert frontier.tally() == {"admitted": 3}
+
+
+def test_a_deferred_task_returns_on_time_with_its_attempts(new):
+    frontier = new()
+    frontier.offer("1")
+    (lease,) = frontier.claim()
+    lease.attempts, lease.failure = 2, Response(503, "HTTP/1.1 503 \xff\r\n", b"\xff")
+    frontier.release(lease, True)
+    frontier.defer(lease, until := time.time() + 0.2)
+    (again,) = frontier.claim_soon()
+    assert time.time() >= until
+    assert (again.id, again.task) == (lease.id, lease.task)
+    assert (again.attempts, again.failure) == (2, lease.failure)
+
+
+def test_the_crawl_is_not_over_while_a_task_is_out(new):
+    frontier = new()
+    frontier.offer("1")
+    (lease,) = frontier.claim()
+    frontier.release(lease, True)
+    assert not frontier.is_over()
+    frontier.commit(lease)
+    assert frontier.is_over()
+
+
+def test_max_pages_counts_neither_assets_nor_redirects(new):
+    frontier = new(max_pages=2)
+    frontier.offer(*"123", Task(url("css"), role="asset"), Task(url("to"), chain=(url("1"),)))
+    frontier.open(limit=9)
+    assert names(frontier.claim()) == ["1", "2", "css", "to"]
+    assert frontier.tally() == {"admitted": 4, "pages": 2}
+
+
+def test_a_shorter_path_admits_what_it_uncovers_without_refetching(new):
+    frontier = new(depth=2)
+    frontier.offer(Task(url("far"), 2))
+    frontier.finish(*frontier.claim(), links=["beyond"])
+    assert frontier.is_over()
+    frontier.offer(Task(url("far"), 1))
+    (lease,) = frontier.claim()
+    assert (lease.task.url, lease.task.referrer, lease.depth) == (url("beyond"), url("far"), 2)
+
+
+def test_a_pages_assets_come_nearer_with_it(new):
+    frontier = new(depth=2)
+    frontier.offer(Task(url("far"), 2), Task(url("css"), 3, role="asset"))
+    (lease,) = frontier.claim()
+    finished = result(lease)
+    finished.notes.assets = [url("css")]
+    frontier.release(lease, True)
+    frontier.offer(results=[(lease, finished)])
+    frontier.offer(Task(url("far"), 1))
+    assert [(lease.task.url, lease.depth) for lease in frontier.claim()] == [(url("css"), 1)]
+
+
+def test_a_task_may_be_brought_nearer_while_it_is_out(new):
+    frontier = new(depth=2)
+    frontier.offer(Task(url("far"), 2))
+    (lease,) = frontier.claim()
+    frontier.offer(Task(url("far"), 1))
+    frontier.finish(lease, links=["beyond"])
+    assert names(frontier.claim()) == ["beyond"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_depth_gives_the_set_of_a_breadth_first_walk_in_any_order(new, seed):
+    chance = random.Random(seed)
+    for _ in range(5):
+        links = {str(n): [str(chance.randrange(60)) for _ in range(3)] for n in range(60)}
+        within = {"0"}
+        for _ in range(4):
+            within |= {link for name in within for link in links[name]}
+        frontier, out, fetched = new(depth=4), [], []
+        frontier.offer("0")
+        frontier.open(limit=100)
+        while out := out + frontier.claim():
+            lease = out.pop(chance.choice([-1, -1, chance.randrange(len(out))]))
+            fetched += names([lease])
+            frontier.finish(lease, links[fetched[-1]])
+        assert sorted(fetched) == sorted(within)
+
+
+def test_a_redirect_into_its_own_chain_supersedes_the_record(new):
+    frontier = new()
+    frontier.offer(Task(url("1"), 1, url("home")))
+    away = Task(url("2"), 1, url("1"), chain=(url("1"),))
+    frontier.finish(*frontier.claim(), tasks=[away], outcome="redirect")
+    back = Task(url("1"), 1, url("2"), chain=(url("1"), url("2")))
+    frontier.finish(*frontier.claim(), tasks=[back], outcome="redirect")
+    (again,) = frontier.claim()
+    assert (again.task.chain, again.task.referrer) == (back.chain, url("home"))
+    frontier.finish(again)
+    assert frontier.is_over()
+    assert frontier.tally() == {"admitted": 2, "done": 2, "outcome:ok": 1, "outcome:redirect": 1}
+
+
+@pytest.mark.parametrize("moment", ["waiting", "out", "done"])
+def test_a_handlers_metadata_outlives_a_plain_link_that_came_first(new, moment):
+    frontier = new()
+    frontier.offer("1")
+    out = [] if moment == "waiting" else frontier.claim()
+    if moment == "done":
+        frontier.finish(out.pop())
+    frontier.offer(Task(url("1"), meta={"n": 1}))
+    metas = []
+    while out := out + frontier.claim():
+        metas.append(out[0].task.meta)
+        frontier.finish(out.pop())
+    assert metas[-1] == {"n": 1} and metas.count({"n": 1}) == 1
+    frontier.offer(Task(url("1"), meta={"n": 2}))
+    assert frontier.is_over()
+    assert frontier.tally() == {"admitted": 1, "done": 1, "outcome:ok": 1}
+
+
+def test_cursors_and_backlog(new):
+    frontier = new()
+    frontier.offer(*"123", cursors={"range 0": 10**15 - 1})
+    assert frontier.run(frontier.frontier.cursors()) == {"range 0": 10**15 - 1}
+    questions = [("a.test", 3), ("a.test", 4), ("b.test", 1)]
+    assert [frontier.run(frontier.frontier.backlog(*q)) for q in questions] == [True, False, False]
+
+
+def test_robots_txt_is_shared(new):
+    driver = new()
+    frontier, run = driver.frontier, driver.run
+    assert run(frontier.robots("http://a.test")) is None
+    run(frontier.share_robots("http://a.test", "Disallow: /é", 2e9))
+    assert run(frontier.robots("http://a.test")) == ("Disallow: /é", pytest.approx(2e9, abs=1))
