@@ -71,7 +71,7 @@ def _compare(before: Stored | None, record: bytes, notes: bytes) -> Change | Non
     url, title, target = now.record.url, now.record.title, _redirect_of(now)
     if now.record.outcome not in ("ok", "redirect"):
         kind: Kind = "gone" if now.record.status in GONE else "unverified"
-        return before and Change(kind, url, before.record.title, now.record.error or "")
+        return Change(kind, url, before.record.title, now.record.error or "") if before else None
     if before is None:
         return Change("new", url, title, f"redirects to {target}" if target else "")
     if target != _redirect_of(before):

@@ -15,7 +15,7 @@ from tornado_crawl.terminal import printable
 
 _NUMBER = re.compile(r"[+-]\d[\d.,]*%?")
 _COLUMNS = Record.__struct_fields__[: Record.__struct_fields__.index("fields")]
-_EXTENSIONS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".txt": "text"}
+EXTENSIONS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".txt": "text"}
 _json = msgspec.json.Encoder()
 
 
@@ -32,6 +32,22 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
     buffer = io.StringIO()
     csv.writer(buffer).writerows(rows)
     return buffer.getvalue().encode()
+
+
+def csv_table(names: Iterable[str], rows: Iterable[Iterable[object]], is_file: bool) -> bytes:
+    # Without the byte-order mark, Excel reads UTF-8 as the local code page.
+    mark = b"\xef\xbb\xbf" if is_file else b""
+    return mark + csv_lines(map(cell, row) for row in (names, *rows))
+
+
+def json_lines(values: Sequence[object]) -> bytes:
+    lines = _json.encode_lines(values)
+    if lines.isascii():
+        return lines
+    # Valid in JSON as they are, but many readers split lines at these three.
+    for character in "\x85\u2028\u2029":
+        lines = lines.replace(character.encode(), b"\\u%04x" % ord(character))
+    return lines
 
 
 class Format:
@@ -67,13 +83,7 @@ def _lines(record: Record) -> Iterable[str]:
 
 class JsonLines(Format):
     def encode(self, records: Sequence[Record]) -> bytes:
-        lines = _json.encode_lines(records)
-        if lines.isascii():
-            return lines
-        # Valid in JSON as they are, but many readers split lines at these three.
-        for character in "\x85\u2028\u2029":
-            lines = lines.replace(character.encode(), b"\\u%04x" % ord(character))
-        return lines
+        return json_lines(records)
 
 
 class Csv(Format):
@@ -99,8 +109,7 @@ class Csv(Format):
             while name in names:
                 name = f"fields.{name}"
             names.append(name)
-        # Without the byte-order mark, Excel reads UTF-8 as the local code page.
-        return (b"\xef\xbb\xbf" if is_file else b"") + csv_lines([map(cell, names)])
+        return csv_table(names, [], is_file)
 
     def encode(self, records: Sequence[Record]) -> bytes:
         return csv_lines(
@@ -118,7 +127,7 @@ def is_warc(path: Path) -> bool:
 
 
 def format_of(path: Path) -> type[Format]:
-    name = _EXTENSIONS.get(path.suffix.lower())
+    name = EXTENSIONS.get(path.suffix.lower())
     if name is None:
         raise UsageError(
             f"-o {path}: the name must end in .jsonl, .csv, .txt or .warc.gz. "

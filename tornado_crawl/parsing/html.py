@@ -15,7 +15,7 @@ from tornado_crawl.policy.robots import says_nofollow
 
 __all__ = ["Document", "Element", "Html", "Node", "collapse", "is_html", "strings"]
 
-_HTML_TYPES = ("text/html", "application/xhtml")
+HTML_TYPES = ("text/html", "application/xhtml")
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w.:-]+)", re.I | re.ASCII)
 _LOOKS_LIKE_HTML = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<[!a-zA-Z]")
 _SPACES = re.compile(r"[ \t\n\r\f]+")
@@ -44,7 +44,7 @@ def collapse(text: str) -> str:
 def is_html(response: Response) -> bool:
     """Before the body has come, one without a Content-Type is given the benefit of the doubt."""
     if response.content_type:
-        return response.content_type.lower().startswith(_HTML_TYPES)
+        return response.content_type.lower().startswith(HTML_TYPES)
     return response.body is None or bool(_LOOKS_LIKE_HTML.match(response.body))
 
 

@@ -1,0 +1,29 @@
+"""`tornado-crawl explain STATE URL`: why a URL was or was not fetched."""
+
+from pathlib import Path
+
+import click
+
+from tornado_crawl.audit.explain import explain
+from tornado_crawl.cli.running import write_stdout
+from tornado_crawl.frontier.state import State
+from tornado_crawl.inputs.starts import checked_url
+from tornado_crawl.policy import urls
+from tornado_crawl.terminal import printable
+
+
+@click.command()
+@click.argument("path", metavar="STATE", type=click.Path(path_type=Path))
+@click.argument("url")
+def command(path: Path, url: str) -> int:
+    """Say why a URL was or was not fetched, and by which links it was found.
+
+    A URL that starts with / is taken to be on the site of the first start URL.
+    """
+    with State.open(path) as state:
+        starts = state.meta.job["urls"]
+        if url.startswith("/") and starts:
+            url = urls.normalise(url, starts[0]) or url
+        lines = explain(state, urls.split_credentials(checked_url(url))[0])
+    write_stdout("".join(f"{printable(line)}\n" for line in lines).encode())
+    return 0

@@ -1,0 +1,44 @@
+"""`tornado-crawl report STATE`: one HTML page about a kept crawl."""
+
+from pathlib import Path
+
+import click
+
+from tornado_crawl.audit.report import report
+from tornado_crawl.errors import UsageError
+from tornado_crawl.frontier.state import State
+from tornado_crawl.outputs.export import check_target, write_file
+from tornado_crawl.terminal import tell
+
+_SIGNATURE = b'<meta name="generator" content="tornado-crawl'
+
+
+@click.command()
+@click.argument("state_path", metavar="STATE", type=click.Path(path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    "path",
+    type=click.Path(path_type=Path),
+    metavar="FILE.html",
+    default="report.html",
+    help="Where to write it. An earlier report is replaced. [report.html]",
+)
+@click.option("--overwrite", is_flag=True, help="Replace a file that is not a report.")
+def command(state_path: Path, path: Path, overwrite: bool) -> int:
+    """Make a self-contained HTML report: charts, broken links, redirects, titles and pages."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"-o {path}: the name must end in .html.")
+    check_target(path, overwrite or _is_report(path), state_path)
+    with State.open(state_path) as state:
+        write_file(path, [report(state)])
+    tell(f"Wrote {path}")
+    return 0
+
+
+def _is_report(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return _SIGNATURE in file.read(500)
+    except OSError:
+        return False
