@@ -1,12 +1,13 @@
 """Suites on one crawl shared through Redis."""
 
-import re
-from collections import Counter
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
 
 from benchmarks import report, sites
 from benchmarks.bench import Bench
-from benchmarks.contestants import cluster, empty_redis, scrapy
-from benchmarks.machine import BenchError
+from benchmarks.contestants import CRAWL, cluster, empty_redis, scrapy
+from benchmarks.machine import BenchError, call, scratch
 from benchmarks.results import Result
 from benchmarks.servers import nginx, redis_server
 
@@ -34,6 +35,7 @@ def four_nodes(bench: Bench) -> None:
             cluster(redis, server.url, name="ours, 1 node", workers=50),
             cluster(redis, server.url, name="ours, 4 nodes", workers=50, nodes=4),
         )
+        _note_cpu(redis, (one.runs + four.runs) * site.pages)
     if four and (repeats := len(four.page_times) - len(four.pages)):
         bench.fail(f"four nodes fetched {repeats:,} pages again")
     bench.target("four nodes against one", four.times_as_fast_as(one), at_least=3.5)
@@ -41,28 +43,57 @@ def four_nodes(bench: Bench) -> None:
 
 def redis_memory(bench: Bench) -> None:
     """what a URL costs Redis, key by key"""
+    site = sites.generated(bench.size(20_000, 200))
+    jobs = {
+        "records": (),
+        "with --links": ("--links",),
+        "with --depth": ("--depth=99",),
+        "with Markdown": ("--markdown=pages",),
+        "with bodies": ("-o", "out.warc.gz"),
+    }
+    for label, options in jobs.items():
+        with nginx(site) as server, redis_server() as redis:
+            (result,) = bench.race(
+                server, cluster(redis, server.url, *options, name=f"ours, {label}")
+            )
+            if result:
+                _note_cpu(redis, result.runs * site.pages)
+                seen = _show_memory(redis, site.pages)["seen"]
+                if not options:
+                    bench.target("the seen set, a URL", seen, " bytes", at_most=150)
+
+    count = bench.size(1_000_000, 200)
+    report.heading(f"{count:,} listed URLs, waiting")
+    with redis_server() as redis, scratch() as folder:
+        listed = Path(folder, "urls.txt")
+        listed.write_text("".join(f"http://127.0.0.1/articles/{n}.html\n" for n in range(count)))
+        call(*CRAWL, "cluster", "submit", "bench", "-i", str(listed), "--redis", redis)
+        seen = _show_memory(redis, count)["seen"]
+    bench.target("the seen set, a listed URL", seen, " bytes", at_most=150)
+
+
+def _connect(url: str) -> Any:
     from redis import Redis  # an extra, which no other suite needs in this process
 
-    site = sites.generated(bench.size(20_000, 200))
-    jobs = {"records": (), "with links": ("--links",), "with bodies": ("-o", "out.warc.gz")}
-    for label, options in jobs.items():
-        with nginx(site) as server, redis_server() as url, Redis.from_url(url) as redis:
-            (result,) = bench.race(
-                server, cluster(url, server.url, *options, name=f"ours, {label}")
-            )
-            if not result:
-                continue
-            cpu, sizes = redis.info("cpu"), Counter[str]()
-            for key in redis.scan_iter():
-                # Keys that differ only in a number, a shard's or a host's, are one kind.
-                kind = re.sub(r"\d+", "N", key.decode())
-                sizes[kind] += redis.memory_usage(key, samples=0) / site.pages
-        rows = [*sizes.most_common(), ("all", sizes.total())]
-        report.table(["Keys", "Bytes a URL"], [[kind, report.figure(size)] for kind, size in rows])
-        seconds = (cpu["used_cpu_user"] + cpu["used_cpu_sys"]) / result.runs / site.pages * 1e6
+    return Redis.from_url(url)
+
+
+def _note_cpu(url: str, pages: int) -> None:
+    with _connect(url) as redis:
+        cpu = redis.info("cpu")
+    if pages:
+        seconds = (cpu["used_cpu_user"] + cpu["used_cpu_sys"]) / pages * 1e6
         report.note(f"Redis's CPU for a million URLs, export included: {seconds:.0f} s.")
-        if not options:
-            seen = [size for kind, size in sizes.items() if "seen" in kind]
-            if not seen:
-                raise BenchError('no key has "seen" in its name')
-            bench.target("the seen set, a URL", sum(seen), " bytes", at_most=150)
+
+
+def _show_memory(url: str, pages: int) -> dict[str, float]:
+    """Print and return the bytes a URL of each kind of key, such as "seen" or "queue"."""
+    sizes: dict[str, float] = defaultdict(float)
+    with _connect(url) as redis:
+        for key in redis.scan_iter("tornado-crawl:{bench}:*"):
+            sizes[key.decode().split(":")[2]] += redis.memory_usage(key, samples=0) / pages
+    if "seen" not in sizes:
+        raise BenchError("the crawl has no seen set")
+    rows = sorted([*sizes.items(), ("all", sum(sizes.values()))], key=lambda row: row[1])
+    report.table(["Keys", "Bytes a URL"], [[k, report.figure(n)] for k, n in rows if n >= 1])
+    return sizes
