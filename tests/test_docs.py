@@ -26,6 +26,8 @@ def expecting_exits(script):
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
+    if "redis-server" in page.read_text(encoding="utf-8") and not shutil.which("redis-server"):
+        pytest.skip("redis-server is not installed")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     with practice_site(latency=0.01) as url:
