@@ -173,6 +173,18 @@ def test_a_host_that_stays_down_is_no_finished_crawl(serve, cluster):
     assert len(site.hits) == 5
 
 
+def test_a_start_url_whose_host_never_answered_is_tried_again_on_a_resume(serve, cluster):
+    site = serve(tree(3))
+    site.stop()
+    cluster("submit", site.url, "--retries", 0)
+    assert "No start URL could be fetched" in cluster("node", status=1).stderr
+    site.start()
+    cluster("submit", site.url)
+    cluster("node")
+    assert cluster.status()["outcomes"] == {"ok": 3}
+    assert [record["outcome"] for record in cluster.records()] == ["ok"] * 3
+
+
 def test_the_join_timeout_gives_the_work_back_at_once(serve, cluster):
     site = serve({"/": in_turn(lambda request: time.sleep(5), page())})
     cluster("submit", site.url, "--lease", 600)

@@ -94,6 +94,9 @@ async def _node(link: Link, name: str, typed: Typed, say: Say) -> int:
         say(f"This node did {urls(done)} in {elapsed:.2f} s ({done / elapsed:,.0f} a second).")
     if node.was_interrupted or standing is None:
         return 130
+    if standing.has_failed:
+        tell("\n".join([*status.describe(name, standing), "No start URL could be fetched."]))
+        return 1
     if not standing.remaining:
         say(status.headline(name, standing))
         return 0

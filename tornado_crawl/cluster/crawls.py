@@ -44,6 +44,11 @@ class Standing:
     was_drained: bool
 
     @property
+    def has_failed(self) -> bool:
+        """Whether it is over without a single page."""
+        return self.state == "finished" and not self.tally["outcome:ok"]
+
+    @property
     def records(self) -> int:
         return sum(counts(self.tally, "outcome").values())
 
@@ -114,6 +119,8 @@ class Crawl:
         async for hosts in self.keys.scan("hosts"):
             paces = {name: pace.for_a_new_run() for name, pace in host_paces(hosts)}
             await self.keys.chore("renew", paces=paces)
+        async for unreached in self.keys.scan("unreached"):
+            await self.keys.chore("retry", marks=[mark.decode() for mark in unreached])
 
     async def standing(self) -> Standing:
         own, tally, cursors, reports, unharvested, abandoned = await self.keys.chore(

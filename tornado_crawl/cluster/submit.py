@@ -71,7 +71,7 @@ async def _take_up(crawl: Crawl, spec: Spec) -> None:
     if crawl.state == "deleting":
         raise UsageError(f"The crawl {crawl.name} is partly deleted. {afresh}")
     standing = await crawl.standing()
-    if standing.state in ("running", "finished"):
+    if standing.state in ("running", "finished") and not standing.has_failed:
         raise UsageError(
             f"There is already a crawl {crawl.name}, which is {standing.state}. "
             f"'cluster send' adds URLs to it. {afresh}"

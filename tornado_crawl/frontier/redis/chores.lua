@@ -37,6 +37,20 @@ elseif chore == 'robots' then
   call('HSET', P .. 'robots', request.origin, ARGV[2])
 elseif chore == 'renew' then
   for name, pace in pairs(request.paces) do host_named(name).pace = pace end
+elseif chore == 'retry' then
+  for _, mark in ipairs(request.marks) do
+    local unreached = fetch('unreached', mark)
+    local entry = unreached and unreached.entry
+    if entry and call('HSETNX', P .. 'tasks', mark, cmsgpack.pack(entry)) == 1 then
+      for _, key in ipairs({ 'done', unpack(unreached.counts) }) do
+        call('HINCRBY', P .. 'tally', key, -1)
+      end
+      call('HDEL', P .. 'unreached', mark)
+      call('HDEL', P .. 'replaceable', mark)
+      enqueue(entry[HOST], { mark }, 'RPUSH')
+      hosts[entry[HOST]].open = hosts[entry[HOST]].open + 1
+    end
+  end
 elseif chore == 'newest' then
   return (call('XREVRANGE', P .. 'records', '+', '-', 'COUNT', 1)[1] or NOTHING)[1]
 elseif chore == 'has' then

@@ -87,6 +87,10 @@ local function commit(batch, session, records)
     end
   end
   on_all('HDEL', P .. 'enriched', batch.with_meta)
+  on_all('HDEL', P .. 'unreached', batch.replacing)
+  for mark, unreached in pairs(batch.unreached) do
+    call('HSET', P .. 'unreached', mark, cmsgpack.pack(unreached))
+  end
   for mark, replaceable in pairs(batch.replaceable) do
     call('HSET', P .. 'replaceable', mark, cmsgpack.pack(replaceable))
     batch.enrichments[mark] = fetch('enriched', mark) or batch.enrichments[mark]

@@ -191,6 +191,8 @@ class RedisFrontier:
             commit.replacing.append(loan.mark)
         if task.meta:
             commit.with_meta.append(loan.mark)
+        if result.notes.unreached:
+            commit.unreached[loan.mark] = wire.Unreached(Entry.of(task, lease.host), counts)
         # A redirect may have set a cookie, which only the node that got it can send.
         targets = [wire.mark_of(found.key) for found in result.notes.tasks if found.chain]
         commit.pins.update(dict.fromkeys(targets, loan.session))

@@ -15,6 +15,7 @@
 --   aside, edges    hash    tasks beyond the limits, and links kept for a shorter path
 --   replaceable     hash    mark -> what a revisit must know of the record that it replaces
 --   enriched        hash    mark -> an entry with metadata, to stand for a pending one without
+--   unreached       hash    mark -> a task that failed because its host never answered
 --   work            stream  responses on their way to a harvest node
 --   records         stream  a compressed entry for each commit
 --   nodes           zset    sessions, by the time that their leases run out

@@ -87,6 +87,13 @@ class Replaceable(Struct):
     counts: list[str]
 
 
+class Unreached(Struct):
+    """A failure that says nothing of its page, which a resume therefore tries again."""
+
+    entry: Entry
+    counts: list[str]
+
+
 class Commit(Struct):
     #: The crawl's limits, or False.
     depth: int | bool
@@ -107,6 +114,7 @@ class Commit(Struct):
     replacing: list[str] = []
     replaceable: dict[str, Replaceable] = {}
     with_meta: list[str] = []
+    unreached: dict[str, Unreached] = {}
 
 
 class Request(Struct, omit_defaults=True):
