@@ -15,7 +15,6 @@
 
 # %%
 import secrets
-import shutil
 import threading
 import time
 from multiprocessing import AuthenticationError
@@ -329,6 +328,68 @@ def fetch_and_renew(site, url, renew):
 
 
 check(fetch_and_renew)
+
+# %% [markdown]
+# ## The real thing
+#
+# Our master has a weakness of its own: if *it* dies, everything is lost. So `tornado-crawl cluster`
+# leaves that job to **Redis**, a server that is made for sharing queues and sets, and that can keep
+# them on disk. The rest you have just built: leases, renewals, and late answers that are refused.
+#
+# You *submit* a crawl under a name. Then you start *nodes*, on any computer that can reach Redis.
+# Each node is a whole worker pool, like the one in lesson 10.
+#
+#     tornado-crawl cluster submit almanac URL --redis redis://HOST
+#     tornado-crawl cluster node almanac --redis redis://HOST
+#     tornado-crawl cluster export almanac --redis redis://HOST
+#
+# The next cell runs those commands, with a Redis of its own. Fox starts alone, and we kill it in
+# the middle of its work. Then owl and hen join.
+#
+# **Predict.** There are 320 articles. How many records will there be?
+
+# %% tags=["varies"]
+import shutil
+import subprocess
+import sys
+
+from course.network import start_command, start_redis
+
+
+def crawl_on_a_cluster(redis):
+    def command(verb, *options):
+        cluster = [sys.executable, "-m", "tornado_crawl", "cluster"]
+        return [*cluster, verb, "almanac", *options, "--redis", redis]
+
+    def ask(verb, *options):
+        return subprocess.run(command(verb, *options), capture_output=True, check=True).stdout
+
+    articles = start_practice_site(latency=0.1) + "article/[73000-73319].htm"
+    ask("submit", articles, "--lease", "2")
+
+    fox = start_command(*command("node", "--as", "fox", "--workers", "5", "--quiet"))
+    while fox.poll() is None and not ask("export"):
+        time.sleep(0.1)
+    fox.kill()
+    print("fox was killed after", len(ask("export").splitlines()), "pages")
+
+    nodes = [start_command(*command("node", "--as", name, "--quiet")) for name in ("owl", "hen")]
+    print("owl and hen ended with status", [node.wait(timeout=120) for node in nodes])
+
+    urls = [line.split()[1] for line in ask("export").splitlines()]
+    print(len(urls), "records, of", len(set(urls)), "different URLs")
+
+
+if shutil.which("redis-server"):
+    crawl_on_a_cluster(start_redis())
+else:
+    print("This part needs Redis 7 or later. Install it, and run this cell again to start it:")
+    print("  Debian, Ubuntu or WSL:  sudo apt install redis-server")
+    print("  macOS:                  brew install redis")
+
+# %% [markdown]
+# None lost, and none twice. Owl and hen waited for fox's leases to run out, fetched those pages
+# again, and then ended by themselves. `docs/cluster.md` takes it from here to several computers.
 
 # %% [markdown]
 # ## What you know now

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shutil
 from functools import cache
 from xml.etree import ElementTree
 
@@ -11,6 +12,9 @@ import pytest
 from tutorials import build
 
 REBUILD = "the notebook is stale: run python tutorials/build.py {}"
+needs_redis = pytest.mark.skipif(
+    not shutil.which("redis-server"), reason="redis-server is not installed"
+)
 each_lesson = pytest.mark.parametrize("lesson", build.SOURCES)
 
 
@@ -94,6 +98,7 @@ def test_there_are_pictures_and_no_complaints(lesson):
         (9, r"(?:[^|]+ \| ){100}\s+100 titles in"),
         (11, r"6 squared is 36"),
         (11, r"56 pages, two processes"),
+        pytest.param(11, r"status \[0, 0\]\n320 records, of 320 different", marks=needs_redis),
     ],
 )
 def test_output_that_varies_still_shows_what_the_prose_says(lesson, pattern):
