@@ -19,6 +19,7 @@ bench: .venv/has-test
 	$(BIN)/python -m benchmarks $(ARGS)
 
 tutorials: .venv/has-tutorials
+	$(BIN)/jupyter trust tutorials/*.ipynb
 	$(BIN)/jupyter lab tutorials $(ARGS)
 
 $(BIN)/python:

@@ -14,7 +14,8 @@ from tornado_crawl import Record
 from tornado_crawl.demo import practice_site
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "tutorials/README.md", *MANUAL]
 BLOCK = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.M | re.S)
 RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
 
@@ -67,7 +68,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in MANUAL if f"(docs/{page.name})" not in readme] == []
 
 
 def test_every_option_and_record_field_is_documented():
