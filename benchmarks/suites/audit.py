@@ -13,6 +13,8 @@ from benchmarks.results import Result
 from benchmarks.servers import Server, nginx
 
 STATE = ("--state", "site.crawl")
+#: An archive takes assets from any host, and real documentation names some. wget does not.
+OUTSIDE = r"^(?!https?://127\.0\.0\.1:)"
 
 
 def check(bench: Bench) -> None:
@@ -63,7 +65,7 @@ def warc(bench: Bench) -> None:
     def race(server: Server) -> Result:
         result, peer = bench.race(
             server,
-            ours(server.url, "-o", "out.warc.gz"),
+            ours(server.url, "-o", "out.warc.gz", "--exclude", OUTSIDE),
             wget(server, "--page-requisites", "--warc-file=out", "--delete-after"),
         )
         bench.agree("archived pages", [result, peer], archived)
@@ -115,7 +117,7 @@ def html_report(bench: Bench) -> None:
     """the HTML report of a kept state"""
 
     def race(server: Server) -> Result:
-        crawl = [*CRAWL, server.url, *STATE, "--links"]
+        crawl = [*CRAWL, server.url, *STATE]
         writer = ours("report", STATE[1], "-o", "report.html", before=[crawl])
         return bench.race(server, writer, whole_site=False)[0]
 

@@ -9,7 +9,7 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from tests.audit.helpers import image, record, state_of
-from tests.support import cli, page, redirect
+from tests.support import cli, page, redirect, wait_until
 from tornado_crawl.audit import charts
 
 HOSTILE = '</script><script>document.title="taken"</script><!--<img src=x onerror=alert(1)>'
@@ -94,9 +94,14 @@ def test_a_checks_state_adds_anchors_and_texts(serve, browser):
 
 
 def test_a_hundred_thousand_pages_are_searched_and_sorted_a_screen_at_a_time(serve, browser):
-    pages = ((record(f"http://a/{n}", title=f"Page {n}", size=n), []) for n in range(100_000))
-    state_of(Path("s"), pages).close()
+    dead = record("http://a/dead", status=404, outcome="http_error")
+    pages = (
+        (record(f"http://a/{n}", title=f"Page {n}", size=n), [dead.url]) for n in range(100_000)
+    )
+    state_of(Path("s"), [*pages, (dead, [])]).close()
     show(browser, "s")
+    browser.find_element(By.XPATH, "//summary[.='99,997 more']").click()
+    wait_until(lambda: browser.find_elements(By.XPATH, "//summary[.='99,797 more']"))
     assert browser.execute_script("return document.querySelectorAll('*').length") < 2000
     click(browser, "pages", "Next")
     assert rows(browser, "pages")[0][0] == "http://a/50"

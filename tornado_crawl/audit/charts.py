@@ -36,10 +36,22 @@ def duration(seconds: float) -> str:
     >>> duration(0.0004), duration(0.25), duration(90), duration(7200)
     ('0.4 ms', '250 ms', '90 s', '2 h')
     """
-    for limit, size, unit in ((0.9995, 0.001, "ms"), (120, 1, "s"), (7200, 60, "min")):
+    for limit, length, unit in ((0.9995, 0.001, "ms"), (120, 1, "s"), (7200, 60, "min")):
         if seconds < limit:
-            return f"{seconds / size:.3g} {unit}"
+            return f"{seconds / length:.3g} {unit}"
     return f"{round(seconds / 3600, 1):,g} h"
+
+
+def size(count: float) -> str:
+    """
+    >>> size(999), size(4_504_100_000)
+    ('999 B', '4.5 GB')
+    """
+    for unit in ("B", "kB", "MB", "GB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{number(count)} TB"
 
 
 def by_status(statuses: Counter[str]) -> Chart:

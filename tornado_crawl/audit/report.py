@@ -64,7 +64,7 @@ def report(state: State) -> bytes:
     tables = {
         "links": [
             (f.url, f.verdict, f.reason, [(s.url, s.text) for s in f.linked_from])
-            for f in check.findings
+            for f in sorted(check.findings, key=lambda f: (f.verdict, -len(f.linked_from)))
         ],
         "redirects": _chains(check, survey),
         "untitled": [(url,) for url in untitled],
@@ -123,10 +123,9 @@ def _figures(
     """Return each headline figure, its label, its section and whether it calls for action."""
     broken, latencies = check.count("broken"), survey.latencies
     median = charts.duration(latencies[len(latencies) // 2]) if latencies else "none"
-    size = f"{survey.size / 1e6:,.1f} MB" if survey.size >= 1e6 else f"{survey.size / 1e3:.0f} kB"
     return [
         (f"{len(survey.rows):,}", "URLs", "pages", False),
-        (size, "of content", "pages", False),
+        (charts.size(survey.size), "of content", "pages", False),
         (median, "median latency", "charts", False),
         (f"{broken:,}", "broken links", "links", bool(broken)),
         (f"{check.count('unverified'):,}", "unverified links", "links", False),

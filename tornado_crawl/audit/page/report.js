@@ -3,6 +3,7 @@
 "use strict";
 
 const ITEMS_SHOWN = 3;
+const ITEMS_UNFOLDED = 200;
 const NUMBER = new Intl.NumberFormat("en");
 
 function make(tag, properties, ...children) {
@@ -15,19 +16,18 @@ function link(url) {
   return /^https?:\/\//.test(url) ? make("a", { href: url }, url) : url;
 }
 
+// A link in every page's footer has as many sources as the site has pages, so lists unfold in parts.
 function listOf(show) {
   const item = (value) => make("li", {}, ...[show(value)].flat());
-  return (values) => {
-    const list = make("ul", {}, ...values.slice(0, ITEMS_SHOWN).map(item));
-    const rest = values.slice(ITEMS_SHOWN);
+  return function list(values, count = ITEMS_SHOWN) {
+    const shown = make("ul", {}, ...values.slice(0, count).map(item));
+    const rest = values.slice(count);
     if (rest.length) {
       const more = make("details", {}, make("summary", {}, `${NUMBER.format(rest.length)} more`));
-      const fill = () => rest.forEach((value) => more.lastChild.append(item(value)));
-      more.append(make("ul", {}));
-      more.addEventListener("toggle", fill, { once: true });
-      list.append(make("li", {}, more));
+      more.addEventListener("toggle", () => more.append(list(rest, ITEMS_UNFOLDED)), { once: true });
+      shown.append(make("li", {}, more));
     }
-    return list;
+    return shown;
   };
 }
 
