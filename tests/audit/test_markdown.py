@@ -14,12 +14,14 @@ from tornado_crawl.messages import Response
 from tornado_crawl.outputs.markdown_names import file_name
 from tornado_crawl.parsing.html import Html
 from tornado_crawl.parsing.markdown import markdown_of
-from tornado_crawl.policy.urls import normalise
+from tornado_crawl.policy.urls import LinkResolver, normalise
 
 
 def converted(markup):
     response = Response(body=markup.encode(), content_type="text/html; charset=utf-8")
-    text = markdown_of(Html("http://a/d/p", response), "http://a/d/p", 1.8e9).decode()
+    text = markdown_of(
+        Html("http://a/d/p", response), "http://a/d/p", 1.8e9, LinkResolver()
+    ).decode()
     front, content = text.removeprefix("---\n").split("\n---\n\n", 1)
     return yaml.safe_load(front), content
 

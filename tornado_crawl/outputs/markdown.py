@@ -46,11 +46,19 @@ class MarkdownFolder:
             if self._overwrite:
                 for key in list(self._pages()):
                     self.remove(key)
-        self._put(_LABEL, label)
+            self._replace(os.path.join(self.path, _LABEL), label)
 
     def write(self, key: str, markdown: bytes) -> None:
         """Save the file of the task with this `key`."""
-        self._put(_name_of(key), markdown)
+        path = os.path.join(self.path, _name_of(key))
+        with writing(self.path):
+            try:
+                _create(path, markdown)
+            except FileExistsError:
+                self._replace(path, markdown)
+            except FileNotFoundError:
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                _create(path, markdown)
 
     def repair(self, key: str, markdown: bytes) -> None:
         """Save a file that is missing or cut short. One that was edited is left alone."""
@@ -68,16 +76,10 @@ class MarkdownFolder:
             for folder in name.parents[:-1]:
                 (self.path / folder).rmdir()
 
-    def _put(self, name: str, content: bytes) -> None:
-        path = os.path.join(self.path, name)
-        with writing(self.path):
-            with open(self._draft, "wb") as draft:
-                draft.write(content)
-            try:
-                os.replace(self._draft, path)
-            except FileNotFoundError:
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-                os.replace(self._draft, path)
+    def _replace(self, path: str, content: bytes) -> None:
+        with open(self._draft, "wb") as draft:
+            draft.write(content)
+        os.replace(self._draft, path)
 
     def _pages(self) -> Iterator[str]:
         """Yield the URL of each file that lies where its own front matter says it should."""
@@ -87,6 +89,14 @@ class MarkdownFolder:
                     url = msgspec.json.decode(file.readline(100_000), type=str)
                     if self.path / file_name(url) == path:
                         yield url
+
+
+def _create(path: str, content: bytes) -> None:
+    """A new file needs no draft: if a crash cuts it short, its page is not yet committed."""
+    with open(path, "xb", buffering=0) as file:
+        written = 0
+        while written < len(content):  # a disk that is nearly full takes only a part
+            written += file.write(content[written:])
 
 
 def _name_of(key: str) -> str:
@@ -127,7 +137,7 @@ class MarkdownView:
         self._mark.batch = self._state.meta.batch + 1
 
     def settle(self) -> None:
-        """Each file is whole as soon as it has its name."""
+        """A commit changes nothing in the folder."""
 
     def close(self, in_a_hurry: bool) -> None:
         state = self._state

@@ -7,6 +7,7 @@ import msgspec
 from turbohtml import Markdown, Node
 
 from tornado_crawl.parsing.html import Html
+from tornado_crawl.policy.urls import LinkResolver
 
 #: A list inside a table cell would otherwise stay HTML, event handlers and all.
 _STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"))
@@ -18,22 +19,24 @@ _AROUND_CONTENT = (
     "footer, aside, header:not(:has(h1)), [role=banner], [role=contentinfo], "
     "[role=complementary], #sidebar, #footer, #nav, .navbar, .navheader, .navfooter, .breadcrumbs"
 )
-_HARMLESS = ("http://", "https://", "mailto:", "tel:", "ftp://")
+#: Besides web links, only these stay. `javascript:` would run in a Markdown viewer.
+_HARMLESS = ("mailto:", "tel:", "ftp://")
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _CONTROL_BYTES = bytes([*range(9), *range(11, 32), 127])
 
 
-def markdown_of(html: Html, url: str, fetched: float) -> bytes:
+def markdown_of(html: Html, url: str, fetched: float, resolver: LinkResolver) -> bytes:
     """Return the page's file: front matter, then the content. It uses up the tree."""
     content = _main_content(html)
+    base, encoding = html.base, html.encoding
     targets: dict[str, str] = {}
 
     def absolute(href: str) -> str:
         page, mark, fragment = href.partition("#")
         target = targets.get(page)
         if target is None:
-            target = html.absolute(page)
-            target = targets[page] = target if target.lower().startswith(_HARMLESS) else ""
+            harmless = page if page.lower().startswith(_HARMLESS) else ""
+            target = targets[page] = "".join(resolver.resolve([href], base, encoding)) or harmless
         return target and target + mark + fragment
 
     content.rewrite_links(absolute)
@@ -49,7 +52,7 @@ def _main_content(html: Html) -> Node:
     main = document.select_one("main:not([hidden]), [role=main]")
     if main is None:
         document.remove(_AROUND_CONTENT)
-    return (main or document.select_one("body") or document).remove(_NEVER_CONTENT)
+    return (main or document.find("body") or document).remove(_NEVER_CONTENT)
 
 
 def _quoted(text: str | None) -> str:

@@ -111,7 +111,7 @@ class Harvester:
         if self._job.markdown and html and _is_page(task, html):
             from tornado_crawl.parsing.markdown import markdown_of
 
-            notes.markdown = markdown_of(html, task.url, notes.finished)
+            notes.markdown = markdown_of(html, task.url, notes.finished, self._links)
 
     def _read_links(
         self, result: Result, record: Record, html: Html, response: Response, may_follow: bool
