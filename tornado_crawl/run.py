@@ -10,6 +10,7 @@ from pathlib import Path
 from tornado_crawl.engine import Engine
 from tornado_crawl.errors import UsageError
 from tornado_crawl.frontier.protocol import cause_of
+from tornado_crawl.frontier.state import explained
 from tornado_crawl.job import Job
 from tornado_crawl.messages import Record, Result
 from tornado_crawl.notices import Notices
@@ -105,7 +106,8 @@ class Run:
         if task.cancelled() or self._ending in ("error", "finished"):
             return
         self._ending = "error"
-        is_in_time = task.result()
+        with explained(self.store.state.path):
+            is_in_time = task.result()
         self._ending = "hosts down" if is_in_time else "join timeout"
         if not self.summary().remaining:
             self._ending = "finished"

@@ -3,11 +3,12 @@
 import contextlib
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from tornado_crawl.errors import UsageError
 from tornado_crawl.frontier.sqlite import SqliteFrontier, begin_refresh
-from tornado_crawl.frontier.state import State, remove
+from tornado_crawl.frontier.state import Meta, State, explained, remove
 from tornado_crawl.job import flag
 from tornado_crawl.messages import Result
 from tornado_crawl.outputs.choose import check_paths, outputs_of
@@ -23,11 +24,12 @@ class Store:
         check_paths(job, path)
         self.is_temporary = path is None
         with contextlib.ExitStack() as on_failure:
-            kept = None if path is None or job.overwrite else State.find(path)
+            kept = None
+            if path and not job.overwrite:
+                kept = State.find(path, check=partial(_check_same_job, plan))
             self.is_resumed = kept is not None
             if kept:
                 on_failure.callback(kept.close)
-                _check_same_job(kept, plan)
             elif job.refresh or job.retry_failed:
                 needy = flag("refresh" if job.refresh else "retry_failed")
                 missing = f"there is no {path}" if path else "name it with --state or -o"
@@ -40,7 +42,8 @@ class Store:
             self._outputs = outputs_of(job, path, kept.meta.marks if kept else {})
             self.state = kept or State.create(path, plan.identity())
             on_failure.callback(self.state.close)
-            self._prepare()
+            with explained(path):
+                self._prepare()
             on_failure.pop_all()
 
     def _prepare(self) -> None:
@@ -66,8 +69,12 @@ class Store:
         self.state.is_broken = False
 
     def settle(self) -> None:
-        for output in self._outputs:
-            output.settle()
+        try:
+            for output in self._outputs:
+                output.settle()
+        except BaseException:
+            self.state.is_broken = True  # an output may be left closed, halfway through a rewrite
+            raise
 
     def close(self, is_finished: bool, in_a_hurry: bool, keep: bool) -> None:
         with contextlib.ExitStack() as stack:
@@ -81,11 +88,11 @@ class Store:
                 self.state.save()
 
 
-def _check_same_job(state: State, plan: Plan) -> None:
-    stored = state.meta.job
+def _check_same_job(plan: Plan, meta: Meta) -> None:
+    stored = meta.job
     changed = [flag(name) for name, value in plan.identity().items() if stored.get(name) != value]
     if changed:
         raise UsageError(
-            f"{state.path} belongs to another job, which differs in {', '.join(changed)}. "
+            f"{plan.job.state_path} belongs to another job, which differs in {', '.join(changed)}. "
             "Repeat that job's options to go on with it, or start afresh with --overwrite."
         )

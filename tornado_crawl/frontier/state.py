@@ -4,7 +4,7 @@ import contextlib
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from tornado_crawl.messages import Notes, Record, Stored, Task
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = 0x54437277  # "TCrw"
+_NOT_DAMAGE = ("SQLITE_IOERR", "SQLITE_CANT", "SQLITE_FULL", "SQLITE_READONLY")
 _SCHEMA = f"""
 BEGIN;
 PRAGMA application_id = {_APPLICATION_ID};
@@ -58,6 +59,8 @@ class Mark(Struct):
     revision: int = 0
     #: A CSV's columns for fields.
     columns: list[str] = []
+    #: The run closed the file in good order, so whatever lies beyond `size` is somebody else's.
+    is_closed: bool = False
 
 
 class Meta(Struct):
@@ -98,10 +101,10 @@ class State:
     def create(cls, path: Path, job: dict[str, Any]) -> Self:
         """Make a new state in place of any file at `path`."""
         meta = Meta(job)
-        with _explained(path):
+        with explained(path):
             if path.exists():
-                with contextlib.suppress(sqlite3.DatabaseError):
-                    _connect(path).close()  # refuses a file that is in use
+                with contextlib.suppress(sqlite3.DatabaseError), _refusing_if_in_use(path):
+                    _connect(path).close()
             remove(path)
             os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
             db = _connect(path)
@@ -120,20 +123,20 @@ class State:
         return state
 
     @classmethod
-    def find(cls, path: Path) -> Self | None:
-        """Like `open`, but return None if no crawl has got as far as storing anything there."""
-        if not path.exists():
-            return None
-        with _explained(path), contextlib.ExitStack() as on_failure:
-            try:
-                db = on_failure.enter_context(contextlib.closing(_connect(path)))
-                meta = _checked_meta(path, db)
-            except (sqlite3.DatabaseError, msgspec.DecodeError, TypeError) as error:
-                if getattr(error, "sqlite_errorname", "").startswith(
-                    ("SQLITE_IOERR", "SQLITE_CANT")
-                ):
-                    raise
-                raise UsageError(f"{path} is damaged, or is not a state file ({error}).") from None
+    def find(cls, path: Path, check: Callable[[Meta], None] = lambda meta: None) -> Self | None:
+        """Like `open`, but return None if no crawl has got as far as storing anything there.
+
+        `check` may refuse the state by raising. A refused state stays as it was, byte for byte.
+        """
+        with explained(path), _refusing_damage(path), contextlib.ExitStack() as on_failure:
+            if not path.exists():
+                return None
+            if os.path.exists(f"{path}-wal"):
+                # A crash left a log, which closing a connection that may write would merge.
+                with _read_only(path) as db:
+                    _checked_meta(path, db, check)
+            db = on_failure.enter_context(contextlib.closing(_connect(path)))
+            meta = _checked_meta(path, db, check)
             if meta is None:
                 return None
             on_failure.pop_all()
@@ -144,7 +147,7 @@ class State:
         """Commit the block's statements together with `meta`."""
         was_broken, self.is_broken = self.is_broken, True
         assert not was_broken, "a state is not written to again after a failure"
-        with _explained(self.path):
+        with explained(self.path):
             self.db.execute("BEGIN")
             yield self.db
             self.meta.tally = self.tally
@@ -195,26 +198,57 @@ def remove(path: Path) -> None:
 def _connect(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=0, isolation_level=None)
     try:
+        db.execute("PRAGMA page_size = 16384")  # only a new file takes notice
         db.execute("PRAGMA locking_mode = EXCLUSIVE")
         # With a write-ahead log this survives any crash. A power cut may cost the last commits.
         db.execute("PRAGMA synchronous = NORMAL")
-        db.execute("PRAGMA cache_size = -16000")
+        db.execute("PRAGMA cache_size = -8000")
         db.execute("PRAGMA secure_delete = OFF")
-        db.execute("PRAGMA wal_autocheckpoint = 8000")
+        db.execute("PRAGMA wal_autocheckpoint = 2000")
         db.execute("BEGIN EXCLUSIVE")  # takes the lock, which then stays
         db.execute("ROLLBACK")
-    except sqlite3.Error as error:
+    except sqlite3.Error:
         db.close()
-        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
-            raise UsageError(f"{path} is in use by a running crawl.") from None
         raise
     return db
 
 
-def _checked_meta(path: Path, db: sqlite3.Connection) -> Meta | None:
+@contextlib.contextmanager
+def _read_only(path: Path) -> Iterator[sqlite3.Connection]:
+    uri = f"{path.absolute().as_uri()}?mode=ro"
+    try:
+        with contextlib.closing(sqlite3.connect(uri, timeout=0, uri=True)) as db:
+            yield db
+    finally:
+        Path(f"{path}-shm").unlink(missing_ok=True)  # a crawl locks the file, and needs none
+
+
+@contextlib.contextmanager
+def _refusing_if_in_use(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise UsageError(f"{path} is in use by a running crawl.") from None
+        raise
+
+
+@contextlib.contextmanager
+def _refusing_damage(path: Path) -> Iterator[None]:
+    try:
+        with _refusing_if_in_use(path):
+            yield
+    except (sqlite3.DatabaseError, msgspec.DecodeError, TypeError) as error:
+        if getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
+            raise
+        raise UsageError(f"{path} is damaged, or is not a state file ({error}).") from None
+
+
+def _checked_meta(path: Path, db: sqlite3.Connection, check: Callable[[Meta], None]) -> Meta | None:
     (application,) = db.execute("PRAGMA application_id").fetchone()
     (version,) = db.execute("PRAGMA user_version").fetchone()
-    if not application and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+    is_empty = not application and not db.execute("SELECT 1 FROM sqlite_master").fetchone()
+    if is_empty and path.stat().st_size != 1:  # SQLite takes any single byte for an empty database
         return None
     if application != _APPLICATION_ID:
         raise UsageError(f"{path} is not a state file of tornado-crawl.")
@@ -226,14 +260,19 @@ def _checked_meta(path: Path, db: sqlite3.Connection) -> Meta | None:
     (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
     if verdict != "ok":
         raise sqlite3.DatabaseError(verdict.splitlines()[-1])
-    return msgspec.msgpack.decode(db.execute("SELECT meta FROM meta").fetchone()[0], type=Meta)
+    meta = msgspec.msgpack.decode(db.execute("SELECT meta FROM meta").fetchone()[0], type=Meta)
+    check(meta)
+    return meta
 
 
 @contextlib.contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
+    """Turn what goes wrong with a state file into an error that names it."""
     try:
         yield
     except sqlite3.DatabaseError as error:
         raise CrawlError(f"Cannot use the state file {path}: {error}.") from None
+    except msgspec.DecodeError as error:
+        raise CrawlError(f"The state file {path} is damaged ({error}).") from None
     except OSError as error:
         raise CrawlError(f"Cannot use the state file {path}: {error.strerror}.") from None

@@ -50,7 +50,7 @@ class ListReader:
             if any(map(typed_url, cells)):
                 break
             if "://" in line or len(self.headings) == _MOST_HEADING_LINES:
-                raise self._error("it is not an http or https URL")
+                raise self._not_a_url(line)
             self.headings.append(line.strip())
         else:
             return
@@ -104,14 +104,17 @@ class ListReader:
         return self._url(line)
 
     def _url(self, cell: str) -> str:
-        if re.search("[\ud800-\udfff]", cell):
-            raise self._error("this is not UTF-8 text. Save the list as UTF-8")
         url = typed_url(cell)
         if url is None:
-            raise self._error("it is not an http or https URL")
+            raise self._not_a_url(cell)
         if len(url) > limits.URL_LENGTH:
             raise self._error(f"the URL is longer than {limits.URL_LENGTH:,} characters")
         return url
+
+    def _not_a_url(self, text: str) -> UsageError:
+        if re.search("[\ud800-\udfff]", text):
+            return self._error("this is not UTF-8 text. Save the list as UTF-8")
+        return self._error("it is not an http or https URL")
 
     def _error(self, problem: str) -> UsageError:
         return UsageError(f"{self._name}, line {self._number}: {problem}.")

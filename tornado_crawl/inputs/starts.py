@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -102,7 +103,8 @@ def checked_url(text: str) -> str:
         raise UsageError(f"{text} is a file. To fetch the URLs that it lists, use -i {text}")
     url = urls.typed_url(text)
     if url is None:
-        raise UsageError(f"{urls.hide_credentials(text)[:200]!r} is not an http or https URL.")
+        shown = re.sub(r"^(\w+://)?.*@", r"\1", text, flags=re.S)  # a password may hold a "/"
+        raise UsageError(f"{shown[:200]!r} is not an http or https URL.")
     if len(url) > limits.URL_LENGTH:
         raise UsageError(f"A URL may be at most {limits.URL_LENGTH:,} characters long.")
     return url

@@ -5,6 +5,7 @@ import pycurl
 from tornado_crawl.messages import Fault
 
 NO_SUCH_HOST = "no such host"
+TIMED_OUT = "timed out"
 _TOO_LARGE = 100  # pycurl has no names for these two
 _WEIRD_REPLY = 8
 
@@ -12,7 +13,7 @@ _KNOWN: dict[int, tuple[Fault, str]] = {
     pycurl.E_COULDNT_RESOLVE_HOST: ("passing", NO_SUCH_HOST),
     pycurl.E_COULDNT_RESOLVE_PROXY: ("passing", "the proxy's name is not known"),
     pycurl.E_COULDNT_CONNECT: ("passing", "connection refused or host unreachable"),
-    pycurl.E_OPERATION_TIMEDOUT: ("passing", "timed out"),
+    pycurl.E_OPERATION_TIMEDOUT: ("passing", TIMED_OUT),
     pycurl.E_PARTIAL_FILE: ("passing", "connection closed before the body was complete"),
     pycurl.E_GOT_NOTHING: ("passing", "connection closed without an answer"),
     pycurl.E_SEND_ERROR: ("passing", "connection lost: {}"),

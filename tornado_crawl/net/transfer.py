@@ -29,6 +29,13 @@ class Intake(Struct, frozen=True):
     partial: bool = False
 
 
+class _LentSocket(socket.socket):
+    """pycurl copies the descriptor and drops this object without closing it."""
+
+    def __del__(self) -> None:
+        self.close()
+
+
 class Transfer:
     """Setting a curl option costs time, so each is set only when it differs from last time."""
 
@@ -85,7 +92,7 @@ class Transfer:
             self._blocked = True
             return pycurl.SOCKET_BAD
         try:
-            return socket.socket(address.family, address.socktype, address.protocol)
+            return _LentSocket(address.family, address.socktype, address.protocol)
         except OSError:
             return pycurl.SOCKET_BAD
 
@@ -105,7 +112,10 @@ class Transfer:
             return None
         try:
             self._spill = self._spill or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-            return self._spill.write(chunk)
+            rest = memoryview(chunk)
+            while rest:  # a disk that is nearly full takes a part without complaint
+                rest = rest[self._spill.write(rest) :]
+            return None
         except OSError as error:
             self._disk_error = error
             return 0

@@ -25,10 +25,13 @@ def writing(path: Path) -> Iterator[None]:
 
 def check_place(path: Path) -> None:
     """Refuse a path at which no file can be made."""
-    if path.is_dir():
-        raise UsageError(f"{path} is a folder.")
-    if not path.parent.is_dir():
-        raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
+    try:
+        if path.is_dir():
+            raise UsageError(f"{path} is a folder.")
+        if not path.parent.is_dir():
+            raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def recognise(path: Path, marks: list[Mark]) -> tuple[Mark, Condition]:
@@ -40,7 +43,8 @@ def recognise(path: Path, marks: list[Mark]) -> tuple[Mark, Condition]:
         return mark, "short" if mark.size else "whole"
     with writing(path), path.open("rb") as file:
         for mark in reversed(marks):
-            if size >= mark.size and _checksum(file, mark.size) == mark.checksum:
+            fits = size == mark.size if mark.is_closed else size >= mark.size
+            if fits and _checksum(file, mark.size) == mark.checksum:
                 return mark, "whole"
         file.seek(0)
         head = file.read(_HEAD)

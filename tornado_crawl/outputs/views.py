@@ -73,6 +73,7 @@ class RecordFile:
             self._rewrite()
 
     def _use(self, mark: Mark) -> None:
+        mark.is_closed = False
         self._file = TrackedFile(self._path, mark)
         self._state.meta.marks[self._name] = [mark]
 
@@ -109,5 +110,6 @@ class RecordFile:
             try:
                 if not self._state.is_broken:
                     self._rewrite_if_outdated(_QUICK_ENOUGH_TO_STOP if in_a_hurry else float("inf"))
+                    self._file.mark.is_closed = True
             finally:
                 self._file.close()

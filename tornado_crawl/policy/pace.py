@@ -37,6 +37,8 @@ class Pace(Struct, omit_defaults=True, gc=False):
     streak: int = 0
     #: When the latest request that got an answer was started.
     answered_at: float = 0.0
+    #: The latest page that the host served, with which to see whether it still does.
+    witness: str = ""
     #: Failed requests since the last answer.
     failures: int = 0
     slowed_at: float = 0.0
@@ -52,7 +54,7 @@ class Pace(Struct, omit_defaults=True, gc=False):
 
     def for_a_new_run(self) -> "Pace":
         """A resume may have other options, but a wait is never shortened."""
-        return Pace(not_before=self.not_before, answered_at=self.answered_at)
+        return Pace(not_before=self.not_before, answered_at=self.answered_at, witness=self.witness)
 
 
 class Pacer:
@@ -90,7 +92,7 @@ class Pacer:
         pace.failures = 0
         if pace.strikes and started > max(pace.slowed_at, pace.down_at):
             pace.strikes = 0
-            if pace.down and pace.ceiling:
+            if pace.down and pace.ceiling and not pace.slowed_at:
                 is_cautious = pace.ceiling == CAUTIOUS_CEILING and not self._per_host
                 pace.limit = CAUTIOUS_START if is_cautious else pace.ceiling
             pace.down = False

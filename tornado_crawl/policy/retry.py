@@ -2,11 +2,32 @@
 
 import random
 from datetime import UTC
-from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tornado_crawl.messages import Response
 
 #: A gateway saying that the site behind it is away; 52x is Cloudflare's.
 HOST_AWAY = frozenset({502, 503, 504, 520, 521, 522, 523, 524})
 RETRIED = HOST_AWAY | {408, 429, 500}
+
+
+def is_worth_another_try(response: "Response") -> bool:
+    return response.fault == "passing" or response.status in RETRIED
+
+
+def may_be_outage(response: "Response") -> bool:
+    """Whether a failure could be the host's rather than the page's."""
+    if response.status is None or response.fault == "passing":
+        return True
+    return response.status in HOST_AWAY or response.status == 429
+
+
+def asked_wait(response: "Response", now: float) -> float | None:
+    """Return the seconds that an answer asks us to stay away, if it does."""
+    if response.status not in (429, 503):
+        return None
+    return retry_after(response.header("retry-after"), response.header("date"), now)
 
 
 def back_off(attempt: int, longest: float = 30.0) -> float:
@@ -28,6 +49,8 @@ def retry_after(value: str | None, server_date: str | None, now: float) -> float
 
 
 def _timestamp(date: str) -> float | None:
+    from email.utils import parsedate_to_datetime
+
     try:
         parsed = parsedate_to_datetime(date)
         return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()

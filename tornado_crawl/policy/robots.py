@@ -6,6 +6,7 @@ from protego import Protego
 
 from tornado_crawl.job import ROBOTS_TOKEN
 
+_AGENT = re.compile(r"(user[- ]?agent[ \t]*:[ \t]*)([\w-]+)[^\r\n]*", re.I)
 _DIRECTIVES_WITH_VALUES = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-pre")
 
 
@@ -25,13 +26,18 @@ class Rules:
     """One robots.txt, as it applies to one crawler."""
 
     def __init__(self, text: str, token: str) -> None:
-        self._parsed = Protego.parse(text)
+        self._parsed = Protego.parse(_with_whole_names(text, token))
         self._token = token
         self.crawl_delay = self._parsed.crawl_delay(token) or 0.0
         self.sitemaps = list(self._parsed.sitemaps)
 
     def allow(self, url: str) -> bool:
         return self._parsed.can_fetch(url, self._token)
+
+
+def _with_whole_names(text: str, token: str) -> str:
+    """Protego would apply a group for "tornado" to us, and not one for "tornado-crawl/1.0"."""
+    return _AGENT.sub(lambda line: line[1] + (token if line[2].lower() == token else "?"), text)
 
 
 def says_nofollow(directives: str, token: str) -> bool:

@@ -2,10 +2,13 @@
 
 A worker never sleeps here. Each turn that the frontier grants makes at most one request: for
 robots.txt, for a probe of a failing host, or for the page. Then the task is done or given back.
+
+A failure is held against a page only if its host is seen to be up both before the page's last
+try and after it. So an outage or a rate limit costs time, and never a page.
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from copy import deepcopy
 
 from msgspec.structs import replace
@@ -19,10 +22,18 @@ from tornado_crawl.policy.pace import Pacer
 from tornado_crawl.policy.urls import hostname_of, origin_of
 from tornado_crawl.stages import steps
 from tornado_crawl.stages.requests import Sender
-from tornado_crawl.stages.sites import Site, Sites, is_outage
+from tornado_crawl.stages.sites import Site, Sites
 
 DISALLOWED = "disallowed by robots.txt"
-_LONGEST_WAIT_FOR_A_PROBE = 30.0
+#: This many failed requests in a row put a host in doubt, whatever their kind.
+_MANY_FAILURES = 10
+#: A page that is followed by an outage this often is probably what brings its server down.
+_MOST_EXCUSES = 3
+_LONGEST_WAIT_FOR_AN_OUTSIDE_LINK = 30.0
+_WAIT_FOR_AN_ERRAND = 0.05
+
+#: Returns the failure that the task ends with, if it has to end.
+Errand = Callable[[Site, Lease], Awaitable[Response | None]]
 
 
 class Downloader:
@@ -44,7 +55,7 @@ class Downloader:
         self._sites = Sites(job, sender, frontier, self._pacer, say)
         self._send = self._send_through_steps if chain else sender.send
         self._login = None
-        if job.login or job.cookies:
+        if job.has_session:
             from tornado_crawl.net.login import Login
 
             self._login = Login(session, self._send, say)
@@ -59,19 +70,19 @@ class Downloader:
         site = self._sites.get(origin_of(task.url))
         if site.verdict:
             return self._finish(lease, site.verdict, sent=False)
+        if (lease.failure or pace.failures or pace.down) and self._needs_probe(site, lease):
+            return await self._errand(self._sites.probe, site, lease)
+        if lease.failure and self._is_out_of_tries(site, lease, lease.failure):
+            return self._finish(lease, lease.failure, sent=False)
         if site.rules is None or site.expires < time.time():
-            return await self._errand(site, lease, needs_rules=True)
+            if await self._sites.load_rules(site, lease):
+                return self._give_back(lease, sent=False)
+            return await self._errand(self._sites.fetch_rules, site, lease)
         if not pace.ceiling:
             self._sites.open(site, lease)
             return self._give_back(lease, sent=False)
         if not site.rules.allow(task.url):
             return self._finish(lease, Response(fault="disallowed", error=DISALLOWED), sent=False)
-        if pace.down or (lease.failure and self._is_in_doubt(lease, lease.failure)):
-            return await self._errand(site, lease, needs_rules=False)
-        if lease.failure and lease.failure.started <= pace.down_at:
-            lease.attempts = 0  # those failures were the host's, not the page's
-        elif lease.failure and lease.attempts > self._job.retries:
-            return self._finish(lease, lease.failure, sent=False)
 
         if lease.previous or task.role == "probe":
             task = _as_sent(lease)
@@ -82,88 +93,105 @@ class Downloader:
             return self._give_back(lease)
         if response.status == 200 and not response.fault and not pace.interval:
             self._pacer.answered(pace, response.started)
-            site.witness = task.url if task.method == "GET" else site.witness
+            pace.witness = task.url if task.method == "GET" else pace.witness
             return self._finish(lease, response)
         return self._judge(site, lease, task, response)
 
-    def _is_in_doubt(self, lease: Lease, failure: Response) -> bool:
-        """A failure is held against a page only once its host is seen to be up after it."""
-        answered_at = lease.pace.answered_at
-        return is_outage(failure) and 0 < answered_at < failure.started + failure.elapsed
+    def _needs_probe(self, site: Site, lease: Lease) -> bool:
+        """Whether the host must be seen to be up before this task can go on."""
+        pace, failure = lease.pace, lease.failure
+        if failure is None and site.expires < time.time():
+            return False  # fetching robots.txt will show it
+        if pace.down or pace.failures >= _MANY_FAILURES:
+            return True
+        return (
+            failure is not None
+            and lease.attempts >= max(1, self._job.retries)
+            and retry.may_be_outage(failure)
+            and pace.answered_at < failure.started + failure.elapsed
+        )
 
-    async def _errand(self, site: Site, lease: Lease, needs_rules: bool) -> Response | None:
+    def _is_out_of_tries(self, site: Site, lease: Lease, failure: Response) -> bool:
+        """Tries that were made before an outage ended are given back."""
+        if failure.started <= lease.pace.down_at and site.excuses[lease.id] < _MOST_EXCUSES:
+            site.excuses[lease.id] += 1
+            lease.attempts, lease.failure = 0, None
+        elif failure.unreached and site.expires > time.time():
+            lease.attempts, lease.failure = 0, None  # robots.txt has been read since
+        if lease.attempts <= self._job.retries:
+            return False
+        if failure.unreached:
+            site.verdict = failure  # it was robots.txt that failed, which holds for every page
+        return True
+
+    async def _errand(self, errand: Errand, site: Site, lease: Lease) -> Response | None:
         """Spend this turn on the site instead of the page, unless another worker already is."""
         if site.has_errand:
-            return self._give_back(lease, sent=False, delay=0.05)
+            # The host waits, not the task, or its whole queue would be drawn into memory.
+            self._pacer.pause(lease.pace, time.time(), _WAIT_FOR_AN_ERRAND)
+            return self._give_back(lease, sent=False)
         site.has_errand = True
         try:
-            if needs_rules and await self._sites.load_rules(site, lease):
-                return self._give_back(lease, sent=False)
-            errand = self._sites.fetch_rules if needs_rules else self._sites.probe
             failure = await errand(site, lease)
         finally:
             site.has_errand = False
-        return self._finish(lease, failure) if failure else self._give_back(lease)
+        if failure is None:
+            return self._give_back(lease)
+        is_final = site.verdict or lease.pace.abandoned
+        return self._finish(lease, failure) if is_final else self._retry(lease, failure)
 
     def _judge(self, site: Site, lease: Lease, sent: Task, response: Response) -> Response | None:
-        pace, now = lease.pace, time.time()
+        """Deal with any answer but a plain 200."""
+        pace, status = lease.pace, response.status or 0
         if not response.started:
             return self._finish(lease, response, sent=False)
-        if pace.interval and response.status:
+        if pace.interval and status:
             # Connecting may have held this request up; the gap counts from when it really left.
             pace.not_before = max(pace.not_before, response.sent_at + pace.interval)
-        wait = None
-        if response.status in (429, 503):
-            wait = retry.retry_after(response.header("retry-after"), response.header("date"), now)
-        if response.status == 429 or wait is not None:
+        wait = retry.asked_wait(response, time.time())
+        if status == 429 or wait is not None:
             return self._throttled(site, lease, response, wait)
 
-        if is_outage(response):
+        has_failed = not status or retry.is_worth_another_try(response)
+        if has_failed:
             self._pacer.failed(pace)
-        elif response.status:
+        else:
             self._pacer.answered(pace, response.started)
-            if response.status < 400 and sent.method == "GET":
-                site.witness = sent.url
-        if sent.method != lease.task.method and (response.fault or (response.status or 0) >= 400):
+            if (status < 300 or status == 304) and sent.method == "GET":
+                pace.witness = sent.url
+        if sent.method != lease.task.method and (response.fault or status >= 400):
             lease.failure = response  # many servers mishandle HEAD, so GET has the last word
             return self._give_back(lease)
-        if response.fault == "passing" or response.status in retry.RETRIED:
-            return self._retry(site, lease, response)
-        if self._is_first_redirect_to_itself(lease, response):
+        if has_failed:
+            return self._retry(lease, response)
+        if _is_first_redirect_to_itself(lease.task, response):
             lease.task = replace(lease.task, chain=(*lease.task.chain, lease.task.key))
             return self._give_back(lease)
         return self._finish(lease, response)
 
-    def _is_first_redirect_to_itself(self, lease: Lease, response: Response) -> bool:
-        target = redirects.target_of(lease.task, response)
-        return target is not None and target.key == lease.task.key and not lease.task.is_revisit
-
     def _throttled(
         self, site: Site, lease: Lease, response: Response, wait: float | None
     ) -> Response | None:
+        """The host pauses, and the task keeps its place at the head of the line."""
         pace, now = lease.pace, time.time()
-        is_probe = lease.task.role == "probe"
-        patience = 0.0 if is_probe else self._job.patience
+        is_outside = lease.task.role == "probe"
+        patience = 0.0 if is_outside else self._job.patience
         is_news = self._pacer.throttled(pace, response.started, now, wait, patience)
-        if is_probe and (pace.abandoned or pace.not_before > now + _LONGEST_WAIT_FOR_A_PROBE):
+        is_too_long = pace.abandoned or pace.not_before > now + _LONGEST_WAIT_FOR_AN_OUTSIDE_LINK
+        if is_outside and is_too_long:
             return self._finish(lease, self._sites.give_up(site, lease, response))
         if is_news and not pace.abandoned:
             self._say(f"{lease.host} answered {response.status}: pausing and slowing down for it.")
             lease.attempts += 1
-        if lease.attempts > self._job.retries and not pace.abandoned:
-            return self._finish(lease, response)
+            lease.failure = response
         return self._give_back(lease)
 
-    def _retry(self, site: Site, lease: Lease, response: Response) -> Response | None:
-        lease.attempts += 1
-        lease.failure = response
-        if lease.attempts <= self._job.retries:
-            return self._give_back(lease, delay=retry.back_off(lease.attempts))
-        if self._is_in_doubt(lease, response):
-            return self._give_back(lease)
-        if not lease.pace.answered_at and response.status is None:
-            response = self._sites.give_up(site, lease, response)
-        return self._finish(lease, response)
+    def _retry(self, lease: Lease, failure: Response) -> Response | None:
+        """Count a failed try. Whether it was the last is settled on the task's next turn."""
+        lease.failure = failure
+        lease.attempts += 1 if failure.fault != "lasting" else self._job.retries + 1
+        has_tries = lease.attempts <= self._job.retries
+        return self._give_back(lease, delay=retry.back_off(lease.attempts) if has_tries else 0.0)
 
     def _finish(self, lease: Lease, response: Response, sent: bool = True) -> Response:
         self._frontier.release(lease, sent)
@@ -190,6 +218,11 @@ class Downloader:
             return Response(fault="skipped", error="dropped by a download step")
         request.named &= hostname_of(request.url) == hostname_of(task.url)
         return await self._sender.send(request)
+
+
+def _is_first_redirect_to_itself(task: Task, response: Response) -> bool:
+    target = redirects.target_of(task, response)
+    return target is not None and target.key == task.key and not task.is_revisit
 
 
 def _as_sent(lease: Lease) -> Task:

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections import Counter
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -11,24 +12,23 @@ from tornado_crawl import limits
 from tornado_crawl.frontier.protocol import Frontier
 from tornado_crawl.job import Job
 from tornado_crawl.messages import Lease, Response, Task
-from tornado_crawl.net.failures import NO_SUCH_HOST
+from tornado_crawl.net.failures import NO_SUCH_HOST, TIMED_OUT
 from tornado_crawl.net.transfer import Intake
 from tornado_crawl.policy import redirects, retry
 from tornado_crawl.policy.pace import Pacer
 from tornado_crawl.policy.robots import Rules, product_token
-from tornado_crawl.policy.urls import hostname_of
+from tornado_crawl.policy.urls import hostname_of, origin_of
 from tornado_crawl.stages.requests import NO_BODY, Sender
 
 _ROBOTS = Intake(limits.ROBOTS_SIZE, partial=True)
-#: After this many failures in a row, a robots.txt that answers no longer shows the site to be up.
-_MANY_FAILURES = 10
+_LONGEST_REST_AFTER_A_PROBE = 60.0
 _COST_OF_A_SITE = 500
 
 
 class Site:
     """What this process knows of one origin."""
 
-    __slots__ = ("expires", "has_errand", "origin", "rules", "verdict", "weight", "witness")
+    __slots__ = ("excuses", "expires", "has_errand", "origin", "rules", "verdict", "weight")
 
     def __init__(self, origin: str) -> None:
         self.origin = origin
@@ -37,15 +37,10 @@ class Site:
         self.weight = _COST_OF_A_SITE
         #: The answer for each of its URLs, when asking is pointless.
         self.verdict: Response | None = None
-        #: A page that it served, with which to see whether it still does.
-        self.witness: str | None = None
+        #: For each task that an outage caught, how often that has happened.
+        self.excuses: Counter[int] = Counter()
         #: A worker is fetching its robots.txt or probing it.
         self.has_errand = False
-
-
-def is_outage(response: Response) -> bool:
-    """Whether a failure could be the host's rather than the page's."""
-    return response.fault == "passing" or response.status in retry.HOST_AWAY
 
 
 class Sites:
@@ -79,12 +74,12 @@ class Sites:
         return site.expires > time.time()
 
     async def fetch_rules(self, site: Site, lease: Lease) -> Response | None:
-        """Fetch robots.txt. Return the failure that `lease` ends with, if it has to end."""
+        """Fetch robots.txt. Return a failure if it is to be held against `lease`."""
         response = await self._get_robots(Task(f"{site.origin}/robots.txt", named=lease.task.named))
         status = response.status or 0
         is_whole = not response.fault or response.fault == "too_large"
         if status == 429 or status >= 500 or not (is_whole or 400 <= status < 500):
-            return self._unreachable(site, lease, response)
+            return self._no_rules(site, lease, response)
         text = (response.body or b"").decode("utf-8-sig", "replace") if status < 300 else ""
         if response.fault == "too_large" and text:
             text = text.rpartition("\n")[0]
@@ -97,6 +92,16 @@ class Sites:
         self._adopt(site, lease, text, expires)
         lease.pace.not_before = max(lease.pace.not_before, time.time() + lease.pace.interval)
         return None
+
+    def _no_rules(self, site: Site, lease: Lease, response: Response) -> Response | None:
+        pace, failure = lease.pace, _failure(response)
+        if response.status or response.error == TIMED_OUT:
+            failure.error = f"robots.txt cannot be read: {failure.error}"
+        if not pace.witness or origin_of(pace.witness) == site.origin:
+            return self._unreachable(site, lease, response, failure)
+        # A host that serves http and has no https, or the reverse, is not down.
+        self._pacer.pause(pace, time.time(), retry.asked_wait(response, time.time()) or 0.0)
+        return None if pace.abandoned else failure
 
     async def _get_robots(self, task: Task) -> Response:
         response = await self._sender.send(task, _ROBOTS)
@@ -126,12 +131,19 @@ class Sites:
 
     async def probe(self, site: Site, lease: Lease) -> Response | None:
         """See whether the host is up. Return the failure that `lease` ends with, if it must."""
-        url = f"{site.origin}/robots.txt"
-        if site.witness and (self._job.ignore_robots or lease.pace.failures >= _MANY_FAILURES):
-            url = site.witness
+        pace = lease.pace
+        # A page is the better test: robots.txt may be served while the site behind it is away.
+        url = pace.witness or f"{site.origin}/robots.txt"
         response = await self._sender.send(Task(url, named=lease.task.named), NO_BODY)
-        if response.status is None or response.status in retry.HOST_AWAY:
-            return self._unreachable(site, lease, response)
+        if response.status is None or retry.is_worth_another_try(response):
+            return self._unreachable(site, lease, response, _failure(response))
+        is_limited = pace.strikes and lease.failure and lease.failure.status == 429
+        if is_limited and (pace.down or lease.attempts <= self._job.retries):
+            # The probe may have used up all that a rate limit had saved for the page.
+            now = time.time()
+            self._pacer.pause(
+                pace, now, min(now - pace.troubled_since, _LONGEST_REST_AFTER_A_PROBE)
+            )
         self._alive(lease, response)
         return None
 
@@ -140,25 +152,23 @@ class Sites:
             self._say(f"{lease.host} is answering again.")
         self._pacer.answered(lease.pace, response.started)
 
-    def _unreachable(self, site: Site, lease: Lease, response: Response) -> Response | None:
-        pace, now = lease.pace, time.time()
-        cause = response.error or f"HTTP {response.status}"
-        if response.status and site.rules is None:
-            cause = f"robots.txt cannot be read: {cause}"
-        failure = Response(fault=response.fault or "passing", error=cause, elapsed=response.elapsed)
-        if response.fault == "skipped" or (response.fault == "lasting" and not pace.answered_at):
-            site.verdict = replace(failure, unreached=response.fault == "lasting")
-            return site.verdict
+    def _unreachable(
+        self, site: Site, lease: Lease, response: Response, failure: Response
+    ) -> Response | None:
+        """Park the host, and give it up once it has been away for too long."""
+        pace, now, cause = lease.pace, time.time(), failure.error or ""
+        if failure.fault == "skipped" or (failure.fault == "lasting" and not pace.witness):
+            site.verdict = failure
+            return failure
 
+        is_news = not pace.down
         waited = self._pacer.found_down(pace, response.started, now)
-        wait = retry.retry_after(response.header("retry-after"), response.header("date"), now)
-        if wait is not None:
-            self._pacer.pause(pace, now, wait)
+        self._pacer.pause(pace, now, retry.asked_wait(response, now) or 0.0)
         # An outside link is not worth waiting for, and nor is a host that may not exist.
         if lease.task.role == "probe" or not (pace.answered_at or response.status):
             is_hopeless = pace.strikes > self._job.retries or pace.given_up(now)
             return self.give_up(site, lease, failure) if is_hopeless else None
-        if pace.strikes == 1:
+        if is_news and not pace.abandoned:
             self._say(f"{lease.host} is down ({cause}). Waiting up to {self._job.patience:g} s.")
         if waited >= self._job.patience and not pace.abandoned:
             pace.abandoned = cause
@@ -173,3 +183,14 @@ class Sites:
         else:
             lease.pace.abandoned = failure.error or "no answer"
         return failure
+
+
+def _failure(response: Response) -> Response:
+    """Return what to record for a page when it was another request to its site that failed."""
+    return Response(
+        fault=response.fault or "passing",
+        error=response.error or f"HTTP {response.status}",
+        started=response.started,
+        elapsed=response.elapsed,
+        unreached=response.fault != "skipped",
+    )
