@@ -1,9 +1,19 @@
 """Reads a browser's cookies.txt, which libcurl would otherwise skip through in silence."""
 
+import re
 import time
 from pathlib import Path
 
 from tornado_crawl.errors import UsageError
+
+# Domain, subdomains too, path, HTTPS only, expiry, name and value. Pasting turns tabs into spaces,
+# and a session cookie's expiry may be 0, -1 or empty.
+_COOKIE = re.compile(
+    r"(\S+)\s+(true|false)\s+(/\S*)\s+(true|false)(?:\s+(-?\d{1,18})(?:\.\d*)?\s+|\t\t)"
+    r"(\S+)(?:\s+([^\0-\x1f]*))?",
+    re.I,
+)
+_LONGEST_LINE = 16_384
 
 
 def read_cookies(path: Path) -> list[str]:
@@ -20,27 +30,19 @@ def read_cookies(path: Path) -> list[str]:
         line = line.strip().removeprefix("#HttpOnly_")
         if not line or line.startswith("#"):
             continue
-        columns = [*line.split(None, 6), ""][:7]  # a cookie's value may be empty
-        if not _is_cookie(columns):
+        match = _COOKIE.fullmatch(line) if len(line) <= _LONGEST_LINE else None
+        if not match:
             raise UsageError(
                 f"{path}, line {number}: expected the seven tab-separated columns of a cookie. "
                 "Export the cookies in the Netscape cookies.txt format."
             )
-        columns[4] = columns[4].partition(".")[0]
-        if 0 < int(columns[4]) < time.time():
+        domain, is_wide, folder, is_secure, expiry, name, value = match.groups("")
+        if 0 < int(expiry or 0) < time.time():
             expired += 1
         else:
-            cookies.append("\t".join(columns))
+            columns = (domain, is_wide.upper(), folder, is_secure.upper(), max(0, int(expiry or 0)))
+            cookies.append("\t".join(map(str, (*columns, name, value))))
     if not cookies:
         problem = "have all expired. Export them again" if expired else "are missing: it has none"
         raise UsageError(f"The cookies in {path} {problem}.")
     return cookies
-
-
-def _is_cookie(columns: list[str]) -> bool:
-    return (
-        len(columns) == 7
-        and {columns[1].upper(), columns[3].upper()} <= {"TRUE", "FALSE"}
-        and columns[4].partition(".")[0].isdecimal()
-        and "".join(columns).isprintable()
-    )

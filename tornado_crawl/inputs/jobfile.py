@@ -37,8 +37,22 @@ def read_job_file(path: str, other_keys: Collection[str] = ()) -> dict[str, Any]
     return options
 
 
+def _is_stray(name: str, value: object) -> bool:
+    """Whether an entry of a table is plainly an option. A field may well be named `state`."""
+    if not isinstance(value, str):
+        return name in OPTIONS
+    is_file = value.endswith((".csv", ".jsonl", ".txt", ".gz", ".crawl", ".py"))
+    return name in ("url", *OPTIONS) and (is_file or value.startswith(("http://", "https://")))
+
+
 def _checked(path: str, key: str, name: str, value: object) -> object:
     kind = OPTIONS[name].kind
+    for inner, item in value.items() if isinstance(value, dict) else ():
+        if _is_stray(inner.replace("-", "_"), item):
+            raise UsageError(
+                f"{path}: {inner!r} stands below [{key}], which makes it a part of that table. "
+                "Move it above the first [table]."
+            )
     try:
         checked = kind.convert(value)
     except ValueError as error:

@@ -1,189 +1,165 @@
-"""Logs in through a site's form, and notices when the site has logged us out."""
+"""Keeps a crawl logged in: notices a lost session, and renews it once for all workers.
+
+A page that asks for a login may mean that the session is lost, or only that the page is not for
+us. An inquiry tells the two apart. It holds all requests back, and fetches pages that were served
+before, with our cookies and without. While the cookies make a difference, the session lives.
+"""
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
-from urllib.parse import urlencode
+from collections.abc import Callable
+from typing import Literal
 
-from tornado_crawl import limits
 from tornado_crawl.errors import CrawlError
 from tornado_crawl.messages import Response, Task
 from tornado_crawl.net.session import Session
-from tornado_crawl.parsing.forms import Form, forms_of
-from tornado_crawl.policy import redirects, urls
+from tornado_crawl.net.signin import Send, sign_in
+from tornado_crawl.net.signs import Signs, Welcome
+from tornado_crawl.policy.urls import hostname_of
 
-Send = Callable[[Task], Awaitable[Response]]
-_LOGIN_PATH = re.compile(r"[/_.-](log|sign)[-_]?(in|on)(\.\w+)?/?$", re.I)
+Standing = Literal["alive", "lost", "unknown"]
+_MOST_WITNESSES = 6
+_NUMBERS = re.compile(r"\d+")
+
+
+class _Inquiry:
+    def __init__(self, url: str) -> None:
+        self.host = hostname_of(url)
+        self.standing: Standing = "lost"
+        self.is_over = asyncio.Event()
 
 
 class Login:
-    """Keeps a crawl logged in. Every request of a crawl with a session passes through `send`."""
+    """Every request of a crawl with a session passes through `send`."""
 
     def __init__(self, session: Session, send: Send, say: Callable[[str], None]) -> None:
         self._session = session
         self._send = send
         self._say = say
-        self._login_pages: set[str] = set()
-        self._form_names: set[str] = set()
-        #: The latest page that was served to us: if it no longer is, the session is lost.
-        self._witness: Task | None = None
+        self._signs = Signs(set(session.form))
+        #: The latest pages that were served, one of each shape of URL.
+        self._witnesses: dict[str, Task] = {}
+        #: The page that is most likely to be for members only.
+        self._best_witness: Task | None = None
+        self._inquiry: _Inquiry | None = None
         self._in_flight = 0
         self._drained = asyncio.Event()
-        self._open = asyncio.Event()
-        self._open.set()
         self._interval = 0.0
 
     async def log_in(self, interval: float) -> None:
         """Submit the form at `--login`, with `interval` seconds between the requests."""
-        url = self._session.login_url
-        if not url:
-            return
         self._interval = interval
-        page, response = await self._browse(Task(url, named=True))
-        form = self._find_form(page.url, response)
-        self._login_pages |= {_without_query(url), _without_query(page.url)}
-        self._form_names = set(self._session.form) | set(form.passwords)
-        landing, response = await self._browse(self._submission(form, page.url), is_sent=True)
-        if response.status in (400, 401, 403, 422, 429) or (response.status or 0) >= 500:
-            raise _failed(f"{landing.url.partition('?')[0]} answered HTTP {response.status}")
-        if self._shows_form(landing.url, response):
-            raise _failed("the site showed its form again. Check the --form values")
-
-    async def _browse(self, task: Task, is_sent: bool = False) -> tuple[Task, Response]:
-        """Follow redirects as a browser would."""
-        for _ in range(limits.REDIRECTS):
-            response = await self._send(task)
-            await asyncio.sleep(self._interval)
-            if response.fault:
-                raise _failed(f"{task.url.partition('?')[0]}: {response.error}")
-            target = redirects.target_of(task, response)
-            if target is None:
-                return task, response
-            if is_sent and target.body and not _may_receive_password(target.url, task.url):
-                raise _failed(f"the site redirects the password to {urls.origin_of(target.url)}")
-            task = target
-        raise _failed("too many redirects")
-
-    def _find_form(self, url: str, response: Response) -> Form:
-        if response.status not in (200, 401, 403):
-            raise _failed(f"{url} answered HTTP {response.status}")
-        forms = forms_of(url, response)
-        given = set(self._session.form)
-        # A sign-up form may stand beside the login form; it asks for the password twice.
-        forms.sort(key=lambda form: (len(form.passwords) != 1, len(form.names)))
-        for form in forms:
-            if given <= form.names:
-                return form
-        if not forms:
-            raise _failed(f"there is no form at {url}. If a script builds it, use --cookies")
-        missing = ", ".join(sorted(given - forms[0].names))
-        raise _failed(
-            f"the form has no field {missing}; it has {', '.join(sorted(forms[0].names))}"
-        )
-
-    def _submission(self, form: Form, page: str) -> Task:
-        if not _may_receive_password(form.action, self._session.login_url or ""):
-            raise _failed(
-                f"the form would send the password to {urls.origin_of(form.action)}. "
-                "If that is right, give that site's login page to --login"
-            )
-        given = self._session.form
-        pairs = [pair for pair in form.values if pair[0] not in given] + list(given.items())
-        data = urlencode(pairs, encoding=urls.codec_of(form.encoding), errors="xmlcharrefreplace")
-        headers = {"Referer": page, "Origin": urls.origin_of(page)}  # CSRF checks look at both
-        if form.method == "GET":
-            return Task(f"{_without_query(form.action)}?{data}", headers=headers)
-        headers["Content-Type"] = "application/x-www-form-urlencoded"
-        return Task(form.action, method="POST", body=data.encode(), headers=headers)
+        await self._sign_in(may_be_in=bool(self._session.cookies))
+        await asyncio.sleep(interval if self._session.login_url else 0)
 
     async def send(self, task: Task, interval: float) -> Response | None:
-        """Return the answer to `task`, or None if it is to be sent again, in a new session."""
-        if not self._open.is_set():
-            await self._open.wait()
+        """Return the answer to `task`, or None if it is to be sent again."""
+        if task.role == "probe" or not self._session.covers(task.url):
+            return await self._send(task)
+        if self._inquiry:
+            await self._inquiry.is_over.wait()
             return None
+        response = await self._send_counted(task)
+        if answer := self._if_untroubled(task, response):
+            return answer
+        if inquiry := self._inquiry:
+            await inquiry.is_over.wait()
+            is_about_us = inquiry.host == hostname_of(task.url)
+            return self._if_final(task, response, inquiry.standing) if is_about_us else None
+
+        inquiry = self._inquiry = _Inquiry(task.url)
+        self._interval = interval
+        # If this raises, the crawl ends, and until then the others must go on waiting.
+        answer = await self._inquire(inquiry, task, response)
+        await asyncio.sleep(interval)
+        self._inquiry = None
+        inquiry.is_over.set()
+        return answer
+
+    async def _send_counted(self, task: Task) -> Response:
         self._in_flight += 1
         try:
-            response = await self._send(task)
+            return await self._send(task)
         finally:
             self._in_flight -= 1
             if not self._in_flight:
                 self._drained.set()
-        if self._is_login_page(task.url):
-            return Response(fault="skipped", error="the login page")
-        if not self._asks_for_login(task, response):
-            self._note(task, response)
-            return response
-        if not self._open.is_set():
-            return None
-        self._open.clear()
-        try:
-            return await self._recover(task, interval)
-        finally:
-            self._open.set()
 
-    async def _recover(self, task: Task, interval: float) -> Response:
+    async def _send_paced(self, task: Task) -> Response:
+        await asyncio.sleep(self._interval)
+        return await self._send(task)
+
+    def _if_untroubled(self, task: Task, response: Response) -> Response | None:
+        """Return what to record, unless the answer casts doubt on the session."""
+        welcome = self._signs.welcome(task, response)
+        if welcome is Welcome.SERVED and task.method == "GET" and task.role == "page":
+            shape = _NUMBERS.sub("", task.url)
+            self._witnesses.pop(shape, None)
+            self._witnesses[shape] = task
+            if len(self._witnesses) > _MOST_WITNESSES:
+                del self._witnesses[next(iter(self._witnesses))]
+        if welcome > Welcome.DOUBTFUL:
+            return response
+        if response.status == 200 and self._signs.is_login_url(task.url):
+            return Response(fault="skipped", error="the login page")
+        return None
+
+    def _if_final(self, task: Task, response: Response, standing: Standing) -> Response | None:
+        """Return what to record for a refused page, unless a new session might get it."""
+        is_doubtful = self._signs.welcome(task, response) is Welcome.DOUBTFUL
+        if standing == "lost" or (standing == "unknown" and not is_doubtful):
+            return None
+        if is_doubtful or (response.status or 0) >= 400:
+            return response
+        return Response(fault="lasting", error="the page asks for a login that we do not have")
+
+    async def _inquire(self, inquiry: _Inquiry, task: Task, response: Response) -> Response:
         # A late answer to the old session could wipe the new one's cookie.
         while self._in_flight:
             self._drained.clear()
             await self._drained.wait()
-        await asyncio.sleep(interval)
-        if self._session.login_url:
-            self._say("The site ended the session; logging in again.")
-            await self.log_in(interval)
-            response = await self._send(task)
-            if not self._asks_for_login(task, response):
-                self._note(task, response)
-                return response
-            await asyncio.sleep(interval)
-        witness = self._witness
-        if witness is None or self._asks_for_login(witness, await self._send(witness)):
-            fix = "Check the account" if self._session.login_url else "Renew the cookies"
-            raise CrawlError(f"The session is lost: {task.url} asks for a login. {fix}.")
-        return Response(fault="lasting", error="the page asks for a login that we do not have")
-
-    def _note(self, task: Task, response: Response) -> None:
-        if response.status == 200 and task.method == "GET" and task.role == "page":
-            self._witness = task
-
-    def _is_login_page(self, url: str) -> bool:
-        path = _without_query(url)
-        if self._login_pages:
-            # Where the form is on the home page, that page is content once we are in.
-            return path in self._login_pages and path.count("/") + (path[-1] != "/") > 3
-        return bool(_LOGIN_PATH.search(path, path.index("/", 8)))
-
-    def _asks_for_login(self, task: Task, response: Response) -> bool:
-        if task.role == "probe":
-            return False
-        if target := redirects.target_of(task, response):
-            return _without_query(target.url) in self._login_pages or self._is_login_page(
-                target.url
+        inquiry.standing = await self._standing(task)
+        if answer := self._if_final(task, response, inquiry.standing):
+            return answer
+        if not self._session.login_url:
+            raise CrawlError(
+                f"The session is lost: {task.url} asks for a login. Renew the cookies."
             )
-        return response.status == 401 or self._shows_form(task.url, response)
 
-    def _shows_form(self, url: str, response: Response) -> bool:
-        if not response.body or b"password" not in response.body.lower():
-            return False
-        for form in forms_of(url, response):
-            if len(form.passwords) == 1 and (
-                self._form_names <= form.names
-                if self._form_names
-                else self._is_login_page(form.action)
-            ):
-                return True
-        return False
+        self._say("The site ended the session; logging in again.")
+        await self._sign_in(may_be_in=True)
+        response = await self._send_paced(task)
+        if answer := self._if_untroubled(task, response):
+            return answer
+        if answer := self._if_final(task, response, await self._standing(task)):
+            return answer
+        raise CrawlError(
+            f"The login failed: {task.url} still asks for one. Check the --form values."
+        )
 
+    async def _sign_in(self, may_be_in: bool) -> None:
+        if url := self._session.login_url:
+            form = self._session.form
+            landing = await sign_in(url, form, self._send_paced, self._signs, may_be_in)
+            self._best_witness = self._best_witness or landing
 
-def _without_query(url: str) -> str:
-    return url.partition("?")[0]
+    async def _standing(self, refused: Task) -> Standing:
+        """Ask pages that were served before whether the session still counts."""
+        referrer = Task(refused.referrer, named=refused.named) if refused.referrer else None
+        witnesses = (self._best_witness, *reversed(self._witnesses.values()), referrer)
+        host = hostname_of(refused.url)
+        for witness in {w.url: w for w in witnesses if w and hostname_of(w.url) == host}.values():
+            headers = {n: v for n, v in witness.headers.items() if not n.startswith("If-")}
+            ours = await self._welcome(witness, headers)
+            if ours <= Welcome.DOUBTFUL and witness is not referrer:
+                return "lost"
+            if ours >= Welcome.SERVED:
+                strangers = await self._welcome(witness, {**headers, "Cookie": ""})
+                if ours > strangers and strangers is not Welcome.SAYS_NOTHING:
+                    self._best_witness = witness
+                    return "alive"
+        return "unknown"
 
-
-def _may_receive_password(url: str, login_url: str) -> bool:
-    """The host that the user named may, and its subdomains, but never over a downgrade."""
-    site = "." + urls.hostname_of(login_url).removeprefix("www.")
-    is_downgrade = login_url.startswith("https:") and not url.startswith("https:")
-    return f".{urls.hostname_of(url)}".endswith(site) and not is_downgrade
-
-
-def _failed(why: str) -> CrawlError:
-    return CrawlError(f"The login failed: {why}.")
+    async def _welcome(self, witness: Task, headers: dict[str, str]) -> Welcome:
+        task = Task(witness.url, named=witness.named, headers=headers)
+        return self._signs.exact_welcome(task, await self._send_paced(task))

@@ -1,6 +1,7 @@
 """Secrets: where they come from, and the only origins that they go to."""
 
 import base64
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +11,7 @@ from tornado_crawl.inputs import values
 from tornado_crawl.inputs.cookies import read_cookies
 from tornado_crawl.inputs.starts import Starts, checked_url
 from tornado_crawl.job import Job
-from tornado_crawl.net.client import header_lines
+from tornado_crawl.net.client import CurlClient, header_lines
 from tornado_crawl.policy import urls
 
 _PROXY = re.compile(r"((https?|socks[45][ah]?)://)?(\S+@)?[\w.:\[\]-]+/?")
@@ -20,8 +21,8 @@ class Session:
     """A job's headers, credentials, cookies and proxy, with each `env:NAME` looked up."""
 
     def __init__(self, job: Job, starts: Starts, environ: Mapping[str, str]) -> None:
+        self._job = job
         self._environ = environ
-        self._allow_private = job.allow_private
         self.form = {name: self._reveal(value) for name, value in job.form.items()}
         self.cookies = read_cookies(Path(job.cookies)) if job.cookies else []
         self.proxy = job.proxy and self._reveal(job.proxy)
@@ -49,13 +50,39 @@ class Session:
         self._named = {urls.hostname_of(origin + "/") for origin in starts.origins}
         if self.login_url:
             self._named.add(urls.hostname_of(self.login_url))
+        # A long list of sites does not mean that we have a session with each.
+        sites = {line.partition("\t")[0].lower() for line in self.cookies}
+        sites |= self._named if job.input is None or len(starts.origins) == 1 else set()
+        sites |= {urls.hostname_of(self.login_url)} if self.login_url else set()
+        self._sites = {site.lstrip(".").removeprefix("www.") for site in sites}
+
+    def new_client(self, connections: int, with_cookies: bool = True) -> CurlClient:
+        job = self._job
+        client = CurlClient(
+            force_instance=True,
+            connections=connections,
+            timeout=job.timeout,
+            user_agent=job.user_agent,
+            proxy=self.proxy,
+            ca_file=job.ca_file and os.fspath(job.ca_file),
+            cookies=self.cookies if with_cookies else (),
+        )
+        assert isinstance(client, CurlClient)
+        return client
+
+    def covers(self, url: str) -> bool:
+        """Whether `url` is on a site where the login or the cookies may count."""
+        name = urls.hostname_of(url)
+        while name and name not in self._sites:
+            name = name.partition(".")[2]
+        return bool(name)
 
     def headers_for(self, origin: str) -> tuple[bytes, ...]:
         return self._headers.get(origin, ())
 
     def guards(self, url: str) -> bool:
         """Whether `url` may only be fetched from a public address."""
-        return not self._allow_private and urls.hostname_of(url) not in self._named
+        return not self._job.allow_private and urls.hostname_of(url) not in self._named
 
     def _basic(self, credentials: str) -> dict[str, str]:
         user, _, password = credentials.partition(":")

@@ -36,6 +36,6 @@ def _read(form: Element, html: Html, url: str) -> Form:
         method="POST" if (form.attr("method") or "").lower() == "post" else "GET",
         encoding=html.encoding,
         values=values,
-        names={control.attr("name") or "" for control in form.select("[name]")},
+        names={name for control in form.select("[name]") if (name := control.attr("name"))},
         passwords=[box.attr("name") or "" for box in form.select("input[type=password i]")],
     )

@@ -1,137 +1,178 @@
-"""CSS selectors with `::text` and `::attr()`, and XPath, giving tidy text and absolute URLs."""
+"""CSS with `::text` and `::attr()`, and XPath, as Scrapy reads them.
+
+Unlike there, a value comes out ready to use: white space is collapsed, blank text is dropped, URL
+attributes are absolute, and an element stands for its visible text.
+"""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import turbohtml
-from turbohtml import Element, Node, XPath
+from turbohtml import Element, Node, XPath, XPathString
 
-from tornado_crawl.parsing.html import Html, collapse, strings
+from tornado_crawl.parsing.html import collapse
+
+#: Makes an attribute's URL absolute.
+Absolute = Callable[[str], str]
 
 _URL_ATTRIBUTES = frozenset(
     {"href", "src", "action", "formaction", "poster", "cite", "data-src", "data-href"}
 )
-_SUFFIX = re.compile(r"::(?:(text)|attr\(\s*[\"']?([^\s\"'()]+)[\"']?\s*\))\s*$")
-_GROUP_TOKEN = re.compile(r"""\\.|"[^"]*"|'[^']*'|[(\[\]),]""")
-_LAST_ATTRIBUTE = re.compile(r"@([\w-]+)[\s)]*(?:\[\d+\][\s)]*)?$")
 #: Inside an element, these hold no visible text, or part the words around them.
+_HIDDEN = ("script", "style", "template", "noscript")
 _BREAKS = (
-    *("script", "style", "br", "p", "div", "li", "td", "th", "dt", "dd"),
-    *("h1", "h2", "h3", "h4", "h5", "h6"),
+    *("br", "hr", "p", "div", "li", "td", "th", "dt", "dd", "pre", "blockquote", "option"),
+    *("section", "article", "header", "footer", "aside", "nav", "address", "figcaption"),
+    *("h1", "h2", "h3", "h4", "h5", "h6", "summary", "caption", "ul", "ol", "table", *_HIDDEN),
 )
 
-_own_text = strings("text()")
-_all_text = strings(".//text()")
-
-
-def text_of(node: Node) -> str:
-    """Return the text that a reader would see in `node`, on one line."""
-    is_plain = next(node.iter_elements(_BREAKS), None) is None
-    return collapse(node.text if is_plain else " ".join(_visible_lines(node)))
-
-
-def _visible_lines(node: Node) -> list[str]:
-    lines = [""]
-    pending: list[Node | None] = list(reversed(node.children))  # None ends a line
-    while pending:
-        child = pending.pop()
-        if child is None:
-            lines.append("")
-        elif isinstance(child, turbohtml.Text):
-            lines[-1] += child.data
-        elif isinstance(child, Element) and child.tag not in ("script", "style"):
-            edge = [None] if child.tag in _BREAKS else []
-            pending += [*edge, *reversed(child.children), *edge]
-    return lines
-
-
-def _attribute(html: Html, name: str, value: str) -> str:
-    return html.absolute(value) if name.lower() in _URL_ATTRIBUTES else collapse(value)
+_QUOTED = r"""\\.|"[^"]*"|'[^']*'"""
+_GROUP_TOKEN = re.compile(rf"{_QUOTED}|[(\[\]),]")
+_ENDING = re.compile(r"""::(?:text|attr\(\s*["']?([^\s"'()]+)["']?\s*\))\s*$""", re.I)
+_CONTAINS = re.compile(r""":contains\(\s*("[^"]*"|'[^']*'|[^\s"'()]+)\s*\)""")
+_HAS_CLASS = re.compile(r"""has-class\(\s*["']([^\s"']+)["']\s*\)""")
+_ATTRIBUTE_AS_STRING = re.compile(r"\s*(?:string|normalize-space)\(.*@([\w-]+)\s*\)\s*", re.S)
+_EMPTY_PAGE = turbohtml.parse("")
 
 
 class Selector:
     """A checked selector. Making one raises ValueError if it is not valid."""
 
-    def find(self, html: Html, node: Node) -> list[Node | str]:
+    #: Whether it is known to select text or attributes, not elements.
+    gives_values = False
+
+    def find(self, node: Node, absolute: Absolute) -> list[Node | str]:
+        """Return the elements or the values that match, in the order of the document."""
         raise NotImplementedError
 
-    def texts(self, html: Html, node: Node) -> list[str]:
-        return [m if isinstance(m, str) else text_of(m) for m in self.find(html, node)]
+    def texts(self, node: Node, absolute: Absolute) -> list[str]:
+        return [text_of(match) for match in self.find(node, absolute)]
 
-    def first(self, html: Html, node: Node) -> str | None:
-        for match in self.find(html, node):
-            return match if isinstance(match, str) else text_of(match)
-        return None
-
-
-class _Css(Selector):
-    def __init__(self, selector: str) -> None:
-        # Parts with the same ending are run as one, which keeps their matches in document order.
-        merged: dict[tuple[str, str, bool], list[str]] = {}
-        for part in _split_group(selector):
-            suffix = _SUFFIX.search(part)
-            css = part[: suffix.start()] if suffix else part
-            if "::" in re.sub(r"\[.*?\]", "", css):
-                raise ValueError("the only endings are ::text and ::attr(name)")
-            is_deep = bool(suffix and suffix[1]) and css[-1:] in ("", " ")
-            ending = (suffix[1] or "", suffix[2] or "", is_deep) if suffix else ("", "", False)
-            merged.setdefault(ending, []).append(css.strip() or (":scope" if suffix else ""))
-        self._parts = [(", ".join(parts), *ending) for ending, parts in merged.items()]
-        for css, *_ in self._parts:
-            turbohtml.parse("").select(css)
-
-    def find(self, html: Html, node: Node) -> list[Node | str]:
-        found: list[Node | str] = []
-        for css, text, attribute, is_deep in self._parts:
-            elements = node.select(css)
-            if isinstance(node, Element) and node.matches(css):
-                elements.insert(0, node)
-            if text:
-                pieces = _all_text if is_deep else _own_text
-                found += [tidy for e in elements for raw in pieces(e) if (tidy := collapse(raw))]
-            elif attribute:
-                values = (element.attr(attribute) for element in elements)
-                found += [_attribute(html, attribute, v) for v in values if v is not None]
-            else:
-                found += elements
-        return found
-
-
-class _XPath(Selector):
-    def __init__(self, expression: str) -> None:
-        self._xpath = XPath(expression)
-        last = _LAST_ATTRIBUTE.search(expression)
-        self._attribute = last[1] if last else ""
-        try:
-            self._xpath(turbohtml.parse(""))  # unknown functions show only when it runs
-        except TypeError as error:
-            raise ValueError(error) from None
-
-    def find(self, html: Html, node: Node) -> list[Node | str]:
-        result = self._xpath(node)
-        if isinstance(result, bool):
-            return [str(result).lower()]
-        if isinstance(result, float):
-            return [str(int(result) if result.is_integer() else result)]
-        found: list[Node | str] = []
-        for match in result if isinstance(result, list) else filter(None, [result]):
-            if not isinstance(match, str):
-                found.append(match)
-            elif self._attribute:
-                found.append(_attribute(html, self._attribute, match))
-            elif tidy := collapse(match):
-                found.append(tidy)
-        return found
+    def first(self, node: Node, absolute: Absolute) -> str | None:
+        found = self.find(node, absolute)
+        return text_of(found[0]) if found else None
 
 
 @lru_cache(maxsize=512)
 def compile_selector(selector: str) -> Selector:
     """Compile CSS, or XPath if it starts with `xpath:`."""
+    selector = selector.strip()
     if selector.startswith("xpath:"):
         return _XPath(selector.removeprefix("xpath:"))
-    if selector.startswith(("/", "./")):
+    if selector.startswith(("/", "./", "(/", "@")):
         raise ValueError("put 'xpath:' before an XPath")
-    return _Css(selector)
+    parts = [_Css(part) for part in _split_group(selector)]
+    return parts[0] if len(parts) == 1 else _Group(parts)
+
+
+class _XPath(Selector):
+    def __init__(self, expression: str) -> None:
+        has_class = r"contains(concat(' ', normalize-space(@class), ' '), ' \1 ')"
+        self._xpath = XPath(_HAS_CLASS.sub(has_class, expression), smart_strings=True)
+        as_string = _ATTRIBUTE_AS_STRING.fullmatch(expression)
+        self._attribute = as_string[1] if as_string else ""
+        try:
+            is_scalar = not isinstance(self._xpath(_EMPTY_PAGE), list)
+        except TypeError as error:
+            raise ValueError(error) from None
+        self.gives_values = is_scalar or bool(re.search(r"(@[\w*-]+|text\(\))\s*$", expression))
+
+    def find(self, node: Node, absolute: Absolute) -> list[Node | str]:
+        result = self._xpath(node)
+        if isinstance(result, bool):
+            return [str(result).lower()]
+        if isinstance(result, float):
+            return [str(int(result) if result.is_integer() else result)]
+        if isinstance(result, str):
+            return [attribute_value(self._attribute, result, absolute)] if result.strip() else []
+        return _tidied(result, absolute)
+
+
+class _Css(Selector):
+    """One selector of a comma-separated group: some elements, and what to take of them."""
+
+    def __init__(self, selector: str) -> None:
+        ending = _ENDING.search(selector)
+        css = (selector[: ending.start()] if ending else selector).lstrip()
+        if "::" in re.sub(_QUOTED, "", css):
+            raise ValueError("the only endings are ::text and ::attr(name)")
+        #: The XPath that leads from the elements to the values.
+        self.step = ""
+        self._attribute = ending[1] if ending else None
+        if ending:
+            css, is_deep = _subject_of_ending(css)
+            name = (self._attribute or "").lower()
+            self.step = "//" if is_deep else "/"
+            self.step += f"@*[lower-case(name()) = '{name}']" if name else "text()"
+        self._css = css.strip()
+        self.gives_values = bool(ending)
+        self._values = XPath(f"$found{self.step}", smart_strings=bool(self._attribute))
+        self._is_own_attribute = bool(self._attribute) and not self.step.startswith("//")
+
+        _EMPTY_PAGE.select(_CONTAINS.sub("[a]", self._css) or ("*" if ending else ""))
+        self._needs_xpath = bool(_CONTAINS.search(css))
+        # From inside a row, the faster select() would let "div a" match by a div around the row.
+        has_combinator = re.search(r"[\s>+~]", self._css)
+        self._xpath = _as_xpath(self._css) if has_combinator or self._needs_xpath else None
+        if self._needs_xpath and self._xpath is None:
+            raise ValueError(":contains() cannot be combined with the rest of it")
+
+    def elements(self, node: Node) -> list[Any]:
+        """Return the matching elements. As in Scrapy, `node` itself may be one."""
+        is_row = isinstance(node, Element)
+        if not self._css:
+            return [node] if is_row else node.select(":root")
+        if self._xpath and (is_row or self._needs_xpath):
+            return list(self._xpath(node))  # type: ignore[arg-type]
+        found = node.select(self._css)
+        return [node, *found] if is_row and node.matches(self._css) else found
+
+    def find(self, node: Node, absolute: Absolute) -> list[Node | str]:
+        found = self.elements(node)
+        if name := self._is_own_attribute and self._attribute:
+            values = [element.attr(name) for element in found]
+            return [attribute_value(name, value, absolute) for value in values if value is not None]
+        return _tidied(self._values(node, found=found), absolute) if self.step else found
+
+
+class _Group(Selector):
+    def __init__(self, parts: list[_Css]) -> None:
+        self._parts = {f"part{number}": part for number, part in enumerate(parts)}
+        self.gives_values = any(part.gives_values for part in parts)
+        union = " | ".join(f"${name}{part.step}" for name, part in self._parts.items())
+        self._union = XPath(union, smart_strings=True)
+
+    def find(self, node: Node, absolute: Absolute) -> list[Node | str]:
+        found = {name: part.elements(node) for name, part in self._parts.items()}
+        return _tidied(self._union(node, **found), absolute)
+
+
+def _subject_of_ending(css: str) -> tuple[str, bool]:
+    """Return the elements that an ending belongs to, and whether it covers all inside them."""
+    if css.rstrip().endswith((">", "+", "~")):
+        return css + "*", False
+    subject = css.removesuffix("*")
+    is_deep = not subject or (subject[-1].isspace() and subject.rstrip()[-1] not in ">+~")
+    return (subject, True) if is_deep else (css, False)
+
+
+def _as_xpath(css: str) -> XPath | None:
+    """`:contains()` is not CSS, so it passes through the translation disguised as an attribute."""
+    from turbohtml.convert import ExpressionError, css_to_xpath
+
+    texts: list[str] = []
+
+    def disguised(match: re.Match[str]) -> str:
+        texts.append(match[1] if match[1][0] in "\"'" else f"'{match[1]}'")
+        return f"[contains--{len(texts) - 1}]"
+
+    try:
+        xpath = css_to_xpath(_CONTAINS.sub(disguised, css))
+    except ExpressionError:
+        return None
+    return XPath(re.sub(r"@contains--(\d+)", lambda m: f"contains(., {texts[int(m[1])]})", xpath))
 
 
 def _split_group(selector: str) -> list[str]:
@@ -143,3 +184,46 @@ def _split_group(selector: str) -> list[str]:
             parts.append(selector[start : token.start()])
             start = token.end()
     return [*parts, selector[start:]]
+
+
+def _tidied(matches: Any, absolute: Absolute) -> list[Node | str]:
+    found: list[Node | str] = []
+    for match in matches:
+        if isinstance(match, XPathString) and match.attrname:
+            found.append(attribute_value(match.attrname, str(match), absolute))
+        elif not isinstance(match, str):
+            found.append(match)
+        elif text := collapse(str(match)):
+            found.append(text)
+    return found
+
+
+def attribute_value(name: str, value: str, absolute: Absolute) -> str:
+    # An empty src is a missing picture, not the page's own address.
+    is_url = name.lower() in _URL_ATTRIBUTES and value.strip()
+    return absolute(value) if is_url else collapse(value)
+
+
+def text_of(match: Node | str) -> str:
+    """Return the text that a reader would see in a match, on one line."""
+    if isinstance(match, str):
+        return match
+    if isinstance(match, turbohtml.Comment):
+        return collapse(match.data)
+    is_plain = next(match.iter_elements(_BREAKS), None) is None
+    return collapse(match.text if is_plain else "".join(_visible_pieces(match)))
+
+
+def _visible_pieces(node: Node) -> list[str]:
+    pieces = []
+    pending: list[Node | str] = list(reversed(node.children))
+    while pending:
+        child = pending.pop()
+        if isinstance(child, str):
+            pieces.append(child)
+        elif isinstance(child, turbohtml.Text):
+            pieces.append(child.data)
+        elif isinstance(child, Element) and child.tag not in _HIDDEN:
+            gap = " " if child.tag in _BREAKS else ""
+            pending += [gap, *reversed(child.children), gap]
+    return pieces

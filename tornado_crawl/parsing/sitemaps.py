@@ -12,8 +12,9 @@ from xml.parsers import expat
 from tornado_crawl import limits
 
 _PIECE = 64 * limits.KIB
-_XML = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex)[\s>]")
-_TEXT = re.compile(rb"https?://\S+\s*(?:\n|$)")
+_PROLOGUE = rb"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^>\[]|\[.*?\])*+>)*+"
+_XML = re.compile(_PROLOGUE + rb"<(?:\w+:)?(?:urlset|sitemapindex)[\s/>]", re.S)
+_TEXT = re.compile(rb"https?://\S+\s*(?:\n|$)", re.I)
 
 
 class SitemapError(Exception):
@@ -39,7 +40,7 @@ class Sitemap:
 
     def _read(self, pieces: Iterator[bytes]) -> None:
         first = next(pieces, b"").removeprefix(b"\xef\xbb\xbf").lstrip()
-        if _XML.search(first):
+        if _XML.match(first):
             self.is_sitemap = True
             self._read_xml(chain([first], pieces))
         elif _TEXT.match(first):
@@ -51,7 +52,8 @@ class Sitemap:
         for piece in chain(pieces, [b"\n"]):
             *lines, rest = (rest[: 2 * limits.URL_LENGTH] + piece).split(b"\n")
             for line in lines:
-                self._add(line.decode(errors="replace"))
+                if line.lstrip()[:8].lower().startswith((b"http://", b"https://")):
+                    self._add(line.decode(errors="replace"))
 
     def _read_xml(self, pieces: Iterator[bytes]) -> None:
         parser = expat.ParserCreate()

@@ -1,15 +1,18 @@
 """`--processes`: runs harvest in child processes, over pipes.
 
-A child takes pages in the order sent. So if it dies, the oldest unanswered page is the one that
-it was reading: that page fails, and the others go to its successor.
+A child takes pages in the order sent, and answers each before it looks at the next. So if it
+dies, the oldest unanswered page is the one that it was reading: that page fails, and the others
+go to its successor.
 """
 
 import asyncio
+import dataclasses
 import os
 import pickle
 import signal
-import struct
 import sys
+import threading
+import time
 from collections import deque
 from typing import BinaryIO
 
@@ -21,16 +24,20 @@ from tornado_crawl.messages import Response, Result, Task
 from tornado_crawl.stages.harvest import Harvester
 from tornado_crawl.stages.steps import UserCode
 
-_LENGTH = struct.Struct("!I")
 # The child must find the modules that we do, before it unpickles a handler that needs them.
 _CHILD = (
-    "import sys; sys.path[:] = sys.argv[1:]; "
-    "from tornado_crawl.stages.processes import serve; serve()"
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "from tornado_crawl.stages.processes import serve; serve(int(sys.argv[1]))"
 )
+_READY = b"!"
+_PIPE_SIZE = 2**18
+_CRASHED = "the harvest process crashed on this page"
 
-
-def _frame(payload: bytes) -> bytes:
-    return _LENGTH.pack(len(payload)) + payload
+# A page travels as its length and MessagePack. An answer is a line of JSON, as items are stored.
+_encode_page = msgspec.msgpack.Encoder().encode
+_decode_page = msgspec.msgpack.Decoder(tuple[Task, Response]).decode
+_encode_answer = msgspec.json.Encoder().encode
+_decode_answer = msgspec.json.Decoder(Result).decode
 
 
 class ProcessPool:
@@ -38,7 +45,8 @@ class ProcessPool:
 
     def __init__(self, job: Job, inline: Harvester) -> None:
         self._inline = inline
-        self._children = [_Child(_pickled(job)) for _ in range(job.processes or 0)]
+        pickled = _frame(_pickled(job))
+        self._children = [_Child(pickled) for _ in range(job.processes or 0)]
 
     async def run(self) -> None:
         """Keep the children alive until cancelled."""
@@ -47,109 +55,137 @@ class ProcessPool:
                 group.create_task(child.run())
 
     async def harvest(self, task: Task, response: Response) -> Result:
-        child = min(self._children, key=lambda child: len(child.waiting))
-        result = await child.submit(_frame(msgspec.msgpack.encode((task, response))))
+        if response.body is None:  # nothing to parse, so not worth the journey
+            return await self._inline.harvest(task, response)
+        child = min(self._children, key=len)
+        result = await child.submit(_frame(_encode_page((task, response))))
         if result is None:
-            crash = "the harvest process crashed on this page"
-            return self._inline.unread(
-                task, msgspec.structs.replace(response, fault="lasting", error=crash)
-            )
+            failure = msgspec.structs.replace(response, fault="lasting", error=_CRASHED)
+            return self._inline.unread(task, failure)
         return result
 
 
 def _pickled(job: Job) -> bytes:
     import cloudpickle  # unlike pickle, it can carry closures and a notebook's functions
 
+    # The other stages' steps stay in this process, so they may hold locks or connections.
+    job = dataclasses.replace(job, urls=(), steps={"harvest": job.steps.get("harvest", ())})
     try:
         return bytes(cloudpickle.dumps(job))
     except Exception as error:
-        raise UsageError(
-            f"--processes: the handler cannot go to another process: {error}"
-        ) from None
+        problem = f"--processes: the handler cannot go to another process: {error}"
+        raise UsageError(problem) from None
 
 
 class _Child:
+    """The parent's side of one child, and of those that replace it."""
+
     def __init__(self, job: bytes) -> None:
         self._job = job
-        self.waiting: deque[tuple[bytes, asyncio.Future[Result | None]]] = deque()
+        self._waiting: deque[tuple[bytes, asyncio.Future[Result | None]]] = deque()
         self._unsent: list[bytes] = []
         self._pipe: asyncio.StreamWriter | None = None
 
+    def __len__(self) -> int:
+        return len(self._waiting)
+
     def submit(self, frame: bytes) -> "asyncio.Future[Result | None]":
         loop = asyncio.get_running_loop()
-        self.waiting.append((frame, loop.create_future()))
+        answer = loop.create_future()
+        self._waiting.append((frame, answer))
         if not self._unsent:
             loop.call_soon(self._send)  # one write for all the pages of this pass of the loop
         self._unsent.append(frame)
-        return self.waiting[-1][1]
+        return answer
 
     def _send(self) -> None:
-        if self._pipe and not self._pipe.is_closing():
+        if self._unsent and self._pipe and not self._pipe.is_closing():
             self._pipe.write(b"".join(self._unsent))
         self._unsent.clear()
 
     async def run(self) -> None:
         while True:
-            pipe = asyncio.subprocess.PIPE
             process = await asyncio.create_subprocess_exec(
-                sys.executable, "-c", _CHILD, *sys.path, stdin=pipe, stdout=pipe, limit=2**20
+                *(sys.executable, "-u", "-c", _CHILD, str(os.getpid()), *map(str, sys.path)),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                limit=_PIPE_SIZE,
+                # Ctrl-C goes to a whole group, and a child that died of it would fail its page.
+                start_new_session=True,
             )
-            assert process.stdout is not None
+            assert process.stdin is not None and process.stdout is not None
             self._pipe = process.stdin
-            self._unsent[:] = [_frame(self._job), *(frame for frame, _ in self.waiting)]
+            self._unsent[:] = [self._job, *(frame for frame, _ in self._waiting)]
             self._send()
             try:
                 await self._receive(process.stdout)
             finally:
                 self._pipe = None
+                process.stdin.close()
                 if process.returncode is None:
                     process.kill()
                 await process.wait()
-            if self.waiting:
+            if self._waiting:
                 self._answer(None)
 
     async def _receive(self, pipe: asyncio.StreamReader) -> None:
-        if not await pipe.read(1):
-            raise CrawlError("A harvest process could not start.")
-        decode = msgspec.msgpack.Decoder(Result).decode
-        while True:
-            try:
-                (length,) = _LENGTH.unpack(await pipe.readexactly(_LENGTH.size))
-                self._answer(decode(await pipe.readexactly(length)))
-            except asyncio.IncompleteReadError:
-                return
+        # Whatever the interpreter printed as it started comes before the greeting.
+        while (line := await pipe.readline()).strip() != _READY:
+            if not line:
+                raise CrawlError("A harvest process could not start.")
+        unfinished = bytearray()
+        while chunk := await pipe.read(_PIPE_SIZE):
+            unfinished += chunk
+            if b"\n" in chunk:
+                *lines, unfinished = unfinished.split(b"\n")
+                for answer in lines:
+                    self._answer(_decode_answer(answer))
 
     def _answer(self, result: Result | None) -> None:
-        _, future = self.waiting.popleft()
+        _, future = self._waiting.popleft()
         if not future.done():
             future.set_result(result)
 
 
-def serve() -> None:
+def serve(parent: int) -> None:
     """The child's whole life: read a job, then pages, until the parent closes the pipe."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to deal with
-    with open(os.dup(1), "wb", buffering=0) as answers, open(os.dup(0), "rb", 2**18) as pages:
-        os.dup2(2, 1)  # a handler's print() must not land among the answers
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        threading.Thread(target=_exit_without, args=[parent], daemon=True).start()
+    with open(os.dup(1), "wb") as answers, open(os.dup(0), "rb", _PIPE_SIZE) as pages:
+        # A handler's print() and input() must not touch the pipes.
+        os.dup2(2, 1)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         try:
             asyncio.run(_serve(pages, answers))
         except (BrokenPipeError, EOFError):
-            return
+            os._exit(0)
+
+
+def _exit_without(parent: int) -> None:
+    """A child that is busy in a handler would not notice that its parent was killed."""
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    os._exit(1)
 
 
 async def _serve(pages: BinaryIO, answers: BinaryIO) -> None:
     job = pickle.loads(_read_frame(pages))
     harvester = Harvester(job, UserCode(job))
-    answers.write(b"!")
-    decode = msgspec.msgpack.Decoder(tuple[Task, Response]).decode
+    answer = b"\n" + _READY
     while True:
-        result = await harvester.harvest(*decode(_read_frame(pages)))
-        answers.write(_frame(msgspec.msgpack.encode(result)))
+        answers.write(answer + b"\n")
+        answers.flush()
+        answer = _encode_answer(await harvester.harvest(*_decode_page(_read_frame(pages))))
+
+
+def _frame(payload: bytes) -> bytes:
+    return len(payload).to_bytes(8) + payload
 
 
 def _read_frame(pipe: BinaryIO) -> bytes:
-    header = pipe.read(_LENGTH.size)
-    length = _LENGTH.unpack(header)[0] if len(header) == _LENGTH.size else -1
-    payload = pipe.read(max(0, length))
-    if len(payload) != length:
+    length = int.from_bytes(pipe.read(8))
+    payload = pipe.read(length)
+    if not length or len(payload) < length:
         raise EOFError
     return payload

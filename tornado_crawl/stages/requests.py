@@ -1,6 +1,6 @@
 """Sends one task as one HTTP request: its headers, its address rule, and how much to download."""
 
-import re
+import contextlib
 
 from tornado_crawl import limits
 from tornado_crawl.job import Job
@@ -10,21 +10,9 @@ from tornado_crawl.net.session import Session
 from tornado_crawl.net.transfer import Intake
 from tornado_crawl.parsing.html import is_html
 from tornado_crawl.policy.urls import origin_of
+from tornado_crawl.stages import sitemaps
 
 NO_BODY = Intake(limits.BODY_IN_MEMORY, lambda response: False)
-_SITEMAP_NAME = re.compile(r"sitemap[^/]*$|\.(xml|txt)(\.gz)?(\?|$)", re.I)
-_SITEMAP_TYPES = re.compile(r"xml|gzip|text/plain|octet-stream|^$", re.I)
-
-
-def may_be_sitemap(task: Task, response: Response) -> bool:
-    """A start URL is looked at if its name or its type suggests a sitemap."""
-    if task.role == "sitemap":
-        return True
-    return (
-        task.seed
-        and bool(_SITEMAP_TYPES.search(response.content_type))
-        and bool(_SITEMAP_NAME.search(task.url) or "/xml" in response.content_type)
-    )
 
 
 class Sender:
@@ -34,7 +22,8 @@ class Sender:
         self._needs_every_body = has_handler or job.archives
         self._needs_style_sheets = bool(job.check)
         self._page = Intake(int(job.max_size), self._is_needed)
-        self._start = Intake(int(job.max_size), self._is_needed_of_start)
+        self._max_size = int(job.max_size)
+        self._seeks_sitemaps = job.sitemap
         self._sitemap = Intake(limits.SITEMAP_SIZE)
 
     async def send(self, task: Task, intake: Intake | None = None) -> Response:
@@ -45,18 +34,24 @@ class Sender:
             headers = tuple(line for line in headers if not line.lower().startswith(replaced))
             headers += header_lines(task.headers)
         guarded = not task.named and self._session.guards(url)
-        return await self._client.send(
-            url, task.method, task.body, headers, intake or self._intake(task), guarded
-        )
+        request = (url, task.method, task.body, headers, intake or self._intake(task), guarded)
+        if task.headers and task.headers.get("Cookie") == "":  # so, none from the jar either
+            with contextlib.closing(self._session.new_client(1, with_cookies=False)) as stranger:
+                return await stranger.send(*request)
+        return await self._client.send(*request)
 
     def _intake(self, task: Task) -> Intake:
         if task.role == "probe":
             return NO_BODY
         if task.role == "sitemap":
             return self._sitemap
-        if task.seed:
-            return self._sitemap if "sitemap" in task.url.rpartition("/")[2] else self._start
-        return self._page
+        if not (task.seed or self._seeks_sitemaps):
+            return self._page
+        url = task.url
+        return Intake(
+            limits.SITEMAP_SIZE if "sitemap" in url.rpartition("/")[2] else self._max_size,
+            lambda response: self._is_needed(response) or sitemaps.may_be_sitemap(url, response),
+        )
 
     def _is_needed(self, response: Response) -> bool:
         return (
@@ -64,7 +59,3 @@ class Sender:
             or is_html(response)
             or (self._needs_style_sheets and response.content_type.lower().startswith("text/css"))
         )
-
-    def _is_needed_of_start(self, response: Response) -> bool:
-        kind = response.content_type.lower()
-        return self._is_needed(response) or "/xml" in kind or kind.startswith("text/plain")

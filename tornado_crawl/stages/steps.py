@@ -2,15 +2,17 @@
 
 All of it is called in one way. A function may be plain or async, and may return a value, return
 a list or yield several values. A step passes on what it gives back; None drops the value.
+Steps of dispatch, resolve and download take a task, and those of harvest an item.
 """
 
+import asyncio
 import importlib
 import importlib.util
 import inspect
 import os
 import sys
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -25,6 +27,11 @@ from tornado_crawl.policy import urls
 
 T = TypeVar("T")
 _MODULE_NAME = "tornado_crawl_handler"
+_STAGES = os.path.dirname(__file__)
+
+
+class _Escape(Exception):
+    """Carries, as its cause, an exception that `except Exception` would let through."""
 
 
 class UserCode:
@@ -43,24 +50,37 @@ class UserCode:
         self.dispatch, self.resolve, self.download, self.harvest = (
             (*chains.get(stage, ()), *given.get(stage, ())) for stage in values.STAGES
         )
+        if self.harvest and not (self.handler or job.field):
+            raise UsageError("Harvest steps take items, so they need --field or a handler.")
 
 
-async def call(function: Step, value: object) -> list[Any]:
-    """Return all that `function(value)` gives, whatever kind of function it is."""
-    result = function(value)
-    if inspect.isawaitable(result):
-        result = await result
-    if inspect.isasyncgen(result):
-        result = [item async for item in result]
-    several = result if isinstance(result, list | tuple | Iterator) else [result]
-    return [item for item in several if item is not None]
+async def call(function: Step, value: object) -> AsyncIterator[Any]:
+    """Yield all that `function(value)` gives, whatever kind of function it is."""
+    try:
+        result = function(value)
+        if inspect.isawaitable(result):
+            result = await result
+        if inspect.isasyncgen(result):
+            async for item in result:
+                if item is not None:
+                    yield item
+        else:
+            for item in result if isinstance(result, list | tuple | Iterator) else [result]:
+                if item is not None:
+                    yield item
+    except (SystemExit, asyncio.CancelledError) as error:
+        # Either would end the worker, which only the crawl's own cancellation may do.
+        worker = asyncio.current_task()
+        if worker and worker.cancelling():
+            raise
+        raise _Escape from error
 
 
 async def run_chain(chain: Sequence[Step], value: T) -> list[T]:
     """Pass `value` through each step in turn."""
     passing = [value]
     for step in chain:
-        passing = [out for item in passing for out in await call(step, item)]
+        passing = [out for item in passing async for out in call(step, item)]
         for item in passing:
             if not isinstance(item, type(value)):
                 raise TypeError(
@@ -80,6 +100,7 @@ def checked_task(task: Task, base: str | None = None) -> Task:
         raise ValueError(f"cannot send a {task.method!r} request like this")
     body = task.body.encode() if isinstance(task.body, str) else bytes(task.body)
     headers, meta = values.headers(task.headers), plain(dict(task.meta))
+    msgspec.msgpack.encode(meta)  # what the state could not store must fail here, for one page
     return msgspec.structs.replace(
         task, url=url, method=method, body=body, headers=headers, meta=meta
     )
@@ -102,8 +123,13 @@ def _as_text(value: object) -> object:
 
 def describe(who: str, error: BaseException) -> tuple[str, str]:
     """Return the cause for a record, and the traceback for `--verbose`."""
+    if isinstance(error, _Escape):
+        error = error.__cause__ or error
     cause = f"{who} raised {type(error).__name__}: {error}"[:500].removesuffix(": ")
-    trace = "".join(traceback.format_exception(error))
+    frames = error.__traceback__
+    while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(_STAGES):
+        frames = frames.tb_next  # begin at the user's own code
+    trace = "".join(traceback.format_exception(type(error), error, frames))
     return cause.encode(errors="replace").decode(), trace.encode(errors="replace").decode()
 
 
@@ -129,7 +155,7 @@ def _load(name: str) -> ModuleType:
         module = sys.modules[_MODULE_NAME] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
         return module
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f", line {f.lineno}" for f in frames if f.filename == os.path.abspath(name)]
         where = lines[-1] if lines else ""

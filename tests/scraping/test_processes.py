@@ -1,0 +1,82 @@
+import os
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.support import cli, page, read_jsonl, reply, start_cli, wait_until
+from tornado_crawl import UsageError, crawl
+
+
+def is_running(pid):
+    ps = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return ps.stdout.strip()[:1] not in ("", "Z")
+
+
+def test_the_records_are_those_of_one_process(practice):
+    def table(**options):
+        records = crawl(practice + "shop/?page=1", scope="prefix", field={"h": "h1"}, **options)
+        return {r.url: (r.outcome, r.title, r.fields, r.links) for r in records}
+
+    assert table(links=True, processes=2) == table(links=True)
+
+
+def test_closures_go_to_the_children_and_other_stages_steps_stay(serve):
+    site = serve(otherwise=reply(page(body="x" * 10**6)))
+    big, lock = 10**30, threading.Lock()
+
+    async def handle(page):
+        print("chatter")
+        yield {"pid": os.getpid(), "big": big, "text": page.text + "\n"}
+
+    steps = {"download": lambda task: lock and task, "harvest": lambda item: {**item, "step": 1}}
+    records = crawl(f"{site.url}[1-12]", handler=handle, steps=steps, processes=2)
+    pids = {record.fields.pop("pid") for record in records}
+    expected = {"big": big, "text": page(body="x" * 10**6) + "\n", "step": 1}
+    assert [record.fields == expected for record in records] == [True] * 12
+    assert len(pids - {os.getpid()}) == 2
+    assert not any(map(is_running, pids))
+
+
+def test_a_handler_that_cannot_travel_is_refused(serve):
+    lock = threading.Lock()
+    with pytest.raises(UsageError, match="cannot go to another process"):
+        crawl(serve().url, handler=lambda page: lock.locked(), processes=1)
+
+
+def test_a_crash_costs_its_own_page(serve):
+    site = serve(otherwise=page())
+
+    def handle(page):
+        if page.url.endswith(("/3", "/20")):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return {"fine": True}
+
+    records = site.by_path(crawl(f"{site.url}[1-40]", handler=handle, processes=2))
+    assert {path for path, record in records.items() if not record.fields} == {"/3", "/20"}
+    assert len(records) == 40
+    assert "crashed" in records["/3"].error
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_no_orphan_and_fails_no_page(serve, number):
+    site = serve(otherwise=page())
+    Path("h.py").write_text(
+        "import os, time\n"
+        "def handle(page):\n"
+        "    if not os.path.exists('go'):\n"
+        "        open(f'{os.getpid()}.pid', 'w').close()\n"
+        "        time.sleep(100)\n"
+    )
+    command = (f"{site.url}[1-6]", "--handler", "h.py", "--processes", 2, "-o", "a.jsonl")
+    with start_cli(*command, start_new_session=True) as process:
+        wait_until(lambda: len(list(Path().glob("*.pid"))) == 2)
+        os.killpg(process.pid, number)
+        assert "Traceback" not in process.communicate(timeout=30)[1]
+    assert process.returncode == (-number if number == signal.SIGKILL else 130)
+    wait_until(lambda: not any(is_running(path.stem) for path in Path().glob("*.pid")))
+    Path("go").touch()
+    cli(*command)
+    assert [record["outcome"] for record in read_jsonl("a.jsonl")] == ["ok"] * 6

@@ -1,0 +1,119 @@
+import gzip
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import page, redirect, reply
+from tornado_crawl import crawl, limits
+from tornado_crawl.parsing.sitemaps import Sitemap
+
+
+def xml(*locations, root="urlset", entry="url"):
+    entries = "".join(f"<{entry}><loc>{location}</loc></{entry}>" for location in locations)
+    namespace = "http://www.sitemaps.org/schemas/sitemap/0.9"
+    return f'<?xml version="1.0"?><!-- c --><{root} xmlns="{namespace}">{entries}</{root}>'.encode()
+
+
+def index(*locations):
+    return xml(*locations, root="sitemapindex", entry="sitemap")
+
+
+def file(body, kind="application/xml", **options):
+    return reply(body, headers={"Content-Type": kind}, **options)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        xml("\n http://a.test/?x&amp;y ", "<![CDATA[http://a.test/é]]>"),
+        b"\xef\xbb\xbf\n" + xml("http://a.test/?x&amp;y", "http://a.test/é"),
+        b"<s:urlset><s:url><s:loc>http://a.test/?x&amp;y</s:loc><i:image><i:loc>no</i:loc>"
+        b"</i:image></s:url><s:url><s:loc>http://a.test/&#233;</s:loc></s:url></s:urlset>",
+        "\ufeffhttp://a.test/?x&y\r\n\r\n# a remark\r\n http://a.test/é".encode(),
+    ],
+)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_every_form_gives_the_same_urls(body, pack):
+    sitemap = Sitemap(pack(body))
+    assert (sitemap.locations, sitemap.problem) == (["http://a.test/?x&y", "http://a.test/é"], None)
+
+
+@given(st.lists(st.integers(1, 3000), min_size=1, max_size=80))
+def test_no_url_is_cut_where_two_pieces_meet(lengths):
+    urls = [f"http://a.test/{'x' * length}" for length in lengths]
+    assert Sitemap(xml(*urls)).locations == Sitemap("\n".join(urls).encode()).locations == urls
+
+
+def test_the_limits_are_the_protocols_and_what_came_before_is_kept():
+    urls = [f"http://a.test/{n}" for n in range(limits.SITEMAP_ENTRIES + 1)]
+    assert Sitemap(xml(*urls[:-1])).problem is None
+    sitemap = Sitemap(xml(*urls))
+    assert (sitemap.locations, "more than 50,000" in sitemap.problem) == (urls[:-1], True)
+    sitemap = Sitemap(gzip.compress(xml(urls[0])[:-9]) + gzip.compress(b" " * 2**20) * 60)
+    assert (sitemap.locations, "larger than" in sitemap.problem) == (urls[:1], True)
+
+
+def test_entities_and_damage_are_named():
+    assert "entities" in Sitemap(b'<!DOCTYPE u [<!ENTITY a "b">]><urlset></urlset>').problem
+    assert "damaged" in Sitemap(xml("http://a.test/")[:-4]).problem
+    assert not Sitemap(b"<html><pre><urlset></urlset></pre></html>").is_sitemap
+
+
+@pytest.mark.parametrize(
+    ("path", "kind"),
+    [("/items.xml.gz", "application/gzip"), ("/sitemap.php", "text/html"), ("/map", "text/xml")],
+)
+def test_a_sitemap_as_start_url_is_fetched_as_a_list(serve, path, kind):
+    site = serve(otherwise=page("/unlisted"))
+    noise = f"<!--{random.Random(0).randbytes(200_000).hex()}-->".encode()
+    site.routes = {
+        "/start": redirect(path),
+        path: file(gzip.compress(index(site.url + "a.txt", "/b", path) + noise), kind),
+        "/a.txt": file(f"{site.url}1\n{site.url}2\n", "text/plain"),
+        "/b": redirect("/c"),
+        "/c": file(xml(site.url + "2", site.url + "3", "http://127.0.0.2:1/elsewhere")),
+    }
+    records = crawl(site.url + "start")
+    assert site.hits == dict.fromkeys([*site.routes, "/1", "/2", "/3"], 1)
+    assert records.summary.outcomes == {"ok": 6, "redirect": 2}
+
+
+@pytest.mark.parametrize(
+    ("robots", "path"),
+    [
+        (reply(status=404), "/sitemap.xml"),
+        (reply("User-agent: *\nDisallow: /x"), "/sitemap.xml"),
+        (redirect("/"), "/sitemap.xml"),
+        (reply("sitemap: /maps/all"), "/maps/all"),
+        (redirect("/robots-live.txt"), "/maps/all"),
+    ],
+)
+def test_the_flag_adds_the_sitemaps_pages_to_the_crawl(serve, robots, path):
+    site = serve(
+        {"/": page(), "/orphan": page("/linked"), "/linked": page(), "/robots.txt": robots}
+    )
+    site.routes["/robots-live.txt"] = reply(f"Sitemap: {site.url}maps/all")
+    site.routes[path] = file(xml(site.url + "orphan"))
+    records = site.by_path(crawl(site.url, sitemap=True))
+    assert {p: r.outcome for p, r in records.items()} == dict.fromkeys(
+        ["/", path, "/orphan", "/linked"], "ok"
+    )
+
+
+def test_a_sitemap_is_read_though_a_link_reached_it_first(serve):
+    robots = reply("Sitemap: /index.xml")
+    site = serve({"/": page("/sitemap.xml"), "/orphan": page(), "/robots.txt": robots})
+    site.routes["/index.xml"] = file(index("/sitemap.xml"), delay=0.3)
+    site.routes["/sitemap.xml"] = file(xml(site.url + "orphan"))
+    assert "/orphan" in site.by_path(crawl(site.url, sitemap=True))
+
+
+def test_what_is_no_sitemap_fails_only_where_one_was_expected(serve):
+    site = serve({"/sitemap": page("/a"), "/a": page(), "/sitemap.xml": page()})
+    records = site.by_path(crawl(site.url + "sitemap", sitemap=True))
+    assert [records[p].error for p in ("/sitemap", "/a", "/sitemap.xml")] == [
+        *(None, None),
+        "not a sitemap",
+    ]
