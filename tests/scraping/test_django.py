@@ -23,6 +23,7 @@ def test_a_real_admin_is_crawled_through_a_lost_session(admin, login):
     assert "form again" in cli(*command, "--form", "password=wrong", status=1).stderr
 
     options = ("--field", "name=.field-name .readonly", "--workers", 8, "-o", "a.csv")
+    options += ("--ignore-robots",)  # every page of the admin says nofollow
     assert "logging in again" in cli(*command, "--form", "password=lovelace", *options).stderr
     rows = read_csv("a.csv")
     assert sorted(row["name"] for row in rows if row["name"]) == sorted(

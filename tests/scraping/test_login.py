@@ -108,7 +108,9 @@ def test_pages_that_are_not_for_us_fail_without_a_new_login(serve, how, has_pass
     assert club.logins == has_password
 
 
-@pytest.mark.parametrize("refuse", [None, reply(form("")), redirect("/anmelden?weiter=/m/9")])
+@pytest.mark.parametrize(
+    "refuse", [None, reply(form("")), lambda r: r.follow(redirect(f"/anmelden?weiter={r.path}"))]
+)
 def test_lost_cookies_stop_the_crawl_resumably_though_public_pages_go_on(serve, refuse):
     club = Club(serve, refuse, lasts=8)
     paths = [path for n in range(1, 13) for path in (f"/m/{n}", f"/public/{n}")]
