@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tornado_crawl.errors import UsageError
 from tornado_crawl.frontier.sqlite import SqliteFrontier, begin_refresh
-from tornado_crawl.frontier.state import Meta, State, explained, remove
+from tornado_crawl.frontier.state import Meta, State, decode_task, encode, explained, remove
 from tornado_crawl.job import flag
 from tornado_crawl.messages import Result
 from tornado_crawl.outputs.choose import check_paths, outputs_of
@@ -50,6 +50,7 @@ class Store:
         job, state = self._job, self.state
         if job.refresh and state.meta.finished:
             begin_refresh(state)
+        _renew_revisits(state)
         self.frontier = SqliteFrontier(state, job.depth, job.max_pages)
         if job.retry_failed:
             self.frontier.reopen(lambda r, _: r.outcome in ("failed", "http_error", "skipped"))
@@ -86,6 +87,17 @@ class Store:
             if not self.state.is_broken:
                 self.state.meta.finished = is_finished
                 self.state.save()
+
+
+def _renew_revisits(state: State) -> None:
+    """Cookies end with their run, so a redirect that went round for one may go round again."""
+    query = "SELECT id, task FROM pending CROSS JOIN records USING (id) JOIN tasks USING (id)"
+    with state.transaction() as db:
+        for task_id, blob in db.execute(query).fetchall():
+            task = decode_task(blob)
+            others = tuple(key for key in dict.fromkeys(task.chain) if key != task.key)
+            task.chain = others or task.chain
+            db.execute("UPDATE tasks SET task = ? WHERE id = ?", [encode(task), task_id])
 
 
 def _check_same_job(plan: Plan, meta: Meta) -> None:

@@ -75,6 +75,7 @@ def test_a_pattern_expands_or_is_refused(pattern):
         "a.example\nb.example/x?y=1\n",
         f'name,url\n"One, two",{A}\nThree,{B}\n,\n',
         f"My sites;\n\nurl;name\n{A};One\n{B};Two\n",
+        f"name,url\nR&amp;D\tOne,{A}\nTwo,{B}\n",
         f"sep=;\nurl;name\n{A};One\n{B};Two\n",
         f"{A}\tOne\n{B}\tTwo\n",
         f"referrer,url\n{B},{A}\n{A},{B}\n",

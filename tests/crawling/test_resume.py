@@ -121,6 +121,19 @@ def test_a_signal_stops_the_crawl_without_waiting_for_answers(serve, number):
     assert_complete(site, numbered(100))
 
 
+def test_a_cookie_lost_in_a_stop_does_not_make_a_redirect_loop(serve):
+    def door(request):
+        request.follow(inside if request.headers["Cookie"] else redirect("/set"))
+
+    inside = in_turn(bad.never_answers, page())
+    site = serve({"/": door, "/set": redirect("/", headers={"Set-Cookie": "seen=1"})})
+    with start_cli(site.url, *OUTPUTS) as process:
+        wait_until(lambda: site.hits["/"] == 2)
+        process.kill()
+    cli(site.url, *OUTPUTS)
+    assert_complete(site, ["/", "/set"])
+
+
 def test_a_temporary_state_is_kept_only_while_work_remains(serve):
     site = serve({"/": page("held"), "/held": in_turn(bad.never_answers, page())})
     first = cli(site.url, "--join-timeout", 1.5, status=3)

@@ -68,7 +68,7 @@ class ListReader:
         header = self.headings[-1] if self.headings else ""
         for delimiter in _DELIMITERS:
             cells = _split(line, delimiter)
-            if len(cells) < 2:
+            if len(cells) < 2 or not any(map(typed_url, cells)):
                 continue
             if (
                 len(_split(header, delimiter)) == len(cells)
@@ -76,7 +76,7 @@ class ListReader:
                 or line.lstrip().startswith('"')
                 or (delimiter == "\t" and any(cells[1:]))
             ):
-                return delimiter if any(map(typed_url, cells)) else ""
+                return delimiter
         return ""
 
     def _column(self, cells: list[str], delimiter: str) -> int:
