@@ -26,7 +26,7 @@ def test_a_real_admin_is_crawled_through_a_lost_session(admin, login):
     options += ("--ignore-robots",)  # every page of the admin says nofollow
     assert "logging in again" in cli(*command, "--form", "password=lovelace", *options).stderr
     rows = read_csv("a.csv")
-    assert sorted(row["name"] for row in rows if row["name"]) == sorted(
+    assert sorted(row["name"] for row in rows if row["url"].endswith("/change/")) == sorted(
         f"Group {n}" for n in range(30)
     )
     assert [row["status"] for row in rows if row["url"].endswith("auth/user/")] == ["403"]

@@ -10,7 +10,7 @@ from tornado_crawl.errors import UsageError
 # and a session cookie's expiry may be 0, -1 or empty.
 _COOKIE = re.compile(
     r"(\S+)\s+(true|false)\s+(/\S*)\s+(true|false)(?:\s+(-?\d{1,18})(?:\.\d*)?\s+|\t\t)"
-    r"(\S+)(?:\s+([^\0-\x1f]*))?",
+    r"([^\0-\x1f]+(?=\t)|[^\0- ]+)(?:\s+([^\0-\x1f]*))?",
     re.I,
 )
 _LONGEST_LINE = 16_384
