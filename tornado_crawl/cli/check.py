@@ -6,17 +6,16 @@ import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 import click
 
 from tornado_crawl.audit.check import Check
 from tornado_crawl.audit.findings import WRITERS, writer_of
+from tornado_crawl.cli.loopback import earlier_port
 from tornado_crawl.cli.options import JobCommand, given_options, job_options
 from tornado_crawl.cli.running import run_crawl, write_stdout
 from tornado_crawl.crawler import run_on_new_loop
 from tornado_crawl.errors import UsageError
-from tornado_crawl.frontier.state import State
 from tornado_crawl.job import Job
 from tornado_crawl.outputs.choose import check_paths
 from tornado_crawl.outputs.export import write_file
@@ -104,17 +103,7 @@ def _folder_of(job: Job) -> "Folder | None":
         raise UsageError("A folder is checked on its own, without URLs, a list or a proxy.")
     from tornado_crawl.audit.folder import Folder
 
-    return Folder(names[0], _earlier_port(job))
-
-
-def _earlier_port(job: Job) -> int:
-    """To resume the check of a folder, serve it where it was."""
-    state = State.find(job.state_path) if job.state_path and not job.overwrite else None
-    if state is None:
-        return 0
-    with state:
-        first = urlsplit(next(iter(state.meta.job["urls"]), ""))
-    return (first.port or 0) if first.hostname == "127.0.0.1" else 0
+    return Folder(names[0], earlier_port(job))
 
 
 def _for_folder(job: Job, folder: "Folder") -> Job:

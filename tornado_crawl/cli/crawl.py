@@ -16,10 +16,10 @@ from tornado_crawl.version import VERSION
 _COMMAND_LIST = "\n".join(f"  {name:<9}{about}" for name, about in COMMANDS.items())
 _HELP = f"""\b
 Examples:
-  tornado-crawl --workers 100                         crawl the bundled practice site
-  tornado-crawl https://example.org/ -o pages.jsonl   crawl a site; run it again to resume
-  tornado-crawl 'https://example.org/item/[1-500]' --field name=h1 -o items.csv
-  tornado-crawl check https://example.org/            find broken links
+  tornado-crawl --workers 100                 crawl the practice site
+  tornado-crawl example.org -o pages.jsonl    crawl a site; repeat to resume
+  tornado-crawl check example.org             find broken links
+  tornado-crawl 'example.org/item/[1-500]' --field name=h1 -o items.csv
 
 A plain URL is crawled recursively. A range or a list is fetched as given, unless --depth says more.
 
@@ -48,25 +48,11 @@ def command(**typed: Any) -> int:
 @contextlib.contextmanager
 def _on_practice_site(job: Job) -> Iterator[Job]:
     from tornado_crawl.cli.demo import serving
+    from tornado_crawl.cli.loopback import earlier_port
     from tornado_crawl.net.descriptors import plan_descriptors
 
     plan_descriptors(2 * job.workers)  # both ends of each connection are in this process
-    with serving(_earlier_port(job)) as url:
+    with serving(earlier_port(job)) as url:
         if not job.quiet:
             tell(f"No URL was given, so this crawls the bundled practice site at {url}")
         yield dataclasses.replace(job, urls=[url])
-
-
-def _earlier_port(job: Job) -> int:
-    """To resume a crawl of the practice site, serve it where it was."""
-    from urllib.parse import urlsplit
-
-    from tornado_crawl.frontier.state import State
-
-    state = State.find(job.state_path) if job.state_path and not job.overwrite else None
-    if state is None:
-        return 0
-    with state:
-        first = urlsplit(next(iter(state.meta.job["urls"]), ""))
-    is_practice = first.hostname == "127.0.0.1" and first.path == "/"
-    return (first.port or 0) if is_practice else 0

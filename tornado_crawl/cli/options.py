@@ -14,10 +14,11 @@ class JobCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):
-            if row := parameter.get_help_record(ctx):
+            if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
                 about = OPTIONS.get(parameter.name or "")
                 group = about.group if about else WHAT if parameter.name == "job" else ""
-                groups.setdefault(group or "Other options", []).append(row)
+                own = "Other options" if parameter.is_eager else "Options"  # --help is eager
+                groups.setdefault(group or own, []).append(row)
         for title, rows in groups.items():
             with formatter.section(title):
                 formatter.write_dl(rows, col_max=26)
