@@ -60,6 +60,13 @@ async def test_cancelling_closes_the_connection(serve, client):
     assert await asyncio.to_thread(hung_up.wait, 20)
 
 
+def test_escapes_are_sent_as_written(serve):
+    paths = ["/a%2fb?c=%c3%a9", "/a%2Fb", "/plain"]
+    site = serve({"/": page(*paths)}, otherwise=page())
+    crawl(site.url, workers=1)
+    assert list(site.hits) == ["/", *paths]
+
+
 def test_brotli_is_offered_and_decoded(serve):
     # One uncompressed meta-block of 17 bytes, then the empty last one (RFC 7932, section 9).
     body = ((17 - 1) << 4 | 1 << 20).to_bytes(3, "little") + b"<title>br</title>\x03"

@@ -11,9 +11,9 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tornado_crawl import values
 from tornado_crawl.errors import UsageError, suggestion
-from tornado_crawl.inputs import values
-from tornado_crawl.inputs.values import Kind
+from tornado_crawl.values import Kind
 from tornado_crawl.version import VERSION
 
 T = TypeVar("T")

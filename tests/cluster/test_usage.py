@@ -75,4 +75,4 @@ def test_a_missing_redis_package_gives_the_install_hint():
     done = subprocess.run(
         [sys.executable, "-c", program, "cluster", "status"], capture_output=True, text=True
     )
-    assert done.returncode == 2 and "pip install 'tornado-crawl[cluster]'" in done.stderr
+    assert done.returncode == 2 and "pip install redis" in done.stderr

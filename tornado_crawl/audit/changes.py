@@ -21,15 +21,6 @@ class Change(Struct):
     detail: str
 
 
-def covers_previous_run(state: State) -> bool:
-    """Whether a page that this run did not reach is out of reach, not merely left for later."""
-    cut_off = state.db.execute(
-        "SELECT 1 FROM refused JOIN previous USING (key) "
-        "WHERE task IS NOT NULL AND key NOT IN (SELECT key FROM tasks)"
-    )
-    return state.tally["done"] >= state.tally["admitted"] and not cut_off.fetchone()
-
-
 def changes(state: State) -> Iterator[Change]:
     """Compare the last run with the one before it. A page that could not be read is unverified."""
     reached = state.db.execute(
@@ -42,7 +33,7 @@ def changes(state: State) -> Iterator[Change]:
         if change := _compare(before if before and _existed(before) else None, record, notes):
             yield change
 
-    is_complete = state.meta.finished and covers_previous_run(state)
+    is_complete = state.meta.finished and state.covers_previous_run()
     unreached = state.db.execute(
         "SELECT record, notes FROM previous WHERE record IS NOT NULL "
         "AND key NOT IN (SELECT key FROM tasks JOIN records USING (id))"

@@ -48,7 +48,7 @@ def _switch(flag: str, help: str) -> Decorator:
 
 def _run(action: str, typed: dict[str, Any]) -> int:
     if find_spec("redis") is None:
-        raise UsageError("A cluster needs the redis package: pip install 'tornado-crawl[cluster]'")
+        raise UsageError("A cluster needs the redis package: pip install redis")
     return int(import_module("tornado_crawl.cli.cluster_actions").run(action, typed))
 
 

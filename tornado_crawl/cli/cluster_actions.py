@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from tornado_crawl import values
 from tornado_crawl.cli.ending import urls
 from tornado_crawl.cli.options import given_options
 from tornado_crawl.cli.running import stopping_on_signals, write_stdout
@@ -16,7 +17,6 @@ from tornado_crawl.crawler import run_on_new_loop
 from tornado_crawl.errors import UsageError
 from tornado_crawl.frontier.redis.address import parse_address
 from tornado_crawl.frontier.redis.link import Link
-from tornado_crawl.inputs import values
 from tornado_crawl.job import Job, checked, flag
 from tornado_crawl.terminal import printable, tell
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from tornado_crawl import values
 from tornado_crawl.errors import UsageError, suggestion
 from tornado_crawl.frontier.redis.frontier import ROLES
-from tornado_crawl.inputs import values
 from tornado_crawl.inputs.starts import Starts
 from tornado_crawl.job import OPTIONS, Job, checked
 from tornado_crawl.plan import Plan

@@ -52,7 +52,6 @@ class SqliteFrontier:
     async def claim(self, count: int) -> list[Lease]:
         if self._search_from is not None:
             self._search_for_hosts()
-        self._turns.held_back = None
         return self._turns.claim(count, time.time(), is_crowded=len(self._hosts) > 1)
 
     def release(self, lease: Lease, sent: bool) -> None:
@@ -247,7 +246,7 @@ class SqliteFrontier:
 
     def held_back(self) -> tuple[str, str] | None:
         host = self._turns.held_back
-        return (host.name, host.pace.reason) if host and host.pace.reason else None
+        return (host.name, host.pace.reason) if host and host.ready else None
 
     async def backlog(self, host: str, count: int) -> bool:
         query = "SELECT 1 FROM pending WHERE host = ? LIMIT 1 OFFSET ?"

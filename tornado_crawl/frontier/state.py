@@ -179,6 +179,14 @@ class State:
         )
         return {reason: (count, example) for reason, count, example in rows}
 
+    def covers_previous_run(self) -> bool:
+        """Whether a page that this run did not reach is out of reach, not merely left for later."""
+        cut_off = self.db.execute(
+            "SELECT 1 FROM refused JOIN previous USING (key) "
+            "WHERE task IS NOT NULL AND key NOT IN (SELECT key FROM tasks)"
+        )
+        return self.tally["done"] >= self.tally["admitted"] and not cut_off.fetchone()
+
     def close(self) -> None:
         self.db.close()
 

@@ -74,7 +74,7 @@ class Turns:
         start = max(pace.not_before, host.next_start)
         room = (pace.crowded_limit if is_crowded else pace.limit) - host.in_flight
         if start > now or room <= 0:
-            self.held_back = host
+            self.held_back = host if pace.reason else self.held_back
             if start > now and start != host.wakes_at:
                 host.wakes_at = start
                 heapq.heappush(self._timers, (start, next(self._order), host, None))

@@ -1,1 +1,1 @@
-"""What users type and save: option values, start URLs, lists, job files and cookie files."""
+"""What users type and save: start URLs, lists, job files and cookie files."""

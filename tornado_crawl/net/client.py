@@ -22,7 +22,7 @@ from tornado_crawl.messages import Response
 from tornado_crawl.net import guard
 from tornado_crawl.net.multi import Multi
 from tornado_crawl.net.transfer import Intake, Transfer
-from tornado_crawl.policy.urls import hostname_of
+from tornado_crawl.policy.urls import hostname_of, normalise
 
 WHOLE_BODY = Intake(32 * limits.MIB)
 _CODINGS = ("gzip", "deflate", "br", "zstd", "compress")
@@ -84,7 +84,7 @@ class CurlClient(AsyncHTTPClient):
         with contextlib.suppress(pycurl.error):  # some TLS libraries have no such option
             curl.unsetopt(pycurl.CAPATH)
         self._multi.adopt(curl)
-        transfer = self._transfers[curl] = Transfer(curl)
+        transfer = self._transfers[curl] = Transfer(curl, self._has_proxy)
         return transfer
 
     async def send(
@@ -153,7 +153,10 @@ class CurlClient(AsyncHTTPClient):
     def fetch_impl(self, request: HTTPRequest, callback: Callable[[HTTPResponse], None]) -> None:
         async def answer() -> HTTPResponse:
             lines = header_lines(dict(request.headers))
-            response = await self.send(request.url, request.method, request.body or b"", lines)
+            url = normalise(request.url)
+            if url is None:
+                raise ValueError(f"Not an http or https URL: {request.url}")
+            response = await self.send(url, request.method, request.body or b"", lines)
             if response.fault or response.status is None:
                 raise HTTPClientError(599, response.error)
             headers = HTTPHeaders()

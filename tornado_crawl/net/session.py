@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from tornado_crawl import values
 from tornado_crawl.errors import UsageError
-from tornado_crawl.inputs import values
 from tornado_crawl.inputs.cookies import read_cookies
 from tornado_crawl.inputs.starts import Starts, checked_url
 from tornado_crawl.job import Job

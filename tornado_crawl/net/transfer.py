@@ -17,6 +17,7 @@ from tornado_crawl.net import failures, guard
 
 #: An unwanted body up to this size is read all the same, which keeps the connection alive.
 _WORTH_DRAINING = 64 * limits.KIB
+_NOTHING = Response()
 
 
 class Intake(Struct, frozen=True):
@@ -41,13 +42,15 @@ class Transfer:
 
     future: Future[tuple[int, str]]
 
-    def __init__(self, curl: pycurl.Curl) -> None:
+    def __init__(self, curl: pycurl.Curl, has_proxy: bool) -> None:
         self.curl = curl
+        self._has_proxy = has_proxy
+        self._has_target = False
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
         self._spill: IO[bytes] | None = None
         self._shape: tuple[object, ...] = ()
-        self._response = Response()
+        self._response = _NOTHING
         self._intake = Intake(0)
         self._size = 0
         self._guarded = self._blocked = self._stopped = False
@@ -69,6 +72,11 @@ class Transfer:
         curl = self.curl
         curl.setopt(pycurl.URL, url)
         is_secure = url[4] == "s"
+        # libcurl would turn %2f into %2F, and a server may redirect the one to the other. What a
+        # proxy is sent depends on its kind, so that is left alone. A target cannot be unset.
+        if self._has_target or ("%" in url and not self._has_proxy):
+            self._has_target = True
+            curl.setopt(pycurl.REQUEST_TARGET, url[url.index("/", 8) :])
         shape = (method, body, headers, is_secure, decode)
         if shape != self._shape:
             self._shape = shape
@@ -153,7 +161,8 @@ class Transfer:
     def finish(self, code: int, message: str) -> Response:
         """Return what the transfer brought, given how libcurl says that it ended."""
         response = self._response
-        response.elapsed = time.time() - response.started
+        # To a tenth of a millisecond; round() takes several times as long.
+        response.elapsed = (time.time() - response.started) * 10_000 // 1 / 10_000
         response.sent_at = response.started + self.curl.getinfo(pycurl.PRETRANSFER_TIME)
         if self._disk_error:
             raise CrawlError(f"Cannot write a temporary file: {self._disk_error.strerror}.")
@@ -186,7 +195,7 @@ class Transfer:
     def clear(self) -> None:
         self._lines.clear()
         self._chunks.clear()
-        self._response = Response()
+        self._response = _NOTHING
         if self._spill:
             self._spill.close()
             self._spill = None

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import msgspec
 
-from tornado_crawl.audit.changes import covers_previous_run
 from tornado_crawl.errors import UsageError
 from tornado_crawl.frontier.state import Mark, State, decode_notes
 from tornado_crawl.messages import Result
@@ -145,7 +144,7 @@ class MarkdownView:
             self._remove_gone_pages(state)
 
     def _remove_gone_pages(self, state: State) -> None:
-        if not covers_previous_run(state):
+        if not state.covers_previous_run():
             return
         rows = state.db.execute(
             "SELECT key, previous.notes, records.notes "

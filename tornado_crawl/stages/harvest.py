@@ -23,7 +23,7 @@ class Harvester:
         self._avoids_logout = job.has_session
         self._references = None
         if job.archives or job.check:
-            from tornado_crawl.audit.references import References
+            from tornado_crawl.stages.references import References
 
             self._references = References(is_checking=bool(job.check))
         self._has_many_items = bool(job.each or code.handler)
@@ -66,7 +66,7 @@ class Harvester:
             task.referrer,
             response.content_type or None,
             response.size,
-            round(response.elapsed, 4),
+            response.elapsed,
             None,
             error,
             {},

@@ -13,7 +13,7 @@ def unchanged(task: Task, response: Response, previous: Stored) -> Result:
         previous.record,
         depth=task.depth,
         referrer=task.referrer,
-        elapsed=round(response.elapsed, 4),
+        elapsed=response.elapsed,
     )
     notes = replace(previous.notes, finished=response.started + response.elapsed, unchanged=True)
     return Result(task, record, previous.links, notes)

@@ -19,8 +19,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from tornado_crawl import values
 from tornado_crawl.errors import UsageError
-from tornado_crawl.inputs import values
 from tornado_crawl.job import Job, Step
 from tornado_crawl.messages import Task
 from tornado_crawl.policy import urls
