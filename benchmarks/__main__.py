@@ -1,12 +1,14 @@
 """Time the crawler against its peers on loopback, and print the results as Markdown."""
 
 import argparse
+import compileall
 import os
 import platform
 import signal
 import sys
 import time
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from benchmarks import report, sites
 from benchmarks.bench import Bench
@@ -75,6 +77,8 @@ def run(names: list[str], bench: Bench) -> None:
 def main() -> int:
     arguments = parse_arguments()
     raise_descriptor_limit()
+    # pip compiles the peers as it installs them, but not an editable checkout.
+    compileall.compile_dir(Path(__file__).parent.parent / "tornado_crawl", quiet=1)
     # Leave through the `with` blocks, which stop the servers and contestants.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     bench = Bench(arguments.small, arguments.once or arguments.small, tuple(arguments.only or [""]))

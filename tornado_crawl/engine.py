@@ -8,7 +8,7 @@ dispatch --> resolve --> frontier --> pool --> download --> harvest --+
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Protocol
 
 from tornado_crawl import limits
@@ -121,8 +121,8 @@ class Engine:
         self._busy -= 1
         self.wake()
 
-    async def download(self, lease: Lease) -> Response | None:
-        return await self._downloader.download(lease)
+    def download(self, lease: Lease) -> Awaitable[Response | None]:
+        return self._downloader.download(lease)
 
     async def finish(self, lease: Lease, response: Response) -> None:
         if lease.previous and response.status == 304:

@@ -1,5 +1,7 @@
 """The headline suites: follow every link, and write each page's URL, status and title."""
 
+import gzip
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from bs4 import BeautifulSoup
@@ -93,7 +95,9 @@ def _race_on_documentation(bench: Bench, site: Site) -> Result:
 
 def _soup_title(site: Site, url: str) -> str:
     file = site.root / unquote(urlsplit(url).path).lstrip("/")
-    html = (file / "index.html" if file.is_dir() else file).read_bytes()
+    file = file / "index.html" if file.is_dir() else file
+    # Debian ships a few pages only gzipped, which nginx serves where gzip is on.
+    html = file.read_bytes() if file.exists() else gzip.decompress(Path(f"{file}.gz").read_bytes())
     # BeautifulSoup would need minutes for the bodies.
     title = BeautifulSoup(html.partition(b"<body")[0], "html.parser").title
     return " ".join(title.get_text().split()) if title else ""

@@ -5,7 +5,6 @@ Until it is committed it stays pending in the store, so no crash can lose it.
 """
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import Protocol
 
 from msgspec import Struct
@@ -75,15 +74,16 @@ class Frontier(Protocol):
     async def share_robots(self, origin: str, text: str, expires: float) -> None: ...
 
 
-def tally_keys(record: Record) -> Iterator[str]:
+def tally_keys(record: Record) -> list[str]:
     """Name the counts that a record adds one to."""
-    yield f"outcome:{record.outcome}"
+    keys = [f"outcome:{record.outcome}"]
     if record.error and record.outcome != "disallowed":
-        yield f"cause:{cause_of(record.error)}"
+        keys.append(f"cause:{cause_of(record.error)}")
     if record.fields:
         items = record.items or [record.fields]
         matched = {name for item in items for name in item if item[name] not in (None, [])}
-        yield from (f"field:{name}" for name in matched if name in record.fields)
+        keys += [f"field:{name}" for name in matched if name in record.fields]
+    return keys
 
 
 def cause_of(error: str) -> str:

@@ -26,9 +26,8 @@ from tornado_crawl.policy.urls import hostname_of, normalise
 
 WHOLE_BODY = Intake(32 * limits.MIB)
 _CODINGS = ("gzip", "deflate", "br", "zstd", "compress")
-#: Answers handed to workers in one pass of the loop. If a hundred that arrive together were all
-#: parsed first, the next requests would wait for the last of them.
-_ANSWERS_PER_PASS = 16
+#: While answers take longer than this, the network is the limit and not the processor.
+_SLOW_ANSWER = 0.03
 
 
 def header_lines(headers: Mapping[str, str]) -> tuple[bytes, ...]:
@@ -57,6 +56,7 @@ class CurlClient(AsyncHTTPClient):
         self._spare: list[Transfer] = []
         self._running: set[pycurl.Curl] = set()
         self._arrived: deque[tuple[asyncio.Future[tuple[int, str]], int, str]] = deque()
+        self._last_elapsed = 0.0
         self._share = pycurl.CurlShare()
         self._share.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_COOKIE)
         self._options: dict[int, Any] = {
@@ -114,6 +114,7 @@ class CurlClient(AsyncHTTPClient):
             self._running.add(curl)
             code, message = await transfer.future
             response = transfer.finish(code, message)
+            self._last_elapsed = response.elapsed
         finally:
             if curl in self._running:
                 self._running.remove(curl)
@@ -134,7 +135,15 @@ class CurlClient(AsyncHTTPClient):
         self._arrived.append((self._transfers[curl].future, code, message))
 
     def _hand_over(self) -> None:
-        for _ in range(min(_ANSWERS_PER_PASS, len(self._arrived))):
+        """Wake the waiting workers: all at once, which costs least, unless the network is slow.
+
+        Then they go a few in each pass of the loop, so that the first ones' next requests leave
+        before the last ones' pages are parsed.
+        """
+        count = len(self._arrived)
+        if self._last_elapsed > _SLOW_ANSWER:
+            count = min(count, 1 + len(self._transfers) // 8)
+        for _ in range(count):
             future, code, message = self._arrived.popleft()
             if not future.done():
                 future.set_result((code, message))

@@ -53,7 +53,7 @@ class Transfer:
         self._response = _NOTHING
         self._intake = Intake(0)
         self._size = 0
-        self._guarded = self._blocked = self._stopped = False
+        self._guarded = self._blocked = self._stopped = self._has_dialled = False
         self._disk_error: OSError | None = None
         curl.setopt(pycurl.HEADERFUNCTION, self._lines.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._receive)
@@ -91,7 +91,7 @@ class Transfer:
         self._response = Response(started=time.time())
         self._intake = intake
         self._guarded = guarded
-        self._blocked = self._stopped = False
+        self._blocked = self._stopped = self._has_dialled = False
         self._size = 0
 
     def _open_socket(self, purpose: int, address: Any) -> socket.socket | int:
@@ -99,6 +99,7 @@ class Transfer:
         if self._guarded and not guard.is_public(address.addr[0]):
             self._blocked = True
             return pycurl.SOCKET_BAD
+        self._has_dialled = True
         try:
             return _LentSocket(address.family, address.socktype, address.protocol)
         except OSError:
@@ -163,7 +164,9 @@ class Transfer:
         response = self._response
         # To a tenth of a millisecond; round() takes several times as long.
         response.elapsed = (time.time() - response.started) * 10_000 // 1 / 10_000
-        response.sent_at = response.started + self.curl.getinfo(pycurl.PRETRANSFER_TIME)
+        response.sent_at = response.started
+        if self._has_dialled:
+            response.sent_at += self.curl.getinfo(pycurl.PRETRANSFER_TIME)
         if self._disk_error:
             raise CrawlError(f"Cannot write a temporary file: {self._disk_error.strerror}.")
         if not response.head and self.curl.getinfo(pycurl.RESPONSE_CODE):

@@ -1,6 +1,8 @@
 """Sends one task as one HTTP request: its headers, its address rule, and how much to download."""
 
 import contextlib
+from collections.abc import Awaitable
+from typing import Any
 
 from tornado_crawl import limits
 from tornado_crawl.job import Job
@@ -26,7 +28,7 @@ class Sender:
         self._seeks_sitemaps = job.sitemap
         self._sitemap = Intake(limits.SITEMAP_SIZE)
 
-    async def send(self, task: Task, intake: Intake | None = None) -> Response:
+    def send(self, task: Task, intake: Intake | None = None) -> Awaitable[Response]:
         url = task.url
         headers = self._session.headers_for(origin_of(url))
         if task.headers:
@@ -36,9 +38,12 @@ class Sender:
         guarded = not task.named and self._session.guards(url)
         request = (url, task.method, task.body, headers, intake or self._intake(task), guarded)
         if task.headers and task.headers.get("Cookie") == "":  # so, none from the jar either
-            with contextlib.closing(self._session.new_client(1, with_cookies=False)) as stranger:
-                return await stranger.send(*request)
-        return await self._client.send(*request)
+            return self._send_as_a_stranger(*request)
+        return self._client.send(*request)
+
+    async def _send_as_a_stranger(self, *request: Any) -> Response:
+        with contextlib.closing(self._session.new_client(1, with_cookies=False)) as client:
+            return await client.send(*request)
 
     def _intake(self, task: Task) -> Intake:
         if task.role == "probe":

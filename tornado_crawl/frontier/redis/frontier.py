@@ -183,7 +183,7 @@ class RedisFrontier:
     def _add_result(self, commit: Commit, lease: Lease, result: Result) -> list[str]:
         """Return the counts that it adds one to."""
         loan, task, record = self._loans[id(lease)], lease.task, result.record
-        counts = list(tally_keys(record)) if record else []
+        counts = tally_keys(record) if record else []
         commit.done.setdefault(lease.host, []).append(loan.mark)
         if loan.entry_id:
             commit.harvested[loan.entry_id] = loan.size
