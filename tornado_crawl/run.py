@@ -138,7 +138,6 @@ class Run:
             return self._final
         state = self.store.state
         tally = state.tally
-        names = [name.removesuffix("[]") for name in self._job.field]
         has_time = is_final and self._ending not in ("interrupted", "error")
         return Summary(
             ending=self._ending,
@@ -151,7 +150,7 @@ class Run:
             examples=self._examples,
             refusals=state.refusals() if has_time else {},
             abandoned=self.store.frontier.abandoned,
-            unmatched_fields=[name for name in names if not tally[f"field:{name}"]],
+            unmatched_fields=[name for name in self._job.field if not tally[f"field:{name}"]],
             state=state.path if keeps_state or not self.store.is_temporary else None,
         )
 

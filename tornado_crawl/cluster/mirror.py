@@ -98,14 +98,14 @@ class Mirror:
             db.execute("UPDATE tasks SET task = ? WHERE id = ?", [encode(result.task), task_id])
             query = "SELECT record FROM records WHERE id = ?"
             for (old,) in db.execute(query, [task_id]).fetchall():
-                state.tally.subtract(tally_keys(decode_record(old)) if old else ())
+                state.tally.subtract(tally_keys(decode_record(old), state.fields) if old else ())
                 state.meta.revision += 1
         blob, links = record and encode_record(record), "\n".join(result.links)
         db.execute(
             "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)",
             [task_id, state.meta.batch, blob, encode(result.notes), links],
         )
-        state.tally.update(tally_keys(record) if record else ())
+        state.tally.update(tally_keys(record, state.fields) if record else ())
 
     def add_pending(self, tasks: Iterable[Task]) -> None:
         with self.state.transaction() as db:

@@ -5,6 +5,7 @@ Until it is committed it stays pending in the store, so no crash can lose it.
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Protocol
 
 from msgspec import Struct
@@ -74,15 +75,16 @@ class Frontier(Protocol):
     async def share_robots(self, origin: str, text: str, expires: float) -> None: ...
 
 
-def tally_keys(record: Record) -> list[str]:
-    """Name the counts that a record adds one to."""
+def tally_keys(record: Record, fields: Iterable[str]) -> list[str]:
+    """Name the counts that a record adds one to. `fields` are the names given to `--field`."""
     keys = [f"outcome:{record.outcome}"]
     if record.error and record.outcome != "disallowed":
         keys.append(f"cause:{cause_of(record.error)}")
-    if record.fields:
-        items = record.items or [record.fields]
-        matched = {name for item in items for name in item if item[name] not in (None, [])}
-        keys += [f"field:{name}" for name in matched if name in record.fields]
+    for field in fields:
+        for item in record.items or [record.fields]:
+            if item.get(field.removesuffix("[]")) not in (None, []):
+                keys.append(f"field:{field}")
+                break
     return keys
 
 

@@ -86,7 +86,7 @@ class SqliteFrontier:
             if lease.task.chain or lease.task.meta:
                 self._remove_record(lease.id)
             if record:
-                counted += tally_keys(record)
+                counted += tally_keys(record, self._state.fields)
             blob = record and encode_record(record)
             rows.append((lease.id, meta.batch, blob, encode(result.notes), "\n".join(result.links)))
             host = self._hosts[lease.host]
@@ -105,7 +105,8 @@ class SqliteFrontier:
         rows = self._db.execute("SELECT record FROM records WHERE id = ?", [task_id]).fetchall()
         for (blob,) in rows:
             self._db.execute("DELETE FROM records WHERE id = ?", [task_id])
-            self._state.tally.subtract(tally_keys(decode_record(blob)) if blob else ())
+            if blob:
+                self._state.tally.subtract(tally_keys(decode_record(blob), self._state.fields))
             self._state.meta.revision += 1
 
     def _admit(self, batch: Batch) -> list[str]:

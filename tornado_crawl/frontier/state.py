@@ -93,6 +93,8 @@ class State:
         self.db = db
         self.meta = meta
         self.tally = Counter(meta.tally)
+        #: The names given to `--field`.
+        self.fields: list[str] = list(meta.job.get("field", ()))
         self._saved = encode(meta)
         #: A write failed, so what is in memory may be ahead of the file and must not be saved.
         self.is_broken = False

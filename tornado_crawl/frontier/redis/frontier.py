@@ -49,6 +49,7 @@ class _Loan(NamedTuple):
 class RedisFrontier:
     def __init__(self, keys: Keys, job: Job, lease: float, roles: Collection[str] = ROLES) -> None:
         self._keys = keys
+        self._fields = list(job.field)
         self._depth = job.depth
         self._max_pages = job.max_pages
         self._lease = lease
@@ -183,7 +184,7 @@ class RedisFrontier:
     def _add_result(self, commit: Commit, lease: Lease, result: Result) -> list[str]:
         """Return the counts that it adds one to."""
         loan, task, record = self._loans[id(lease)], lease.task, result.record
-        counts = tally_keys(record) if record else []
+        counts = tally_keys(record, self._fields) if record else []
         commit.done.setdefault(lease.host, []).append(loan.mark)
         if loan.entry_id:
             commit.harvested[loan.entry_id] = loan.size

@@ -1,0 +1,50 @@
+"""What each released format stored still opens, whole, and its crawl goes on."""
+
+import gzip
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.cluster.support import Cluster, Server
+from tests.formats.samples import HERE, JOB, NODE, REDIS_VERSION, STATE_VERSION, URL, routes
+from tests.support import cli, read_jsonl
+
+
+@pytest.fixture
+def site(serve, monkeypatch):
+    proxy = serve(routes(delay=0))
+    monkeypatch.setenv("SAMPLE_PROXY", proxy.url)
+    return proxy
+
+
+def unpack(sample, target):
+    Path(target).write_bytes(gzip.decompress((HERE / sample).read_bytes()))
+
+
+def check(records, site):
+    found = sorted((record["url"].removeprefix(URL), record["status"]) for record in records)
+    expected = {"": 200, "last": 200, "missing": 404, "moved": 302, "slow": 200, "there": 200}
+    assert found == list(expected.items())
+    assert [r["fields"] for r in records if r["url"] == URL] == [{"heading": "Café"}]
+    assert set(site.hits) - {URL + "robots.txt"} == {URL + "slow", URL + "last"}
+
+
+@pytest.mark.parametrize("version", range(1, STATE_VERSION + 1))
+def test_a_state_file(site, version):
+    unpack(f"state-{version}.gz", "out.jsonl.crawl")
+    cli(*JOB, "-o", "out.jsonl")
+    check(read_jsonl("out.jsonl"), site)
+
+
+@pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not installed")
+@pytest.mark.parametrize("version", range(1, REDIS_VERSION + 1))
+def test_a_redis_layout(site, version):
+    unpack(f"redis-{version}.gz", "dump.rdb")
+    server = Server(Path())
+    try:
+        cluster = Cluster(server.url)
+        cluster("node", *NODE)
+        check(cluster.records(), site)
+    finally:
+        server.kill()
