@@ -23,7 +23,7 @@ TRAP_PATH_SEGMENTS = 40
 TRAP_QUERY_GROWTH = 10
 
 BODY_IN_MEMORY = 2 * MIB  # a longer body waits in a temporary file until it is complete
-SEEN_CACHE = 200_000
+SEEN_CACHE = 340_000  # a dict doubles its table at 349,525
 LINK_CACHE = 100_000
 CACHED_URL_LENGTH = 300
 ACTIVE_HOSTS = 10_000

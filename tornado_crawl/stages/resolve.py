@@ -6,7 +6,7 @@ was found. The caches here only spare it the links that it has just been offered
 
 import re
 from collections.abc import Sequence
-from itertools import filterfalse
+from itertools import filterfalse, islice
 
 from msgspec.structs import replace
 
@@ -59,7 +59,9 @@ class Resolver:
     async def add_links(self, batch: Batch) -> None:
         """Add to `batch` the tasks and refusals that its results lead to."""
         if len(self._offered) + len(self._refused) > limits.SEEN_CACHE:
-            self.forget()
+            # Links mostly lead to what was found lately, so the newer two thirds stay.
+            self._offered = dict(islice(self._offered.items(), limits.SEEN_CACHE // 3, None))
+            self._refused.clear()
         first, has_limit = len(batch.tasks), self._job.depth is not None
         # A handler's task goes before a plain link to the same URL, which lacks its metadata.
         for lease, result in batch.results:
