@@ -150,7 +150,9 @@ class Run:
             examples=self._examples,
             refusals=state.refusals() if has_time else {},
             abandoned=self.store.frontier.abandoned,
-            unmatched_fields=[name for name in self._job.field if not tally[f"field:{name}"]],
+            unmatched_fields=[
+                name.removesuffix("[]") for name in self._job.field if not tally[f"field:{name}"]
+            ],
             state=state.path if keeps_state or not self.store.is_temporary else None,
         )
 
