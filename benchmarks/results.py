@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -39,8 +40,8 @@ class Result:
         return {hit.url for hit in self.hits if hit.is_page}
 
     def distinct_pages(self) -> dict[str, str]:
-        """The pages as a table to compare, in which a folder and its index.html are one."""
-        return {url.removesuffix("index.html"): "fetched" for url in self.pages}
+        """The pages as a table to compare."""
+        return {_page_of(url): "fetched" for url in self.pages}
 
     @property
     def page_times(self) -> list[float]:
@@ -57,11 +58,16 @@ class Result:
 
     def titles(self) -> dict[str, str]:
         pages = (record for record in self.records() if record["url"] in self.pages)
-        return {record["url"]: record.get("title") or "" for record in pages}
+        return {_page_of(record["url"]): record.get("title") or "" for record in pages}
 
     def columns(self, names: list[str]) -> dict[str, list[str]]:
         with (self.folder / "out.csv").open(encoding="utf-8-sig", newline="") as lines:
             return {row["url"]: [row[name] for name in names] for row in csv.DictReader(lines)}
+
+
+def _page_of(url: str) -> str:
+    """A folder and its index.html are one page, and so is the "//" that Scrapy makes of "\\"."""
+    return re.sub(r"/+(index\.html)?$", "/", url)
 
 
 def difference(found: Mapping[str, object], expected: Mapping[str, object]) -> str:

@@ -95,6 +95,8 @@ def over_tls(site: Site) -> Site:
     """With HTTP/2 on offer, and gzipped beforehand so that nginx is not what is timed."""
 
     def mirror(source: str, target: str) -> None:
+        if source.endswith(".html.gz"):
+            return  # nginx would serve it as a page, but only to the contestants that take gzip
         Path(target).symlink_to(source)
         if source.endswith(".html"):
             Path(f"{target}.gz").write_bytes(gzip.compress(Path(source).read_bytes(), 6))

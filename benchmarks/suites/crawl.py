@@ -1,7 +1,5 @@
 """The headline suites: follow every link, and write each page's URL, status and title."""
 
-import gzip
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from bs4 import BeautifulSoup
@@ -79,7 +77,7 @@ def _race_all(bench: Bench, server: Server, with_wget: bool = False) -> list[Res
     # The others must match the pages of the last contestant.
     saving = [wget2(server), wget(server)] if with_wget else [wget2(server)]
     results = bench.race(server, *extracting, *saving)[: len(extracting)]
-    fetched = set().union(*(result.pages for result in results))
+    fetched = set().union(*(result.distinct_pages() for result in results))
     oracle = "BeautifulSoup", {url: _soup_title(server.site, url) for url in fetched}
     bench.agree("titles", results, Result.titles, oracle)
     return [results[0], *results[-2:]]
@@ -95,9 +93,7 @@ def _race_on_documentation(bench: Bench, site: Site) -> Result:
 
 def _soup_title(site: Site, url: str) -> str:
     file = site.root / unquote(urlsplit(url).path).lstrip("/")
-    file = file / "index.html" if file.is_dir() else file
-    # Debian ships a few pages only gzipped, which nginx serves where gzip is on.
-    html = file.read_bytes() if file.exists() else gzip.decompress(Path(f"{file}.gz").read_bytes())
+    html = (file / "index.html" if file.is_dir() else file).read_bytes()
     # BeautifulSoup would need minutes for the bodies.
     title = BeautifulSoup(html.partition(b"<body")[0], "html.parser").title
     return " ".join(title.get_text().split()) if title else ""

@@ -18,7 +18,6 @@ __all__ = ["Document", "Element", "Html", "Node", "collapse", "is_html", "string
 HTML_TYPES = ("text/html", "application/xhtml")
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w.:-]+)", re.I | re.ASCII)
 _LOOKS_LIKE_HTML = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<[!a-zA-Z]")
-_SPACES = re.compile(r"[ \t\n\r\f]+")
 
 #: Elements that differ between two loads of the same page without its content having changed.
 _NOT_CONTENT = frozenset({"script", "style", "template", "noscript", "nav", "footer"})
@@ -35,10 +34,8 @@ _anchor_hrefs = strings("//a/@href")
 
 
 def collapse(text: str) -> str:
-    """Collapse white space as a browser does."""
-    if "  " in text or not text.isprintable():
-        text = _SPACES.sub(" ", text)
-    return text.strip()
+    """Collapse white space. A no-break space counts: nobody searches a table for one."""
+    return " ".join(text.split())
 
 
 def is_html(response: Response) -> bool:
