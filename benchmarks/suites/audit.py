@@ -47,7 +47,8 @@ def _compare_findings(bench: Bench, result: Result, peer: Result) -> None:
     anchors = {url for url in found - theirs if "#" in url}
     report.note(
         f"Both find {len(found & theirs)} broken links. Ours also finds {len(anchors)} with an "
-        f"anchor, which LinkChecker was not asked to check, and {sorted(found - theirs - anchors)}."
+        "anchor, which LinkChecker was not asked to check. "
+        f"Others that only ours finds: {', '.join(sorted(found - theirs - anchors)) or 'none'}."
     )
     if missed := theirs - found:
         bench.fail(f"only LinkChecker finds {sorted(missed)}")
