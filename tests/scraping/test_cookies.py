@@ -15,6 +15,7 @@ LINE = "127.0.0.1\tFALSE\t/\tFALSE\t0\tid\ta=b"
         f"\ufeff#HttpOnly_{LINE}\r\n",
         LINE.replace("\t", "    "),
         LINE.replace("FALSE", "false"),
+        LINE.replace("id\t", "id \t"),
         *(LINE.replace("\t0\t", f"\t{expiry}\t") for expiry in ("", "-1", "99999999999.5")),
         f"{LINE}\n127.0.0.1\tFALSE\t/\tFALSE\t1\told\tx\nelse.test\tTRUE\t/\tFALSE\t0\tempty\t",
     ],

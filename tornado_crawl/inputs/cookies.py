@@ -36,7 +36,7 @@ def read_cookies(path: Path) -> list[str]:
                 f"{path}, line {number}: expected the seven tab-separated columns of a cookie. "
                 "Export the cookies in the Netscape cookies.txt format."
             )
-        domain, is_wide, folder, is_secure, expiry, name, value = match.groups("")
+        domain, is_wide, folder, is_secure, expiry, name, value = map(str.strip, match.groups(""))
         if 0 < int(expiry or 0) < time.time():
             expired += 1
         else:
