@@ -1,6 +1,7 @@
 """Text on its way to a terminal."""
 
 import contextlib
+import os
 import re
 import sys
 
@@ -17,3 +18,8 @@ def tell(message: str) -> None:
     """Print to stderr, where everything but data goes."""
     with contextlib.suppress(OSError):  # a crawl goes on though nobody is listening
         print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def abandon_stdout() -> None:
+    """After a failed write. Otherwise Python tries the buffer again as it exits, and complains."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,7 +1,6 @@
 """The command line: picks the command, and turns errors into a line and an exit status."""
 
 import gc
-import os
 import re
 import sys
 from importlib import import_module
@@ -10,7 +9,7 @@ from typing import NoReturn
 import click
 
 from tornado_crawl.errors import CrawlError, UsageError, suggestion
-from tornado_crawl.terminal import tell
+from tornado_crawl.terminal import abandon_stdout, tell
 
 #: Each is a module here with a `command`. With none of them named, the command is `crawl`.
 COMMANDS = {
@@ -39,8 +38,7 @@ def main() -> NoReturn:
     except (KeyboardInterrupt, click.Abort):
         status = 130
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon_stdout()  # the reader, such as `head`, has had enough
         status = 0
     gc.freeze()  # spares a last collection of everything
     sys.exit(status)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -12,11 +11,11 @@ from tornado_crawl.cli.progress import Progress
 from tornado_crawl.errors import CrawlError
 from tornado_crawl.frontier.state import State
 from tornado_crawl.job import Job
+from tornado_crawl.outputs.export import exported
 from tornado_crawl.outputs.formats import FORMATS, Csv
-from tornado_crawl.outputs.views import encoded
 from tornado_crawl.run import Run
 from tornado_crawl.summary import Summary
-from tornado_crawl.terminal import tell
+from tornado_crawl.terminal import abandon_stdout, tell
 
 
 @contextlib.contextmanager
@@ -84,8 +83,7 @@ async def _print_records(run: Run, job: Job, name: str | None, progress: Progres
                 format = None  # the files are still wanted
             header = b""
     if format and waits:
-        format.learn(run.store.state.records())
-        for piece in encoded(run.store.state.records(), format, is_file=False):
+        for piece in exported(run.store.state.records, format, is_file=False):
             await _write(piece, progress)
 
 
@@ -100,8 +98,7 @@ def write_stdout(data: bytes) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
     except OSError as error:
-        # Otherwise Python tries the buffer again as it exits, and complains.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon_stdout()
         if isinstance(error, BrokenPipeError):
             raise
         raise CrawlError(f"Cannot write to stdout: {error.strerror}.") from None
