@@ -22,10 +22,10 @@ class Cleaner:
         changes = self._parameters.changes(links)
         return changes and {old: new for old, new in changes.items() if not self.is_known(old)}
 
-    def clean(self, result: Result, unseen: list[str]) -> dict[str, str]:
+    def clean(self, result: Result, unseen: list[str]) -> dict[str, str] | None:
         """Return, for each link that is known only by a cleaned URL, the URL as it was found.
 
-        Of the result's links, only the `unseen` can need cleaning.
+        Of the result's links, only the `unseen` can need cleaning. If none does, return None.
         """
         notes, record = result.notes, result.record
         if notes.tasks:
@@ -39,7 +39,7 @@ class Cleaner:
             }
         changes = self._changes(unseen) if unseen else {}
         if not changes:
-            return changes
+            return None
         plain = set(result.links)
         result.links = _changed(result.links, changes)
         if scraped := notes.scraped:

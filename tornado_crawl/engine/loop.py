@@ -20,7 +20,7 @@ from tornado_crawl.engine.history import History
 from tornado_crawl.engine.plan import Plan
 from tornado_crawl.engine.resolve import Resolver
 from tornado_crawl.frontier.protocol import Batch, Frontier, LostWork
-from tornado_crawl.harvest.processes import harvest_for
+from tornado_crawl.harvest.processes import Processes, processes_for
 from tornado_crawl.model import limits
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Lease, Notes, Response, Result, Task
@@ -83,6 +83,7 @@ class Engine:
         self._logging_in = asyncio.Lock()
 
         self._renderer: Renderer | None = None
+        self._processes = Processes(plan.harvester)
         self._done: list[tuple[Lease, Result]] = []
         self._done_bytes = 0
         self._busy = 0
@@ -115,7 +116,8 @@ class Engine:
                     self.job, plan.needs, plan.credentials, gate, self._frontier, spawn, self._say
                 )
                 self._verifier, login = self._downloader.verifier, self._downloader.login
-                self._harvest = harvest_for(self.job, plan.needs, plan.harvester, spawn)
+                self._processes = processes_for(self.job, plan.needs, plan.harvester, spawn)
+                self._harvest = self._processes.harvest
                 self._renderer = self._open_renderer(gate, stack)
                 if self.history:
                     self.history.gate, self.history.harvest = gate, self._harvest
@@ -312,6 +314,7 @@ class Engine:
                 self.dispatcher.forget()
         del self._done[: len(results)]
         self._done_bytes = 0
+        self._processes.know(self._resolver.settled(results))
         self._sink.after_commit(results)
         self._committed_at = time.time()
         self._commit_at = self._committed_at + _COMMIT_EVERY

@@ -52,11 +52,19 @@ class Resolver:
         self._assets: dict[str, int] = {}
         #: URLs that were refused as actions. Another page may still show one as a plain link.
         self._actions: set[str] = set()
+        self._has_forgotten = False
 
     def forget(self) -> None:
         """Empty the caches, because what was offered may not have been committed."""
+        self._has_forgotten = True
         self._offered.clear()
         self._forget_all_but_pages()
+
+    def settled(self, results: list[Result]) -> set[str]:
+        """Of committed results' new links, return those that no other page need report again."""
+        if self._has_forgotten or self._job.depth is not None:
+            return set()
+        return set().union(*(result.new_links or () for result in results)) & self._offered.keys()
 
     def _forget_all_but_pages(self) -> None:
         self._refused.clear()
@@ -123,9 +131,14 @@ class Resolver:
 
     def _news_in(self, lease: Lease, result: Result) -> tuple[list[str], dict[str, str]]:
         """Clean a result. Return its unseen links, and how those that were cleaned were found."""
-        unseen, links = self._unseen(lease, result.links), result.links
+        links = result.new_links
+        if links is None or self._has_forgotten:
+            links = result.links
+        if not (links or result.notes.tasks or result.notes.unfollowed or self._job.links):
+            return links, {}
+        unseen = self._unseen(lease, links)
         as_found = self.cleaner.clean(result, unseen)
-        return unseen if result.links is links else result.links, as_found
+        return (unseen, {}) if as_found is None else (result.links, as_found)
 
     def _unseen(self, lease: Lease, links: list[str]) -> list[str]:
         offered, depth, root = self._offered, lease.depth + 1, lease.task.root

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable
 
 import msgspec
@@ -116,16 +116,17 @@ class SqliteFrontier:
             self._save_hosts()
 
     def _end_leases(self, leases: list[Lease]) -> None:
+        ended: defaultdict[str, list[int]] = defaultdict(list)
         for lease in leases:
             if lease.task.chain or lease.task.meta or self._has_assets:
                 self._store.remove_result(lease.id)
-            host = self._hosts[lease.host]
-            host.held -= 1
+            ended[lease.host].append(lease.id)
+        for name, ids in ended.items():
+            host = self._hosts[name]
+            host.held -= len(ids)
             self._touched.add(host)
-        self._db.executemany(
-            "DELETE FROM pending WHERE host = ? AND id = ?",
-            [(lease.host, lease.id) for lease in leases],
-        )
+            query = "DELETE FROM pending WHERE host = ? AND id IN (SELECT value FROM json_each(?))"
+            self._db.execute(query, [name, str(ids)])
         self._turns.lent -= len(leases)
 
     def _admit(self, batch: Batch) -> None:

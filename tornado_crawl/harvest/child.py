@@ -23,6 +23,7 @@ from msgspec import Struct
 from tornado_crawl.harvest import forking, wire
 from tornado_crawl.harvest.bounds import Bounds, weight_of
 from tornado_crawl.harvest.harvester import Harvester
+from tornado_crawl.harvest.known import KnownLinks
 from tornado_crawl.harvest.steps import UserCode
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
@@ -74,7 +75,14 @@ class Child:
         self._unsent: deque[_Page] = deque()
         self._bytes_sent = self._bytes_unsent = 0
         self._pipe: asyncio.StreamWriter | asyncio.WriteTransport | None = None
+        self._loop = asyncio.get_running_loop()
+        self._known: set[str] = set()
         self.is_ready = False
+
+    def know(self, urls: set[str]) -> None:
+        """They go with the next page."""
+        if len(self._known) < limits.LINK_CACHE:
+            self._known |= urls
 
     def backlog(self) -> int:
         return len(self._sent) + len(self._unsent)
@@ -87,7 +95,7 @@ class Child:
 
     def submit(self, task: Task, response: Response) -> "asyncio.Future[Result | str]":
         """The answer is a result, or else why there is none."""
-        loop = asyncio.get_running_loop()
+        loop = self._loop
         page = _Page(task, response, weight_of(response), loop.create_future())
         if not self._unsent:
             loop.call_soon(self._send)  # one write for all the pages of this pass of the loop
@@ -105,7 +113,8 @@ class Child:
             self._sent.append(page := self._unsent.popleft())
             self._bytes_sent += page.size
             self._bytes_unsent -= page.size
-            frames += wire.framed_page(page.task, page.response)
+            frames += wire.framed_page(page.task, page.response, self._known)
+            self._known.clear()
         self._pipe.writelines(frames)
 
     async def keep_alive(self) -> None:
@@ -207,8 +216,13 @@ def _exit_without(parent: int) -> None:
 async def _serve(harvester: Harvester, bounds: Bounds, pages: BinaryIO, answers: BinaryIO) -> None:
     bounds.cap_memory()
     answers.write(b"\n" + _READY + b"\n")
+    known = KnownLinks()
     while True:
         answers.flush()
         bounds.start_clock()
-        result = await harvester.harvest(*wire.decode_page(wire.read_frame(pages)))
+        task, response, now_known = wire.read_page(pages)
+        if now_known:
+            known.confirm(now_known)
+        result = await harvester.harvest(task, response)
+        result.set_links_aside(known.new_among(result.links))
         answers.writelines(wire.framed_result(result))

@@ -30,23 +30,39 @@ _BYTES_A_PASS = 128 * limits.KIB
 _MOST_CHILDREN = 7
 
 
-def harvest_for(job: Job, needs: Needs, inline: Harvester, spawn: Spawn) -> Harvest:
+class Processes:
+    """The plainest kind has only this process."""
+
+    def __init__(self, inline: Harvester) -> None:
+        self._inline = inline
+        self._children: list[Child] = []
+
+    def harvest(self, task: Task, response: Response) -> Awaitable[Result]:
+        return self._inline.harvest(task, response)
+
+    def know(self, urls: set[str]) -> None:
+        """The frontier has these, so a child need not count them among a page's new links."""
+        for child in self._children if urls else ():
+            child.know(urls)
+
+
+def processes_for(job: Job, needs: Needs, inline: Harvester, spawn: Spawn) -> Processes:
     """`spawn` runs a coroutine for as long as the crawl does."""
     if job.processes:
-        return _AskedFor(job, needs, inline, spawn).harvest
+        return _AskedFor(job, needs, inline, spawn)
     # The user's code stays in the user's process, and a frozen program is no Python to start.
     if job.handler or job.steps.get("harvest") or getattr(sys, "frozen", False):
-        return inline.harvest
-    return _OnDemand(job, needs, inline, spawn).harvest
+        return Processes(inline)
+    return _OnDemand(job, needs, inline, spawn)
 
 
-class _AskedFor:
+class _AskedFor(Processes):
     """`--processes`: every page goes to a child. One that crashes fails its page."""
 
     def __init__(self, job: Job, needs: Needs, inline: Harvester, spawn: Spawn) -> None:
         from tornado_crawl.harvest.child import Child
 
-        self._inline = inline
+        super().__init__(inline)
         self._children = [Child(job, needs) for _ in range(job.processes or 0)]
         for child in self._children:
             spawn(child.keep_alive())
@@ -62,7 +78,7 @@ def _failed(inline: Harvester, task: Task, response: Response, cause: str) -> Re
     return inline.bare_result(task, replace(response, fault="lasting", error=cause))
 
 
-class _OnDemand:
+class _OnDemand(Processes):
     """Starts a child whenever the loop is short of processor time and a core is free.
 
     Pages then wait in one line, and go to a child that has room or else are read here. But a
@@ -70,8 +86,8 @@ class _OnDemand:
     """
 
     def __init__(self, job: Job, needs: Needs, inline: Harvester, spawn: Spawn) -> None:
-        self._job, self._needs, self._inline, self._spawn = job, needs, inline, spawn
-        self._children: list[Child] = []
+        super().__init__(inline)
+        self._job, self._needs, self._spawn = job, needs, spawn
         self._spare_cores = min(_usable_cores() - 1, _MOST_CHILDREN)
         self._busyness = busyness.Busyness(_SPELL)
         self._is_busy = False

@@ -10,7 +10,7 @@ from tornado_crawl.model.messages import Record, Response, Result, Task
 _NO_TASK = Task("")
 
 _encoder = msgspec.msgpack.Encoder(enc_hook=for_wire)
-decode_page = msgspec.msgpack.Decoder(tuple[Task, Response]).decode
+_decode_page = msgspec.msgpack.Decoder(tuple[Task, Response, list[str], int | None]).decode
 _decode_answer = msgspec.msgpack.Decoder(tuple[Result, bytes]).decode
 _decode_record = msgspec.json.Decoder(Record).decode
 
@@ -19,8 +19,19 @@ def framed(payload: bytes) -> tuple[bytes, bytes]:
     return len(payload).to_bytes(8), payload
 
 
-def framed_page(task: Task, response: Response) -> tuple[bytes, bytes]:
-    return framed(_encoder.encode((task, response)))
+def framed_page(task: Task, response: Response, known: set[str]) -> tuple[bytes, ...]:
+    """The body follows the frame as it is, which spares each side a copy."""
+    body, response.body = response.body, None
+    payload = _encoder.encode((task, response, known, None if body is None else len(body)))
+    response.body = body
+    return len(payload).to_bytes(8) + payload, bytes(body or b"")
+
+
+def read_page(pipe: BinaryIO) -> tuple[Task, Response, list[str]]:
+    task, response, known, size = _decode_page(read_frame(pipe))
+    if size is not None:
+        response.body = _read(pipe, size)
+    return task, response, known
 
 
 def framed_result(result: Result) -> tuple[bytes, bytes]:
@@ -32,11 +43,13 @@ def framed_result(result: Result) -> tuple[bytes, bytes]:
 
 
 def read_frame(pipe: BinaryIO) -> bytes:
-    length = int.from_bytes(pipe.read(8))
-    payload = pipe.read(length)
-    if not length or len(payload) < length:
+    return _read(pipe, int.from_bytes(_read(pipe, 8)))
+
+
+def _read(pipe: BinaryIO, size: int) -> bytes:
+    if len(data := pipe.read(size)) < size:
         raise EOFError
-    return payload
+    return data
 
 
 def take_results(unread: bytearray) -> list[Result]:

@@ -1,9 +1,8 @@
 """The values that flow between the stages: a Task becomes a Response, then a Result and Record."""
 
-from hashlib import blake2b
 from typing import Any, Final, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tornado_crawl.model.body import Body
 from tornado_crawl.model.listing import Scraped, Trail
@@ -79,6 +78,8 @@ class Task(Struct, omit_defaults=True):
         """What makes two tasks the same request."""
         if self.method == "GET":
             return self.url
+        from hashlib import blake2b
+
         return f"{self.method} {self.url} {blake2b(self.body, digest_size=16).hexdigest()}"
 
     @property
@@ -295,7 +296,8 @@ class Result(Struct):
     task: Task
     #: None for a request that is only a means, such as reading robots.txt for its sitemaps.
     record: Record | None
-    links: list[str]
+    #: A child sends them a URL a line, as the state keeps them, since few are ever looked at.
+    _links: list[str] | str = field(name="links")
     notes: Notes
     #: Kept only for an output that archives responses.
     response: Response | None = None
@@ -306,3 +308,23 @@ class Result(Struct):
     outline: Outline | None = None
     #: The body of a response that `is_to_be_kept`, on its way to the state.
     packed: Packed | None = None
+    #: If set, the crawl is known to have all the other links already.
+    new_links: list[str] | None = None
+
+    @property
+    def links(self) -> list[str]:
+        if isinstance(self._links, str):
+            self._links = self._links.split("\n") if self._links else []
+        return self._links
+
+    @links.setter
+    def links(self, links: list[str]) -> None:
+        self._links, self.new_links = links, None
+
+    @property
+    def link_lines(self) -> str:
+        return self._links if isinstance(self._links, str) else "\n".join(self._links)
+
+    def set_links_aside(self, new_links: list[str]) -> None:
+        self.new_links = new_links
+        self._links = self.link_lines

@@ -98,7 +98,8 @@ class Doubts:
         self._last = look
         # A host that has never served a page has no way to show that it is not itself.
         is_familiar = not pace.good_page or look.is_like(self._good[1])
-        is_challenge = looks.is_challenge(task, response, look)
+        is_bare = looks.is_bare(task, response)
+        is_challenge = is_bare and looks.is_challenge(response, look)
         is_suspect = is_challenge or (
             not is_familiar and (looks.sounds_like_a_wall(look) or look.is_like(self._wall))
         )
@@ -112,7 +113,7 @@ class Doubts:
             if held and not (self._has_run or self.is_being_checked or pace.wall_look):
                 self._clear_by(answer, believe)
             self._note_good_page(answer)
-        is_doubtful = is_suspect or is_repeat or pace.wall_look or looks.is_bare(task, response)
+        is_doubtful = is_suspect or is_repeat or pace.wall_look or is_bare
         if may_be_guests or (is_doubtful and not is_familiar):
             self._hold(answer)
         else:

@@ -111,13 +111,11 @@ def sounds_like_a_wall(look: Look) -> bool:
     return len(look.label) < 80 and bool(_WALL_WORDS.search(look.label.lower()))
 
 
-def is_challenge(task: Task, response: Response, look: Look) -> bool:
-    """Whether an answer that claims success is unmistakably a test for robots."""
+def is_challenge(response: Response, look: Look) -> bool:
+    """Whether a bare answer that claims success is unmistakably a test for robots."""
     if not is_served(response) and response.status != 202:
         return False
-    if not (_CHALLENGE.fullmatch(look.label) or response.header("cf-mitigated")):
-        return False
-    return is_bare(task, response)
+    return bool(_CHALLENGE.fullmatch(look.label) or response.header("cf-mitigated"))
 
 
 def is_bare(task: Task, response: Response) -> bool:
@@ -128,11 +126,7 @@ def is_bare(task: Task, response: Response) -> bool:
         target = redirects.target_of(task, response)
         path = task.url[task.url.index("/", 8) :].partition("?")[0].rstrip("/")
         return status != 304 and not (target and path in target.url.partition("?")[0])
-    if not isinstance(body, bytes):
+    if not isinstance(body, bytes) or len(body) >= _FIRST_BYTES:
         return False
-    position = len(body)
-    for _ in range(_LINKS_OF_A_REAL_PAGE):
-        position = body.rfind(b"<a ", 0, position)  # a page's head has none, and its foot many
-        if position < 0:
-            return len(body) < _FIRST_BYTES
-    return False
+    # From the end, since a page's head has no links and its foot many.
+    return len(body.rsplit(b"<a ", _LINKS_OF_A_REAL_PAGE)) <= _LINKS_OF_A_REAL_PAGE

@@ -23,9 +23,8 @@ _BARE_HOST = regex(
 )
 # An href that means the same anywhere on a site, and one that needs the page's own file name.
 _SITE_WIDE = ("/", "http://", "https://")
-_PAGE_BOUND = regex(r"[\0-\x20]*(?:[?#]|$)|[^/]*:")
-#: Such white space is part of the URL, which it would not be at the end.
-_SPACE_BEFORE_FRAGMENT = regex(r"#(?<=[\0-\x20]#)")
+_PAGE_BOUND = regex(r"[\0-\x20]*+(?:[?#]|$)|[^/:]*+:")
+_LAST_CHARACTER = itemgetter(-1)
 _PYTHON_CODECS = {
     "big5": "big5hkscs",
     "euc-kr": "cp949",
@@ -44,27 +43,25 @@ def normalise(href: str, base: str | None = None, encoding: str = "utf-8") -> st
     'http://example.org/p'
     """
     try:
-        if base is None:
-            return _plain(can_ada.parse(href))
-        return _join(can_ada.parse(base), href, encoding) or None
+        parsed = can_ada.parse(href if base is None else base)
     except (ValueError, TypeError):
         return None
+    return (_plain(parsed.href) if base is None else _join(parsed, href, encoding)) or None
 
 
 def _join(base: can_ada.URL, href: str, encoding: str) -> str:
     try:
-        return _plain(base + (href if href.isascii() else _encode_query(href, encoding))) or ""
+        return _plain((base + (href if href.isascii() else _encode_query(href, encoding))).href)
     except (ValueError, TypeError):
         return ""
 
 
-def _plain(url: can_ada.URL) -> str | None:
-    href = url.href
-    if not href.startswith(_WEB):
-        return None
-    if "@" in href:
-        href = split_credentials(href)[0]
-    return href.partition("#")[0]
+def _plain(url: str) -> str:
+    if not url.startswith(_WEB):
+        return ""
+    if "@" in url:
+        url = split_credentials(url)[0]
+    return url.partition("#")[0] if "#" in url else url
 
 
 def _encode_query(href: str, encoding: str) -> str:
@@ -136,6 +133,11 @@ def origin_of(url: str) -> str:
     return url[: url.index("/", 8)]
 
 
+def _ends_in_space(hrefs: list[str]) -> bool:
+    """Before a fragment, white space is part of the URL, which it would not be at the end."""
+    return min(map(_LAST_CHARACTER, filter(None, hrefs)), default="!") <= " "
+
+
 class LinkResolver:
     """Resolves the hrefs of many pages, remembering those that pages have in common."""
 
@@ -146,9 +148,9 @@ class LinkResolver:
 
     def resolve(self, hrefs: list[str], base: str, encoding: str) -> list[str]:
         """Return the distinct web URLs that `hrefs` lead to, in order."""
-        joined = "".join(hrefs)
-        if "#" in joined and not _SPACE_BEFORE_FRAGMENT.search(joined):
-            hrefs = list(dict.fromkeys(map(itemgetter(0), map(str.partition, hrefs, repeat("#")))))
+        if "#" in "".join(hrefs):
+            pages = list({href.partition("#")[0] if "#" in href else href: 0 for href in hrefs})
+            hrefs = hrefs if _ends_in_space(pages) else pages
         return list(filter(None, dict.fromkeys(self.resolve_each(hrefs, base, encoding))))
 
     def resolve_each(self, hrefs: list[str], base: str, encoding: str) -> list[str]:

@@ -23,6 +23,7 @@ from tornado_crawl.store.format import (
     read_meta,
 )
 from tornado_crawl.store.queries import Queries
+from tornado_crawl.store.rows import insert
 
 _SET_ASIDE = """
 INSERT INTO refused VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE
@@ -179,8 +180,8 @@ class Store(Queries):
             if record:
                 counted += tally_keys(record, fields)
             blob = record and encode_record(record)
-            rows.append((task_id, batch, blob, encode(result.notes), "\n".join(result.links)))
-        self.db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
+            rows.append((task_id, batch, blob, encode(result.notes), result.link_lines))
+        insert(self.db, "INSERT INTO records", rows)
         self.db.executemany(
             "INSERT OR IGNORE INTO refused (key, reason, referrer) VALUES (?, ?, ?)",
             [(refusal.url, refusal.reason, refusal.referrer) for refusal in refusals],
@@ -201,8 +202,9 @@ class Store(Queries):
     def add_tasks(self, tasks: Iterable[Task]) -> None:
         """Those that are known already stay as they are."""
         is_at_hand = self.is_at_hand
-        self.db.executemany(
-            "INSERT OR IGNORE INTO tasks (key, host, depth, task) VALUES (?, ?, ?, ?)",
+        insert(
+            self.db,
+            "INSERT OR IGNORE INTO tasks (key, host, depth, task)",
             [
                 (
                     task.key,

@@ -210,7 +210,10 @@ def host_paces(hosts: dict[bytes, bytes]) -> Iterator[tuple[str, Pace]]:
 
 def pack_commit(results: list[Result], refusals: list[Refusal]) -> bytes:
     rows = [
-        (msgspec.structs.replace(r, record=None), encode_record(r.record) if r.record else b"")
+        (
+            msgspec.structs.replace(r, record=None, _links=r.links, new_links=None),
+            encode_record(r.record) if r.record else b"",
+        )
         for r in results
     ]
     return zlib.compress(encode(_Committed(rows, refusals)), 1)

@@ -17,7 +17,8 @@ class Digest(Reader):
             return  # a page with items is judged by those, and a sitemap by its entries
         if html:
             content = document.without(NOT_CONTENT, html.main or html.document)
-            notes.digest = crc32(f"{html.title}{content.text}".encode(errors="replace"))
+            title = crc32(str(html.title).encode(errors="replace"))
+            notes.digest = crc32(content.text.encode(errors="replace"), title)
             # A page with no date is made for each request, and may show a clock or a token.
             if self.needs.text and (self.job.refresh or not notes.last_modified):
                 notes.text = packed_text(html.title, content)
