@@ -9,7 +9,8 @@ import math
 import selectors
 import socket
 import time
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Iterator, Sized
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import TypeVar
 
@@ -28,22 +29,36 @@ class Clock:
         self._deadlines: list[tuple[float, int]] = []  # A heap: the earliest comes first.
         self._tickets = itertools.count()  # Alarms set for the same moment ring in order.
         self._now = 0.0
-        self._stopwatch: Stopwatch | None = None  # It runs while a task does.
+        self._stopwatch: Stopwatch | None = None
         self.skips_real_sleeps = False  # If true, a task's `time.sleep` takes only virtual time.
 
     @property
     def now(self) -> float:
-        if self._stopwatch and (seconds := self._stopwatch.lap()):
+        watch = self._stopwatch
+        if watch and watch.is_running and (seconds := watch.lap()):
             self._now = round(self._now + seconds, 9)
         return self._now
 
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        """Let many steps share a stopwatch, since it is slow to set one up."""
+        earlier = self._stopwatch
+        try:
+            with Stopwatch(self.skips_real_sleeps) as self._stopwatch:
+                yield
+        finally:
+            self._stopwatch = earlier
+
     def time_step(self, step: Callable[[T], None], argument: T) -> None:
         """Run a task's step. If it makes a real blocking call, that takes virtual time too."""
-        with Stopwatch(self.skips_real_sleeps) as self._stopwatch:
-            try:
-                step(argument)
-            finally:
-                self._now, self._stopwatch = self.now, None
+        if self._stopwatch is None:
+            with self.timing():
+                return self.time_step(step, argument)
+        self._stopwatch.start()
+        try:
+            step(argument)
+        finally:
+            self._now, self._stopwatch.is_running = self.now, False
 
     def after(self, duration: Duration) -> float:
         """The moment that is `duration` from now."""
@@ -93,6 +108,10 @@ class RealClock(Clock):
     @property
     def now(self) -> float:
         return time.monotonic() - self._started
+
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        yield
 
     def time_step(self, step: Callable[[T], None], argument: T) -> None:
         step(argument)

@@ -256,8 +256,9 @@ class TaskScheduler:
     def run(self) -> None:
         """Step until nothing can run. Raise any failure that no task joined, or Deadlock."""
         try:
-            while self.step():
-                pass
+            with self.clock.timing():
+                while self.step():
+                    pass
         except KeyboardInterrupt as interrupt:  # Perhaps a failure is why the rest never ended.
             for task, error in self.unjoined.items():
                 interrupt.add_note(f"Earlier, task {task.name} failed with {error!r}")

@@ -16,9 +16,10 @@ _running: dict[int, "Stopwatch"] = {}  # By thread.
 
 
 class Stopwatch:
-    """Runs for one step of one task, and meanwhile has a stand-in take `time.sleep`'s calls."""
+    """Times one step after another. Inside `with`, a stand-in takes `time.sleep`'s calls."""
 
     def __init__(self, skips_sleeps: bool) -> None:
+        self.is_running = False
         self._skips_sleeps = skips_sleeps
         self._slept = 0.0
         self._restart()
@@ -37,6 +38,11 @@ class Stopwatch:
             del _running[get_ident()]
         if not _running and time.sleep is _counted_sleep:
             time.sleep = _real_sleep
+
+    def start(self) -> None:
+        self.is_running = True
+        if time.monotonic() - self._started > 0.001:  # A restart takes longer than most steps.
+            self._restart()
 
     def lap(self) -> float:
         """The seconds for which the task has blocked since the last lap."""
@@ -59,4 +65,4 @@ class Stopwatch:
 
 def _counted_sleep(seconds: Any, /) -> None:
     stopwatch = _running.get(get_ident())
-    (stopwatch.sleep if stopwatch else _real_sleep)(seconds)
+    (stopwatch.sleep if stopwatch and stopwatch.is_running else _real_sleep)(seconds)

@@ -31,8 +31,8 @@ from tornado_crawl.store.format import AT_HAND
 if TYPE_CHECKING:
     from tornado_crawl.render.renderer import Renderer
 
-#: A batch is committed once it is this old, or this big.
-_COMMIT_EVERY = 0.1
+#: A batch is committed once it is this old, or this big. Children run dry during a long commit.
+_COMMIT_EVERY = 0.05
 _BATCH_RESULTS = 500
 _BATCH_BYTES = 32 * limits.MIB
 #: Workers that come back singly are waiting for the network, and a long commit would bunch them.

@@ -39,7 +39,7 @@ _CHILD = (
 _READY = b"!"
 _PIPE_SIZE = 2**18
 #: A child is sent no more while it has this much to read, so the rest stays where it is.
-_BYTES_IN_THE_PIPE = limits.MIB
+_BYTES_IN_THE_PIPE = 2 * limits.MIB
 _FIRST_PAGES = 8
 
 
@@ -193,7 +193,7 @@ def serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         threading.Thread(target=_exit_without, args=[parent], daemon=True).start()
-    with open(os.dup(1), "wb") as answers, open(os.dup(0), "rb", _PIPE_SIZE) as pages:
+    with open(os.dup(1), "wb") as answers, open(os.dup(0), "rb", limits.MIB) as pages:
         # A handler's print() and input() must not touch the pipes.
         os.dup2(2, 1)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
