@@ -7,7 +7,6 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from hashlib import blake2b
 from typing import IO
 
 from tornado_crawl.job.lists import ListReader
@@ -69,6 +68,8 @@ class Starts:
 
     def _spool_list(self, job: Job, path: str, say: Callable[[str], None]) -> None:
         """Copy the list's URLs to a temporary file, so that memory stays flat."""
+        from hashlib import blake2b
+
         name = "standard input" if path == "-" else path
         self._spool = tempfile.TemporaryFile("w+", encoding="ascii")  # noqa: SIM115
         digest = blake2b(digest_size=16)

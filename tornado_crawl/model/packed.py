@@ -1,7 +1,5 @@
 """A body as a state keeps it."""
 
-from hashlib import sha256
-
 from msgspec import Struct
 
 from tornado_crawl.model import limits
@@ -20,5 +18,7 @@ def pack(body: Body | None) -> Packed | None:
     """Return None if there is no body, or it is too long to keep."""
     if body is None or len(body) > limits.KEPT_SIZE:
         return None
+    from hashlib import sha256  # a crawl that keeps nothing starts sooner without it
+
     data = compress(bytes(body))
     return Packed(sha256(data).digest()[:DIGEST_SIZE], data)  # a fifth as much to hash as the body

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from tornado_crawl.model import limits
 from tornado_crawl.model.patterns import regex
 from tornado_crawl.parsing.html import Element, Html
 from tornado_crawl.policy import labels
@@ -27,6 +28,8 @@ _SCRIPTED = (
     ":is(a):is([onclick], [data-confirm], [data-turbo-confirm], [hx-confirm],"
     " [data-method], [data-turbo-method], [hx-post], [hx-delete])"
 )
+#: The markup of links that have no sign on whatever page they stand. A site repeats most.
+_without_signs: set[str] = set()
 
 
 def strong_signs(html: Html, links: LinkResolver) -> dict[str, str]:
@@ -72,6 +75,8 @@ def _attribute_sign(link: Element) -> str | None:
 
 
 def _sign(link: Element, resolve: Resolve) -> str | None:
+    if (markup := link.html) in _without_signs:
+        return None
     if not _USUAL_ATTRIBUTES.issuperset(link.attrs) and (sign := _attribute_sign(link)):
         return sign
     text = link.text.strip()
@@ -90,7 +95,13 @@ def _sign(link: Element, resolve: Resolve) -> str | None:
         if sign := url and labels.style_sign(style, url):
             return sign
     is_reading = "download" in link.attrs or link.attr("rel") in ("next", "prev")
-    return ONLY_READS if is_reading or labels.turns_the_page(text) else None
+    if is_reading or labels.turns_the_page(text):
+        return ONLY_READS
+    if text and not (orders or style) and len(markup) <= limits.CACHED_URL_LENGTH:
+        if len(_without_signs) >= limits.LINK_CACHE // 4:
+            _without_signs.clear()
+        _without_signs.add(markup)
+    return None
 
 
 def _descriptions(link: Element, icons: list[Element]) -> Iterator[str]:

@@ -61,7 +61,7 @@ def without_echo(link: str, page: Pairs) -> tuple[str, Pairs]:
 
 
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
-    return re.compile("|".join(map(translate, patterns)) or "(?!)", re.I)
+    return regex("|".join(map(translate, patterns)) or "(?!)", re.I)
 
 
 class Parameters:

@@ -15,6 +15,6 @@ class Shells(Reader):
         body = document.response.body
         if document.is_page and len(result.links) < _LINKS_OF_A_WHOLE_PAGE and body:
             body = bytes(body)
-            record.script_built = any(map(bool, scripts.scripts_of(body))) and (
-                scripts.text_size(body, _LITTLE_TEXT) < _LITTLE_TEXT
+            record.script_built = scripts.text_size(body, _LITTLE_TEXT) < _LITTLE_TEXT and any(
+                scripts.scripts_of(body)
             )

@@ -21,8 +21,11 @@ def make_plain(root: Element, text: str) -> None:
     """Change the tree, whose `text` is given, so that escaping sees what will start a line."""
     encoded = text.encode(errors="replace")
     has_controls = len(encoded.translate(None, CONTROL_BYTES)) < len(encoded)
-    for odd in filter(text.__contains__, _PLAIN if has_controls else _BEYOND_ASCII):
-        for node in [node for node in texts(root) if odd in node.data]:
+    present = list(filter(text.__contains__, _PLAIN if has_controls else _BEYOND_ASCII))
+    if not present:
+        return
+    for node in [node for node in texts(root) if has_controls or not node.data.isascii()]:
+        for odd in filter(node.data.__contains__, present):
             node.data = node.data.replace(odd, _PLAIN[odd])
 
 

@@ -11,7 +11,7 @@ N = TypeVar("N", bound=Node)
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 #: An element whose text is Markdown already. `convert.py` sees to it that no page brings its own.
 VERBATIM = "verbatim-markdown"
-_class_values = strings(".//@class")
+_class_values = strings("descendant-or-self::*/@class")
 
 
 class Classes:
