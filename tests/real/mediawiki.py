@@ -15,6 +15,9 @@ $wgLocalisationCacheConf['store'] = 'array';
 $wgPingback = false;
 $wgEnableEmail = false;
 $wgJobRunRate = 0;
+$wgMainCacheType = CACHE_NONE;
+$wgUseDatabaseMessages = false;
+$wgSessionPbkdf2Iterations = 1;
 $wgPasswordAttemptThrottle = [];
 $wgPasswordConfig['pbkdf2']['cost'] = '1';
 """

@@ -28,7 +28,7 @@ _PHP_SETTINGS = (
     "display_errors=0",
     "opcache.enable_cli=1",
     "opcache.file_update_protection=0",
-    "opcache.revalidate_freq=0",
+    "opcache.validate_timestamps=0",
 )
 
 
@@ -129,7 +129,10 @@ class Software(contextlib.ExitStack):
 
     def php(self, *arguments):
         """Return the command that runs PHP for this site, with its `prepend.php` if it has one."""
+        # The program's code is compiled once, and the files that a test may change every time.
+        (uncached := self.folder / "uncached.txt").write_text(f"{self.folder}/site/.maintenance")
         settings = [*_PHP_SETTINGS, f"session.save_path={self.folder}"]
+        settings.append(f"opcache.blacklist_filename={uncached}")
         if (prepend := self.folder / "prepend.php").exists():
             settings.append(f"auto_prepend_file={prepend}")
         return ("php", *(f"-d{setting}" for setting in settings), *map(str, arguments))

@@ -25,12 +25,25 @@ define('WP_HTTP_BLOCK_EXTERNAL', true);
 define('AUTOMATIC_UPDATER_DISABLED', true);
 define('DISABLE_WP_CRON', true);
 define('FS_METHOD', 'direct');
+foreach (['AUTH', 'SECURE_AUTH', 'LOGGED_IN', 'NONCE'] as $use) {
+    define("{$use}_KEY", "$use key");
+    define("{$use}_SALT", "$use salt");
+}
 $table_prefix = 'wp_';
 require_once ABSPATH . 'wp-settings.php';
 """
 OFFLINE = """<?php
 add_filter('pre_http_request', fn() => new WP_Error('offline', 'This site is offline.'));
 add_filter('pre_wp_mail', '__return_false');
+"""
+#: Web fonts and the editor's menu of template parts cost much time, and add no link.
+QUICK = """<?php
+remove_action('plugins_loaded', '_wp_theme_json_webfonts_handler');
+remove_action('init', 'register_block_core_template_part');
+add_action('init', fn() => register_block_type_from_metadata(
+    ABSPATH . WPINC . '/blocks/template-part',
+    ['render_callback' => 'render_block_core_template_part']
+));
 """
 INSTALL = """<?php
 define('WP_INSTALLING', true);
@@ -99,6 +112,7 @@ class WordPress(Software):
             *(MARIADB, "--no-defaults", f"--datadir={data}", f"--socket={self._socket}"),
             *(f"--user={getpass.getuser()}", "--skip-networking", "--skip-grant-tables"),
             *("--skip-innodb", "--default-storage-engine=MyISAM", "--skip-sync-frm"),
+            *("--query-cache-type=1", "--query-cache-size=8M"),
             log=log,
         )
         wait_until(lambda: "ready for connections" in log.read_text() or server.poll() is not None)
@@ -115,6 +129,7 @@ class WordPress(Software):
         for name in ("themes", "languages"):
             (content / name).symlink_to(PROGRAM / "wp-content" / name)
         (content / "mu-plugins/offline.php").write_text(OFFLINE)
+        (content / "mu-plugins/quick.php").write_text(QUICK)
         for name in ("on", "off"):
             (content / f"plugins/{name}.php").write_text(f"<?php /* Plugin Name: {name} */")
 
