@@ -131,7 +131,7 @@ def explore(
     cancelled = False
     while schedules < budget:
         schedules += 1
-        with closing(Replay(program)) as run:
+        with closing(Replay(program)) as run, run.scheduler.clock.timing():
             others = _play(run, start, pattern, not on_time, max_steps)
         if run.error and not _gave_up(run):
             return Exploration(schedules, Failure(program, run.moves, run.error, run.on_time))

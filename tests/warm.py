@@ -114,12 +114,15 @@ def _read(pipe):
 
 def _import_the_crawler():
     import tornado_crawl
+    from tornado_crawl.model.patterns import _Uncompiled
 
     modules = pkgutil.walk_packages(tornado_crawl.__path__, "tornado_crawl.")
     for name in ("certifi", "uvloop", *(module.name for module in modules)):
         if not name.endswith("__main__"):
             with contextlib.suppress(ImportError):  # a command that needs it will say so
                 importlib.import_module(name)
+    for pattern in [each for each in gc.get_objects() if isinstance(each, _Uncompiled)]:
+        pattern.match  # noqa: B018  (this compiles it)
     gc.freeze()  # or each fork would copy all memory in its first collection
 
 

@@ -1,8 +1,11 @@
 import os
+import random
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -24,6 +27,26 @@ def test_the_records_are_those_of_one_process(practice):
         return {r.url: (r.outcome, r.title, r.fields, r.links) for r in records}
 
     assert table(links=True, processes=2) == table(links=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"depth": 3}, {"exclude": ["7$"]}], ids=str)
+def test_a_child_that_reports_only_new_links_loses_none(serve, options):
+    chance = random.Random(str(options))
+    endings = ("", "", "", "#part", "?utm_source=x")
+    routes = {
+        f"/{n}": page(*(f"{chance.randrange(200)}{chance.choice(endings)}" for _ in range(6)))
+        for n in range(200)
+    }
+    site = serve(otherwise=lambda request: request.answer(routes[request.path.partition("?")[0]]))
+
+    def links_by_page(state, **more):
+        crawl(site.url + "0", state=state, workers=4, **options, **more)
+        with closing(sqlite3.connect(state)) as db:
+            return dict(db.execute("SELECT key, links FROM tasks JOIN records USING (id)"))
+
+    expected = links_by_page("one.db")
+    assert len(expected) > 50
+    assert links_by_page("three.db", processes=2) == expected
 
 
 def test_closures_go_to_the_children_and_other_stages_steps_stay(serve):

@@ -14,10 +14,8 @@ from tornado_crawl.frontier.turns import Host, Turns
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Lease, Notes, Record, Task
 from tornado_crawl.model.pace import Pace, Shortage
-from tornado_crawl.store.format import decode_notes, decode_record, decode_task, encode
+from tornado_crawl.store.format import decode_notes, decode_pace, decode_record, decode_task, encode
 from tornado_crawl.store.state import Store
-
-_decode_pace = msgspec.msgpack.Decoder(Pace).decode
 
 
 class SqliteFrontier:
@@ -50,7 +48,7 @@ class SqliteFrontier:
         self.abandoned: dict[str, str] = {}
         with store.transaction() as db:
             db.execute("DELETE FROM robots")
-            db.create_function("renewed", 1, lambda p: encode(_decode_pace(p).for_a_new_run()))
+            db.create_function("renewed", 1, lambda p: encode(decode_pace(p).for_a_new_run()))
             db.execute("UPDATE hosts SET pace = renewed(pace)")
             self._renew_revisits()
             self._admission.apply_changed_limits()
@@ -209,7 +207,7 @@ class SqliteFrontier:
 
     def _load(self, name: str) -> Host:
         row = self._db.execute("SELECT pace FROM hosts WHERE host = ?", [name]).fetchone()
-        return Host(name, _decode_pace(row[0]) if row else Pace())
+        return Host(name, decode_pace(row[0]) if row else Pace())
 
     def _search_for_hosts(self) -> None:
         while self._search_from is not None and len(self._hosts) < limits.ACTIVE_HOSTS:

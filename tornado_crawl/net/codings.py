@@ -4,12 +4,16 @@ libcurl could, but it stops after the first member of a gzip stream, and takes a
 cut short for a whole one.
 """
 
-import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from tornado_crawl.model import compression, limits
+
+if TYPE_CHECKING:  # the two are alike, but zlib-ng's stubs are incomplete
+    import zlib
+else:
+    from zlib_ng import zlib_ng as zlib
 
 ACCEPTED = "gzip, deflate, br, zstd"
 _PIECE = 128 * limits.KIB

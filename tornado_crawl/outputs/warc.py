@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import time
-import zlib
 from base64 import b32encode
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
@@ -14,6 +13,8 @@ from http.client import responses as reason_phrases
 from itertools import chain
 from pathlib import Path
 from uuid import uuid4
+
+from zlib_ng import zlib_ng as zlib
 
 from tornado_crawl.model import limits
 from tornado_crawl.model.body import Body, pieces
@@ -26,8 +27,8 @@ from tornado_crawl.policy.urls import host_of, origin_of
 from tornado_crawl.store.format import Checkpoint
 from tornado_crawl.version import VERSION
 
-#: Twice as fast as gzip's usual 6, for files about a tenth larger.
-_COMPRESSION = 4
+#: Much faster than gzip's usual 6, for files about a tenth larger.
+_COMPRESSION = 3
 _GZIP = 31
 _END_OF_RECORD = b"\r\n\r\n"
 _WRITE_SIZE = 256 * limits.KIB

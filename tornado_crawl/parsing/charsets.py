@@ -1,7 +1,9 @@
-"""Turns the bytes of XML into text, in any encoding that browsers know."""
+"""The encodings that browsers know: which one a label names, and which one XML is in."""
 
 import codecs
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 
 import turbohtml.detect
 
@@ -20,12 +22,15 @@ def xml_encoding(body: bytes, charset: str | None) -> str:
         if body.startswith(signature):
             return name
     declared = _DECLARED.search(body, 0, 1024)
-    for label in filter(None, (charset, declared and declared[1].decode())):
-        try:
-            return turbohtml.parse(b"", encoding=label).encoding or "utf-8"
-        except LookupError:
-            continue
-    return "utf-8"
+    return first_known([charset, declared[1].decode() if declared else None]) or "utf-8"
+
+
+def first_known(labels: Iterable[str | None]) -> str | None:
+    """Return the encoding that the first label which browsers know stands for."""
+    for label in filter(None, labels):
+        with suppress(LookupError):
+            return turbohtml.parse(b"", encoding=label).encoding
+    return None
 
 
 def decode_xml(body: bytes, charset: str | None) -> str:

@@ -10,6 +10,7 @@ import turbohtml
 from turbohtml import Element, Namespace, TokenType
 
 from tornado_crawl.model.messages import Response
+from tornado_crawl.parsing.charsets import first_known
 from tornado_crawl.parsing.html import INERT, Html, is_html
 from tornado_crawl.policy import urls
 
@@ -77,13 +78,8 @@ class Form:
         return (action and urls.normalise(action, html.base, html.encoding)) or self._url
 
     def _encoding(self) -> str:
-        name = self._html.encoding
-        for label in re.findall(r"[^\s,]+", self._element.attr("accept-charset") or ""):
-            try:
-                name = turbohtml.parse(b"", encoding=label).encoding or name
-                break
-            except LookupError:
-                continue
+        labels = re.findall(r"[^\s,]+", self._element.attr("accept-charset") or "")
+        name = first_known(labels) or self._html.encoding
         return "UTF-8" if urls.codec_of(name).lower() == "utf-8" else name
 
     def _entries(

@@ -20,9 +20,8 @@ from tornado_crawl.store.format import (
     AT_HAND,
     Draft,
     Meta,
-    decode_notes,
     decode_pace,
-    decode_record,
+    decode_page,
     decode_task,
     encode,
 )
@@ -33,10 +32,6 @@ _SHOWN = "SELECT task, record, notes, links FROM shown_tasks JOIN shown_records 
 
 def _tables_of(draft: Draft) -> tuple[str, ...]:
     return (*_TABLES, "previous") if draft.is_refresh else _TABLES
-
-
-def _stored(record: bytes | None, notes: bytes, links: str) -> Stored | None:
-    return Stored(decode_record(record), links.split(), decode_notes(notes)) if record else None
 
 
 class _Store(Protocol):
@@ -136,7 +131,7 @@ class Drafts:
 
     def shown_page(self, key: str) -> Stored | None:
         row = self._db.execute(f"{_SHOWN} WHERE key = ?", [key]).fetchone()
-        return _stored(*row[1:]) if row else None
+        return decode_page(*row[1:]) if row and row[1] else None
 
     def shown_starts(self) -> Iterator[str]:
         for (blob,) in self._db.execute("SELECT task FROM shown_tasks WHERE depth = 0"):
@@ -151,8 +146,9 @@ class Drafts:
             "LEFT JOIN tasks USING (key) LEFT JOIN records ON records.id = tasks.id"
         )
         for task, record, notes, new_record, new_notes in rows:
-            if decode_task(task).role == "page" and (before := _stored(record, notes, "")):
-                yield before, _stored(new_record, new_notes, "")
+            if decode_task(task).role == "page" and record:
+                now = decode_page(new_record, new_notes) if new_record else None
+                yield decode_page(record, notes), now
 
     def unreached(self) -> Iterator[tuple[Task, Stored | None]]:
         """Yield the earlier run's tasks that this one has not finished, each after its referrer.
@@ -163,7 +159,7 @@ class Drafts:
         adopted = "SELECT task, record, notes, links FROM tasks JOIN previous USING (key)"
         query = f"{_SHOWN if self._meta.draft else adopted} WHERE key NOT IN ({finished})"
         for task, *page in self._db.execute(f"{query} ORDER BY id"):
-            yield decode_task(task), _stored(*page)
+            yield decode_task(task), decode_page(*page) if page[0] else None
 
     def abandoned_hosts(self) -> dict[str, str]:
         """Return the hosts that still have tasks, each with the reason why it was given up."""

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from tornado_crawl.model.body import for_wire
-from tornado_crawl.model.messages import Notes, Record, Task
+from tornado_crawl.model.messages import Notes, Record, Stored, Task
 from tornado_crawl.model.pace import Pace
 
 APPLICATION_ID = 0x54437277  # "TCrw"
@@ -43,6 +43,10 @@ decode_task = msgspec.msgpack.Decoder(Task).decode
 decode_notes = msgspec.msgpack.Decoder(Notes).decode
 decode_pace = msgspec.msgpack.Decoder(Pace).decode
 decode_record = msgspec.json.Decoder(Record).decode
+
+
+def decode_page(record: bytes, notes: bytes, links: str = "") -> Stored:
+    return Stored(decode_record(record), links.split(), decode_notes(notes))
 
 
 class Checkpoint(Struct):

@@ -10,7 +10,7 @@ from tornado_crawl.model.messages import Notes, Record, Refusal, Stored, Task
 from tornado_crawl.model.summary import cause_of
 from tornado_crawl.policy.actions import MAY_CHANGE
 from tornado_crawl.policy.traps import TRAP
-from tornado_crawl.store.format import Meta, decode_notes, decode_record, decode_task
+from tornado_crawl.store.format import Meta, decode_notes, decode_page, decode_record, decode_task
 
 T = TypeVar("T")
 #: The name under which links that may change the site are counted.
@@ -22,10 +22,6 @@ _NEVER_FETCHED = (
     "NOT EXISTS (SELECT 1 FROM tasks LEFT JOIN records USING (id) WHERE tasks.key = refused.key "
     f"AND (record IS NOT NULL OR records.id IS NULL OR instr(reason, '{TRAP}') != 1))"
 )
-
-
-def _stored(record: bytes, notes: bytes, links: str = "") -> Stored:
-    return Stored(decode_record(record), links.split(), decode_notes(notes))
 
 
 class Queries:
@@ -40,7 +36,7 @@ class Queries:
     def pages(self) -> Iterator[Stored]:
         """Like `records`, with each one's links and notes."""
         query = "SELECT record, notes, links FROM records WHERE record IS NOT NULL"
-        return (_stored(*row) for row in self.db.execute(query))
+        return (decode_page(*row) for row in self.db.execute(query))
 
     def results(self) -> Iterator[tuple[str, Record | None, Notes]]:
         """Yield every finished task's key, with its record if it has one, and its notes."""
@@ -49,7 +45,7 @@ class Queries:
 
     def tasks_and_pages(self) -> Iterator[tuple[Task, Stored]]:
         query = f"SELECT task, record, notes, links FROM {_FINISHED} WHERE record IS NOT NULL"
-        return ((decode_task(task), _stored(*row)) for task, *row in self.db.execute(query))
+        return ((decode_task(task), decode_page(*row)) for task, *row in self.db.execute(query))
 
     def records_after(self, batch: int) -> list[tuple[str, Record]]:
         """Return the records of the later commits, each with its task's key."""
@@ -124,7 +120,7 @@ class Queries:
     def _page_in(self, table: str, key: str) -> Stored | None:
         query = f"SELECT record, notes, links FROM {table} WHERE key = ? AND record IS NOT NULL"
         row = self.db.execute(query, [key]).fetchone()
-        return _stored(*row) if row else None
+        return decode_page(*row) if row else None
 
     def notes(self, key: str, wanted: type[T]) -> T | None:
         """`wanted` is `Notes`, or a struct with a few of its fields, which is quicker to read."""
@@ -150,7 +146,7 @@ class Queries:
             f"WHERE record IS NOT NULL AND key NOT IN (SELECT key FROM {_FINISHED})"
         )
         for key, before, old_notes, now, notes in rows:
-            yield key, before and _stored(before, old_notes), now and _stored(now, notes)
+            yield key, before and decode_page(before, old_notes), now and decode_page(now, notes)
 
     def covers_previous_run(self) -> bool:
         """Whether a page that this run did not reach is out of reach, not merely left for later."""

@@ -1,6 +1,6 @@
 """A checksum of what a document says, by which `changes` compares two runs."""
 
-from zlib import crc32
+from zlib_ng.zlib_ng import crc32
 
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model.body import checksum
