@@ -144,6 +144,16 @@ def test_a_deferred_task_returns_on_time_with_its_attempts(new):
     assert (again.attempts, again.failure) == (2, lease.failure)
 
 
+def test_a_task_that_is_deferred_long_after_its_release_returns(new):
+    frontier = new()
+    frontier.offer("1")
+    (lease,) = frontier.claim()
+    frontier.release(lease, True)
+    assert frontier.claim() == []  # its answer is being held in doubt
+    frontier.defer(lease, 0.0)
+    assert [again.id for again in frontier.claim()] == [lease.id]
+
+
 def test_the_crawl_is_not_over_while_a_task_is_out(new):
     frontier = new()
     frontier.offer("1")

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 
 import msgspec
@@ -114,17 +114,16 @@ class SqliteFrontier:
             self._save_hosts()
 
     def _end_leases(self, leases: list[Lease]) -> None:
-        ended: defaultdict[str, list[int]] = defaultdict(list)
         for lease in leases:
             if lease.task.chain or lease.task.meta or self._has_assets:
                 self._store.remove_result(lease.id)
-            ended[lease.host].append(lease.id)
-        for name, ids in ended.items():
-            host = self._hosts[name]
-            host.held -= len(ids)
+            host = self._hosts[lease.host]
+            host.held -= 1
             self._touched.add(host)
-            query = "DELETE FROM pending WHERE host = ? AND id IN (SELECT value FROM json_each(?))"
-            self._db.execute(query, [name, str(ids)])
+        self._db.executemany(
+            "DELETE FROM pending WHERE host = ? AND id = ?",
+            [(lease.host, lease.id) for lease in leases],
+        )
         self._turns.lent -= len(leases)
 
     def _admit(self, batch: Batch) -> None:

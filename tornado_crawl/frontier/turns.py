@@ -133,6 +133,7 @@ class Turns:
             heapq.heappush(self._timers, (until, next(self._order), host, lease))
         else:
             host.ready.appendleft(lease)
+            self.wake(host)
 
     def _ring_timers(self, now: float) -> None:
         while self._timers and self._timers[0][0] <= now:
