@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Awaitable, Callable
 from typing import Literal, Protocol
 
-from tornado_crawl.auth.login_page import LoginPage
+from tornado_crawl.auth.login_page import LoginPage, leads_to
 from tornado_crawl.auth.views import SERVED, Contrast, Mark, Varying, View
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Response, Task
@@ -111,6 +111,9 @@ class Membership:
         as_guest = await self._fetch(task, "guest")
         if is_outage(as_guest) or as_guest.fault or not self.is_searching:
             return
+        is_same = as_guest.status == 200 and as_guest.body == response.body
+        if is_same and not leads_to(task, as_guest):
+            return  # as on any static site, and far quicker to see than by their views
         view = self.view(task, response)
         if view.kind == SERVED and not self._varying.explains(view, self.view(task, as_guest)):
             self.sample = self.sample or (task, response)
