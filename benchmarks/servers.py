@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from benchmarks.machine import BenchError, packaged_file, program, scratch
 from benchmarks.sites import Site
 
+ECHO_MODULE = "/usr/lib/nginx/modules/ngx_http_echo_module.so"
 NGINX_CONF = """
 load_module {echo_module};
 daemon off;
@@ -85,9 +86,7 @@ def nginx(site: Site) -> Iterator[Server]:
     options = "backlog=4096" + (" ssl http2" if site.tls else "")
     with scratch() as folder:
         conf = NGINX_CONF.format(
-            echo_module=packaged_file(
-                "/usr/lib/nginx/modules/ngx_http_echo_module.so", "nginx libnginx-mod-http-echo"
-            ),
+            echo_module=packaged_file(ECHO_MODULE, "nginx libnginx-mod-http-echo"),
             # The built-in paths are ones that only root may create.
             temporary_paths=" ".join(
                 f"{kind}_temp_path temp;"

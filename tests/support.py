@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 import os
+import selectors
 import socket
 import subprocess
 import sys
@@ -101,6 +102,24 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 1024
     block_on_close = False
 
+    def start(self):
+        self._alarm, self._bell = socket.socketpair()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def _serve(self):
+        """`serve_forever` polls for its end, which is either slow or busy."""
+        with self._bell, selectors.DefaultSelector() as selector:
+            for each in (self.socket, self._bell):
+                selector.register(each, selectors.EVENT_READ)
+            while all(key.fileobj is self.socket for key, _ in selector.select()):
+                self.handle_request()
+
+    def stop(self):
+        self._alarm.close()
+        self._thread.join()
+        self.server_close()
+
 
 class Site:
     """Serves `routes` from threads, so that it works for `crawl()` and the command line alike."""
@@ -123,11 +142,10 @@ class Site:
                 server.socket, server_side=True, do_handshake_on_connect=False
             )
         server.site, self.port = self, server.server_address[1]
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        server.start()
 
     def stop(self):
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
         for connection in self.connections:
             with contextlib.suppress(OSError):
                 socket.socket.shutdown(connection, socket.SHUT_RDWR)

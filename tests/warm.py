@@ -11,6 +11,7 @@ import importlib
 import os
 import pkgutil
 import runpy
+import select
 import signal
 import socket
 import subprocess
@@ -127,33 +128,38 @@ def _import_the_crawler():
 
 
 def _fork_for_each_command(commands):
-    """Returns only in a fork, with its end of a `Process`: the connection and the three streams."""
-    while descriptors := socket.recv_fds(commands, 1, 4)[1]:
-        if not os.fork():
-            commands.close()
-            return Connection(descriptors[0]), descriptors[1:]
-        for descriptor in descriptors:
+    """Tell each `Process` its pid, and later its exit status. Returns only in a fork."""
+    running = {}
+    while True:
+        ready = select.select([commands, *running], [], [])[0]
+        for ended in running.keys() & ready:
+            pid, connection = running.pop(ended)
+            os.close(ended)
+            with connection, contextlib.suppress(BrokenPipeError):
+                connection.send(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+        if commands not in ready:
+            continue
+        if not (descriptors := socket.recv_fds(commands, 1, 4)[1]):
+            os._exit(0)
+        connection, streams = Connection(descriptors[0]), descriptors[1:]
+        orders = connection.recv()
+        if not (pid := os.fork()):
+            for ours in (commands, connection, *(other for _, other in running.values())):
+                ours.close()
+            for descriptor in running:
+                os.close(descriptor)
+            return streams, *orders
+        for descriptor in streams:
             os.close(descriptor)
-        with contextlib.suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass  # no zombies
-    os._exit(0)
+        running[os.pidfd_open(pid)] = pid, connection
+        connection.send(pid)
 
 
-def _become_the_command(connection, streams):
-    """Fork again: one stays to report the exit status, and the other returns as if just started."""
-    arguments, folder, environment = connection.recv()
-    pid = os.fork()
+def _become_the_command(streams, arguments, folder, environment):
+    """Return as if just started."""
     for number, descriptor in enumerate(streams):
-        if not pid:
-            os.dup2(descriptor, number)
+        os.dup2(descriptor, number)
         os.close(descriptor)
-    if pid:
-        with contextlib.suppress(BrokenPipeError):
-            connection.send(pid)
-            connection.send(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
-        os._exit(0)
-    connection.close()
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from benchmarks.servers import ECHO_MODULE, nginx
+from benchmarks.sites import Site
 from tests.real.software import Software
 
 #: Where each package puts its site.
@@ -20,8 +22,9 @@ class Manual(Software):
     def __init__(self, folder, package):
         indexes = Path("/usr/share/doc").glob(f"{MANUALS[package]}/index.html")
         index = next(indexes, Path(package))
-        self.root, self.needs = index.parent, ("php", index)
+        self.root, self.needs = index.parent, (ECHO_MODULE, index)
         super().__init__(folder)
 
     def set_up(self):
-        self.serve_php(self.root)
+        server = self.enter_context(nginx(Site("a manual", "", root=self.root)))
+        self.origin = server.url
