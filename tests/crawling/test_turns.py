@@ -5,10 +5,11 @@ from collections import deque
 from tornado_crawl.frontier.turns import Host, Turns
 from tornado_crawl.model.messages import Lease, Task
 from tornado_crawl.model.pace import Pace
+from tornado_crawl.net.descriptors import connected_hosts
 
 
 def order_of(hosts, pages, workers=10):
-    turns, known = Turns(refill=None), {}
+    turns, known = Turns(None, connected_hosts(workers)), {}
     for name in map(str, range(hosts)):
         host = known[name] = Host(name, Pace(limit=2, crowded_limit=2))
         host.has_more = False
@@ -33,3 +34,7 @@ def test_a_host_among_thousands_is_finished_while_its_connection_is_open():
 def test_large_hosts_do_not_keep_the_others_waiting():
     order = order_of(hosts=200, pages=100)
     assert len(set(order[: len(order) // 2])) == 200
+
+
+def test_hosts_that_can_all_stay_connected_all_start_at_once():
+    assert len(set(order_of(hosts=200, pages=40, workers=100)[:400])) == 200

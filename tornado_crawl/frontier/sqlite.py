@@ -22,7 +22,12 @@ class SqliteFrontier:
     """Keeps in memory the next few tasks of each host that has any, up to a number of hosts."""
 
     def __init__(
-        self, store: Store, depth: int | None, max_pages: int | None, has_assets: bool = False
+        self,
+        store: Store,
+        depth: int | None,
+        max_pages: int | None,
+        has_assets: bool = False,
+        connected_hosts: int = 0,
     ) -> None:
         self._store = store
         self._db = store.db
@@ -31,7 +36,7 @@ class SqliteFrontier:
         self._admission = Admission(
             store, depth, max_pages, self._supersede if has_assets else None
         )
-        self._turns = Turns(self._refill)
+        self._turns = Turns(self._refill, connected_hosts)
         self._hosts: dict[str, Host] = {}
         self._touched: set[Host] = set()
         #: The hosts that permits are out or waiting for, which must stay in memory.

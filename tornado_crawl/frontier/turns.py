@@ -12,7 +12,7 @@ from tornado_crawl.model.messages import Lease
 from tornado_crawl.model.pace import Pace, Shortage
 
 _HOSTS_COMPARED = 64
-#: Among many hosts, each has this many turns in a row, so that its connection lasts between them.
+#: When not every host can keep its connections, each has this many turns in a row.
 _TURNS_A_VISIT = 32
 
 
@@ -40,8 +40,10 @@ class Host:
 
 
 class Turns:
-    def __init__(self, refill: Callable[[Host], None]) -> None:
+    def __init__(self, refill: Callable[[Host], None], connected_hosts: int) -> None:
+        """`connected_hosts` is how many hosts can keep their connections open at once."""
         self._refill = refill
+        self._many_hosts = max(_HOSTS_COMPARED, connected_hosts)
         #: Hosts that may have something to send, those in mid-visit and then the longest waiting.
         self._runnable: OrderedDict[Host, None] = OrderedDict()
         #: A host that is to be looked at again, with the lease that comes back then, if any.
@@ -52,7 +54,7 @@ class Turns:
 
     def wake(self, host: Host) -> None:
         self._runnable[host] = None
-        if len(self._runnable) > _HOSTS_COMPARED and host.turns_had % _TURNS_A_VISIT:
+        if len(self._runnable) > self._many_hosts and host.turns_had % _TURNS_A_VISIT:
             self._runnable.move_to_end(host, last=False)
 
     def forget(self, host: Host) -> None:
