@@ -48,11 +48,12 @@ def open_archive(path: Path, say: Callable[[str], None]) -> "Archive":
 
 
 def open_source(
-    job: Job, credentials: Credentials, connections: int, say: Callable[[str], None]
+    job: Job, credentials: Credentials, connections: int, staggers: bool, say: Callable[[str], None]
 ) -> Source:
     client = CurlClient(
         force_instance=True,
         connections=connections,
+        staggers=staggers,
         timeout=job.timeout,
         user_agent=job.user_agent,
         proxy=credentials.proxy,

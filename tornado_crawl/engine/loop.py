@@ -146,7 +146,8 @@ class Engine:
             self._say(f"The limit on open files (ulimit -n) allows only {workers} workers.")
         source: Source | None = plan.archive
         if source is None:
-            source = open_source(job, plan.credentials, connections, self._say)
+            staggers = not self._frontier.is_remote
+            source = open_source(job, plan.credentials, connections, staggers, self._say)
             stack.callback(source.close)
         size_limit, steps = plan.harvester.size_limit, plan.code.download
         return workers, Gate(

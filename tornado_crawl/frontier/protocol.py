@@ -40,6 +40,8 @@ class LostWork(Exception):
 class Frontier(Protocol):
     #: Called when the feeder should have a turn, though no worker has finished anything.
     on_news: Callable[[], None]
+    #: Each claim is a call to a server, so workers had better come back together than singly.
+    is_remote: bool
 
     def permit(self, host: str) -> AbstractAsyncContextManager[Pace | None]:
         """Wait until the host's pace allows one request that belongs to no task.

@@ -21,6 +21,8 @@ from tornado_crawl.store.state import Store
 class SqliteFrontier:
     """Keeps in memory the next few tasks of each host that has any, up to a number of hosts."""
 
+    is_remote = False
+
     def __init__(
         self,
         store: Store,

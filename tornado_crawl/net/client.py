@@ -40,6 +40,7 @@ class CurlClient(AsyncHTTPClient):
         *,
         defaults: dict[str, Any] | None = None,
         connections: int = 100,
+        staggers: bool = True,
         timeout: float = DEFAULTS["timeout"],
         user_agent: str = DEFAULTS["user_agent"],
         proxy: str | None = None,
@@ -57,7 +58,7 @@ class CurlClient(AsyncHTTPClient):
         self._timeout, self._max_body_size = timeout, max_body_size
         self._user_agent, self._proxy = user_agent, proxy or ""
         self._client_cert, self._may_identify = client_cert, may_identify
-        self._runner = Runner(self._loop, connections, timeout)
+        self._runner = Runner(self._loop, connections, timeout, staggers)
         self._authorities = Authorities(ca_file, say)
         #: Idle transfers, by whether they use the cookie jar and the client certificate.
         self._spare: defaultdict[tuple[bool, bool], list[Transfer]] = defaultdict(list)

@@ -24,8 +24,12 @@ _UNSHARED_TIME = 60.0
 
 
 class Runner:
-    def __init__(self, loop: asyncio.AbstractEventLoop, connections: int, timeout: float) -> None:
+    def __init__(
+        self, loop: asyncio.AbstractEventLoop, connections: int, timeout: float, staggers: bool
+    ) -> None:
+        """One that `staggers` hands a slow network's answers over singly."""
         self._loop = loop
+        self._staggers = staggers
         self._multi = Multi(loop, connections, self._ended)
         self.resolver = resolver.Resolver(loop)
         #: A handle lives as long as we do, since its connections call back to it.
@@ -112,7 +116,7 @@ class Runner:
             return
         self._busyness.has_news()
         has_time = self._busyness.share < BUSY and count <= _LONGEST_LINE
-        if has_time and self._last_elapsed > _SLOW_ANSWER:
+        if self._staggers and has_time and self._last_elapsed > _SLOW_ANSWER:
             count, passes = 1, _PASSES_TO_NEXT_REQUEST
         for _ in range(count):
             future, code, message = self._arrived.popleft()

@@ -53,6 +53,8 @@ class _Loan(NamedTuple):
 
 
 class RedisFrontier:
+    is_remote = True
+
     def __init__(
         self,
         keys: Keys,
