@@ -130,7 +130,14 @@ class Contrast:
         """Whether a view of another page must be a member's, given how guests see that page."""
         if view.kind != SERVED or guests.kind not in (SERVED, self._guests_kind):
             return False
-        return guests.kind != SERVED or bool(self._members_only & view.pieces - guests.pieces)
+        if guests.kind != SERVED:
+            return True
+        if self._has_logout:
+            return view.offers_logout > guests.offers_logout
+        # One piece proves nothing: a timing or an advert may have fallen to members by chance.
+        guests_forms = set(map(_form, guests.pieces))
+        signs = frozenset(each for each in self._members_only if _form(each) not in guests_forms)
+        return _has_most(view, signs)
 
 
 def _form(piece: bytes) -> bytes:
