@@ -171,8 +171,9 @@ class _Run:
         self.replay = Replay(repeatable)
         self._variables = Variables(self.replay.scheduler)
         self._failed: list[Task] = []
-        for move in moves:
-            self._play(move)
+        with self.replay.scheduler.clock.timing():
+            for move in moves:
+                self._play(move)
 
     def close(self) -> None:
         self.replay.close()
