@@ -14,6 +14,9 @@ from tests.support import Site
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+#: Fixtures that are too slow for each worker to set up its own.
+_SHARED_BY_A_MODULE = {"browser", "crawled"}
+
 
 @pytest.fixture
 def io_loop():
@@ -75,6 +78,8 @@ def pytest_collection_modifyitems(items):
         if item.path.name == "test_notebooks.py" and "lesson" in item.fixturenames:
             # A lesson's tests share one run of its notebook, so they need one worker.
             item.add_marker(pytest.mark.xdist_group(f"lesson{item.callspec.params['lesson']}"))
+        elif _SHARED_BY_A_MODULE.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
     items.sort(key=lambda item: not any(map(item.get_closest_marker, ("slow", "xdist_group"))))
 
 
