@@ -100,7 +100,9 @@ def test_it_finds_a_callback_a_call_that_keeps_the_gil_and_many_short_calls(run)
 
     async def main():
         asyncio.get_running_loop().call_later(0, callback)
-        re.match("(a+)+$", "a" * 22 + "b")
+        for _ in range(2):  # Another thread that waits for the GIL may take the one look's turn.
+            re.match("(a+)+$", "a" * 22 + "b")
+            await asyncio.sleep(0)
         for _ in range(20):
             await asyncio.sleep(0)
             time.sleep(0.02)
