@@ -60,7 +60,8 @@ def measure(commands: Sequence[Sequence[str]], folder: Path, exits: Sequence[int
         said = (folder / "stderr.txt").read_text(errors="replace").strip()[-400:]
         raise BenchError(f"exit status {status}: {said}")
     costs = [line.split() for line in (folder / "cost.txt").read_text().splitlines()]
-    cpu = sum(float(user) + float(system) for user, system, _ in costs)
+    waited_for = sum(float(user) + float(system) for user, system, _ in costs)
+    cpu = max(waited_for, sum(watcher.cpu.values()))
     kibibytes = max(watcher.peak, sum(int(largest) for _, _, largest in costs))
     return Cost(started, wall, cpu, kibibytes * 1024 / 1e6, watcher.busy)
 
@@ -68,7 +69,8 @@ def measure(commands: Sequence[Sequence[str]], folder: Path, exits: Sequence[int
 class _Watcher(threading.Thread):
     """Adds up the memory of process pools, of which GNU time reports only the largest member.
 
-    It also ends whatever outlives the time limit or the measurement.
+    It notes their processor time, since GNU time misses those that nobody waits for, as with a
+    browser that is killed. It also ends whatever outlives the time limit or the measurement.
     """
 
     def __init__(self, processes: list[subprocess.Popen[bytes]]) -> None:
@@ -76,6 +78,7 @@ class _Watcher(threading.Thread):
         self.processes = processes
         self.done = threading.Event()
         self.peak = 0
+        self.cpu: dict[int, float] = {}
         self.busy = math.nan
 
     def run(self) -> None:
@@ -83,6 +86,9 @@ class _Watcher(threading.Thread):
         while not self.done.wait(0.1) and time.monotonic() < started + TIME_LIMIT:
             members = [pid for process in self.processes for pid in _descendants(process.pid)]
             self.peak = max(self.peak, sum(map(_resident_kibibytes, members)))
+            for pid in members:
+                with suppress(OSError):
+                    self.cpu[pid] = _processor_seconds(pid)
             with suppress(OSError, IndexError):
                 nanoseconds = int(Path(f"/proc/{members[0]}/schedstat").read_text().split()[0])
                 self.busy = nanoseconds / 1e7 / (time.monotonic() - started)
@@ -98,6 +104,11 @@ def _descendants(pid: int) -> Iterator[int]:
             for child in map(int, Path(f"/proc/{pid}/task/{thread}/children").read_text().split()):
                 yield child
                 yield from _descendants(child)
+
+
+def _processor_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def _resident_kibibytes(pid: int) -> int:

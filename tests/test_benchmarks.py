@@ -43,6 +43,21 @@ def test_memory_is_the_child_s_own(tmp_path):
 
 
 @needs_time
+def test_the_processor_time_of_a_child_that_nobody_waits_for_counts(tmp_path):
+    code = """if True:
+        import os, time
+        done, working = os.pipe()
+        if not os.fork():
+            while time.process_time() < 0.4: pass
+            time.sleep(0.3)
+            os._exit(0)
+        os.close(working)
+        os.read(done, 1)
+    """
+    assert measure([python(code)], tmp_path).cpu > 0.25
+
+
+@needs_time
 def test_memory_adds_up_over_a_process_pool(tmp_path):
     code = (
         "import os, time; pid = os.fork(); b = b'x' * 50_000_000; time.sleep(1); pid and os.wait()"
