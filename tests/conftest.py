@@ -1,8 +1,11 @@
 """Fixtures that every test may use."""
 
 import asyncio
+import contextlib
 import gc
+import os
 import shutil
+import signal
 import tempfile
 
 import pytest
@@ -63,8 +66,17 @@ def browser():
     size = "--window-size=1280,900"
     for flag in ("--headless", "--no-sandbox", "--disable-gpu", size, only_loopback):
         options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+    service = webdriver.ChromeService(driver, popen_kw={"start_new_session": True})
+    with webdriver.Chrome(options, service) as browser:
         yield browser
+    # The driver kills only Debian's wrapper script, and leaves the browser running.
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(service.process.pid, signal.SIGKILL)
+
+
+def pytest_configure():
+    """A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

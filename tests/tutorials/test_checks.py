@@ -2,7 +2,6 @@
 
 import _thread
 import re
-import signal
 import threading
 
 import pytest
@@ -92,9 +91,7 @@ def test_a_wait_is_cut_short(limit, code, words, monkeypatch):
     assert re.search(words, verdict_on(body("reclaim", "", code)).text)
 
 
-def test_an_interrupt_stops_the_answer_and_the_next_check_works(request):
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has none.
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+def test_an_interrupt_stops_the_answer_and_the_next_check_works():
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         verdict_on(body("round_robin", "", "time.sleep(3600)"))
