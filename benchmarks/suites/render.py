@@ -44,7 +44,7 @@ def react(bench: Bench) -> None:
         peers = [_peer(bench, name, function, pattern, count) for name, function, _ in PEERS]
         we, *others = results = bench.race(server, _ours(server, count), *peers, whole_site=False)
         bench.agree("fields", results, _fields, ("the site", _truth(server, count)))
-    report.note("The CPU column lacks those of a browser's processes that nobody waits for.")
+    report.note("The CPU column may lack the last tenth of a second of a browser's processes.")
     for other, (_, _, factor) in zip(others, PEERS, strict=True):
         bench.target(f"speed against {other.name}", we.times_as_fast_as(other), at_least=factor)
         bench.target(f"memory against {other.name}", we.cost.memory / other.cost.memory, at_most=1)
