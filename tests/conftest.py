@@ -1,9 +1,7 @@
 """Fixtures that every test may use."""
 
 import asyncio
-import contextlib
 import gc
-import os
 import shutil
 import signal
 import tempfile
@@ -12,7 +10,7 @@ import pytest
 from hypothesis import settings
 from tornado.ioloop import IOLoop
 
-from tests.support import Site
+from tests.support import Site, kill_group
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -70,8 +68,7 @@ def browser():
     with webdriver.Chrome(options, service) as browser:
         yield browser
     # The driver kills only Debian's wrapper script, and leaves the browser running.
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(service.process.pid, signal.SIGKILL)
+    kill_group(service.process.pid)
 
 
 def pytest_configure():

@@ -5,6 +5,7 @@ import csv
 import json
 import os
 import selectors
+import signal
 import socket
 import subprocess
 import sys
@@ -187,6 +188,11 @@ def cli(*arguments, status=0, stdin="", **options):
     assert "-v" in arguments or "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
     return done
+
+
+def kill_group(pid):
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(pid, signal.SIGKILL)
 
 
 def read_jsonl(path):

@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import shutil
-import signal
 import subprocess
 from http.cookiejar import MozillaCookieJar
 from pathlib import Path
@@ -14,7 +13,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 import pytest
 import turbohtml
 
-from tests.support import wait_until
+from tests.support import kill_group, wait_until
 
 USER, PASSWORD = "ada", "analytical-engine-1843"
 #: Titles of the pages that every site is given. Some sound like orders, and must be fetched too.
@@ -113,7 +112,7 @@ class Software(contextlib.ExitStack):
                 start_new_session=True,
             )
         self.callback(server.wait)
-        self.callback(_kill_group, server.pid)
+        self.callback(kill_group, server.pid)
         return server
 
     def serve(self, *command, env=None):
@@ -148,8 +147,3 @@ def run(*command, stdin="", env=None):
     done = subprocess.run(command, input=stdin, env=env, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
-
-
-def _kill_group(pid):
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(pid, signal.SIGKILL)
