@@ -5,11 +5,10 @@ from collections import deque
 from tornado_crawl.frontier.turns import Host, Turns
 from tornado_crawl.model.messages import Lease, Task
 from tornado_crawl.model.pace import Pace
-from tornado_crawl.net.descriptors import connected_hosts
 
 
 def order_of(hosts, pages, workers=10):
-    turns, known = Turns(None, connected_hosts(workers)), {}
+    turns, known = Turns(refill=None, connections=4 * workers), {}
     for name in map(str, range(hosts)):
         host = known[name] = Host(name, Pace(limit=2, crowded_limit=2))
         host.has_more = False

@@ -20,7 +20,7 @@ from tornado_crawl.model.coverage import Coverage
 from tornado_crawl.model.errors import CrawlError, UsageError
 from tornado_crawl.model.messages import Record, Result
 from tornado_crawl.model.summary import Ending, Summary, cause_of, counts
-from tornado_crawl.net.descriptors import connected_hosts
+from tornado_crawl.net.descriptors import plan_descriptors
 from tornado_crawl.outputs.formats import Layout
 from tornado_crawl.store.file import explained
 from tornado_crawl.store.state import Store
@@ -83,9 +83,8 @@ class Run:
                 meta.cursors.pop("urls", None)  # it may have gained pages
         self._history = History(self._plan, store, retries_unreached)
         has_assets = needs.responses and not needs.audit
-        self._frontier = SqliteFrontier(
-            store, job.depth, job.max_pages, has_assets, connected_hosts(job.workers)
-        )
+        _, connections = plan_descriptors(job.workers)
+        self._frontier = SqliteFrontier(store, job.depth, job.max_pages, has_assets, connections)
         if meta.batch and (folders := [Path(path) for path in (job.save, job.mirror) if path]):
             from tornado_crawl.outputs.saved import lost_from
 

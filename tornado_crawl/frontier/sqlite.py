@@ -29,7 +29,7 @@ class SqliteFrontier:
         depth: int | None,
         max_pages: int | None,
         has_assets: bool = False,
-        connected_hosts: int = 0,
+        connections: int = 0,
     ) -> None:
         self._store = store
         self._db = store.db
@@ -38,7 +38,7 @@ class SqliteFrontier:
         self._admission = Admission(
             store, depth, max_pages, self._supersede if has_assets else None
         )
-        self._turns = Turns(self._refill, connected_hosts)
+        self._turns = Turns(self._refill, connections)
         self._hosts: dict[str, Host] = {}
         self._touched: set[Host] = set()
         #: The hosts that permits are out or waiting for, which must stay in memory.

@@ -40,10 +40,10 @@ class Host:
 
 
 class Turns:
-    def __init__(self, refill: Callable[[Host], None], connected_hosts: int) -> None:
-        """`connected_hosts` is how many hosts can keep their connections open at once."""
+    def __init__(self, refill: Callable[[Host], None], connections: int) -> None:
+        """`connections` is how many are kept open. Among other hosts, each uses about two."""
         self._refill = refill
-        self._many_hosts = max(_HOSTS_COMPARED, connected_hosts)
+        self._many_hosts = max(_HOSTS_COMPARED, connections // 2)
         #: Hosts that may have something to send, those in mid-visit and then the longest waiting.
         self._runnable: OrderedDict[Host, None] = OrderedDict()
         #: A host that is to be looked at again, with the lease that comes back then, if any.

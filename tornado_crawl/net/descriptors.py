@@ -15,11 +15,6 @@ def plan_descriptors(workers: int) -> tuple[int, int]:
     return workers, max(workers, available - _OTHER_FILES - workers * _PER_WORKER)
 
 
-def connected_hosts(workers: int) -> int:
-    """How many hosts can each keep two connections open, if the limit on files allows."""
-    return workers * _IDLE_PER_WORKER // 2
-
-
 def _raise_limit(wanted: int) -> int:
     if sys.platform == "win32":
         return min(wanted, 500)  # Tornado watches sockets there with select(), which takes 512
