@@ -114,7 +114,7 @@ def children(monkeypatch):
     used, submit = [], Child.submit
     monkeypatch.setattr(processes.busyness, "BUSY", 0.0)
     monkeypatch.setattr(processes, "_SPELL", 0.0)
-    monkeypatch.setattr(processes, "_usable_cores", lambda: 2)
+    monkeypatch.setattr(processes, "usable_cores", lambda: 2)
     monkeypatch.setattr(Child, "submit", lambda *given: used.append(given[0]) or submit(*given))
     return used
 
@@ -151,7 +151,7 @@ from tornado_crawl import crawl
 from tornado_crawl.harvest import processes
 
 processes.busyness.BUSY = processes._SPELL = 0.0
-processes._usable_cores = lambda: 2
+processes.usable_cores = lambda: 2
 os.register_at_fork(before=lambda: print("forked", flush=True))
 atexit.register(print, "the end")
 print("begun", end=" ")

@@ -1,7 +1,6 @@
 """Where a page is harvested: in this process, or in a child on another core."""
 
 import asyncio
-import os
 import sys
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
@@ -15,6 +14,7 @@ from tornado_crawl.harvest.harvester import Harvester
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import busyness, limits
+from tornado_crawl.model.cores import usable_cores
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Response, Result, Task
 from tornado_crawl.parsing.html import is_html
@@ -88,7 +88,7 @@ class _OnDemand(Processes):
     def __init__(self, job: Job, needs: Needs, inline: Harvester, spawn: Spawn) -> None:
         super().__init__(inline)
         self._job, self._needs, self._spawn = job, needs, spawn
-        self._spare_cores = min(_usable_cores() - 1, _MOST_CHILDREN)
+        self._spare_cores = min(usable_cores() - 1, _MOST_CHILDREN)
         self._busyness = busyness.Busyness(_SPELL)
         self._is_busy = False
         self._line: deque[tuple[int, asyncio.Future[None]]] = deque()
@@ -175,7 +175,3 @@ class _OnDemand(Processes):
             await child.live()
         self._children.remove(child)
         child.give_up()
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-import os
 from collections.abc import AsyncIterator
 
 from tornado_crawl.auth.traffic import Traffic
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
+from tornado_crawl.model.cores import usable_cores
 from tornado_crawl.render.browser import Browser
 from tornado_crawl.render.devtools import Refused
 from tornado_crawl.render.hangs import Hung
@@ -20,7 +20,7 @@ class Tabs:
     def __init__(self, job: Job) -> None:
         self._path = find_browser(job.browser)
         self._job = job
-        self._most = min(max(4, 2 * (os.cpu_count() or 1)), limits.TABS)
+        self._most = min(max(4, 2 * usable_cores()), limits.TABS)
         self._places = asyncio.Semaphore(self._most)
         self._starting = asyncio.Lock()
         self._visits = Traffic()
