@@ -191,6 +191,8 @@ class Run:
             return
         self._ending = "error"
         with explained(self.store.path):
+            if isinstance(error := task.exception(), OSError):  # SQLite's are of another class
+                raise CrawlError(f"The crawl cannot go on: {error}.") from None
             is_in_time = task.result()
             remaining = self.summary().remaining
             self.store.meta.is_stalled = is_in_time and bool(remaining)

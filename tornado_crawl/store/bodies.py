@@ -3,16 +3,15 @@
 import sqlite3
 from collections.abc import Collection
 
-import msgspec
 from msgspec.structs import replace
 
 from tornado_crawl.model.compression import decompress
 from tornado_crawl.model.messages import Load, Response
 from tornado_crawl.model.packed import DIGEST_SIZE, Packed, pack
 from tornado_crawl.policy.secrets import without_secrets
-from tornado_crawl.store.format import Meta, encode
+from tornado_crawl.store.format import Meta, decoder, encode
 
-_decode = msgspec.msgpack.Decoder(Response).decode
+_decode = decoder(Response)
 _LATEST = "SELECT response FROM responses WHERE key = ? AND run <= ? {} ORDER BY run DESC LIMIT 1"
 #: A key needs its latest answer, its last good one, and the good one before that run for a diff.
 _OUTDATED = """

@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-import msgspec
-
 from tornado_crawl.model.messages import Stored, Task
 from tornado_crawl.model.pace import Pace
 from tornado_crawl.policy.urls import host_of
@@ -23,6 +21,7 @@ from tornado_crawl.store.format import (
     decode_pace,
     decode_page,
     decode_task,
+    decoder,
     encode,
 )
 
@@ -119,7 +118,7 @@ class Drafts:
     def _restore_meta(self) -> None:
         meta = self._meta
         assert meta.draft is not None
-        shown = msgspec.msgpack.decode(meta.draft.shown, type=Meta)
+        shown = decoder(Meta)(meta.draft.shown)
         for name in {*Meta.__struct_fields__} - {"checkpoints", "body_bytes"}:
             setattr(meta, name, getattr(shown, name))
         self._store.tally.clear()

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-import msgspec
-
 from tornado_crawl.model.errors import CrawlError, UsageError
 from tornado_crawl.store.format import (
     APPLICATION_ID,
     MIGRATIONS,
     SCHEMA,
+    Damaged,
     Meta,
     encode,
     format_version,
@@ -116,7 +115,7 @@ def _refusing_damage(path: Path) -> Iterator[None]:
     try:
         with _refusing_if_in_use(path):
             yield
-    except (sqlite3.DatabaseError, msgspec.DecodeError, TypeError) as error:
+    except (sqlite3.DatabaseError, Damaged, TypeError) as error:
         if getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
             raise
         raise UsageError(f"{path} is damaged, or is not a state file ({error}).") from None
@@ -151,7 +150,7 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except sqlite3.DatabaseError as error:
         raise CrawlError(f"Cannot use the state file {path}: {error}.") from None
-    except msgspec.DecodeError as error:
+    except Damaged as error:
         raise CrawlError(f"The state file {path} is damaged ({error}).") from None
     except OSError as error:
         raise CrawlError(f"Cannot use the state file {path}: {error.strerror}.") from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -37,12 +37,31 @@ CREATE TABLE robots (origin TEXT PRIMARY KEY, text TEXT NOT NULL, expires REAL N
 #: The host under which a task waits that is answered without a request.
 AT_HAND = "at hand"
 
+Value = TypeVar("Value")
+
+
+class Damaged(Exception):
+    """A value in a state cannot be read. Bad data from anywhere else must not pass for this."""
+
+
+def decoder(kind: type[Value], is_json: bool = False) -> Callable[[bytes], Value]:
+    decode = (msgspec.json.Decoder(kind) if is_json else msgspec.msgpack.Decoder(kind)).decode
+
+    def decode_stored(blob: bytes) -> Value:
+        try:
+            return decode(blob)
+        except msgspec.DecodeError as error:
+            raise Damaged(error) from None
+
+    return decode_stored
+
+
 encode = msgspec.msgpack.Encoder(enc_hook=for_wire).encode
 encode_record = msgspec.json.Encoder().encode
-decode_task = msgspec.msgpack.Decoder(Task).decode
-decode_notes = msgspec.msgpack.Decoder(Notes).decode
-decode_pace = msgspec.msgpack.Decoder(Pace).decode
-decode_record = msgspec.json.Decoder(Record).decode
+decode_task = decoder(Task)
+decode_notes = decoder(Notes)
+decode_pace = decoder(Pace)
+decode_record = decoder(Record, is_json=True)
 
 
 def decode_page(record: bytes, notes: bytes, links: str = "") -> Stored:
@@ -115,7 +134,7 @@ class Meta(Struct):
 
 
 def read_meta(db: Connection) -> Meta:
-    return msgspec.msgpack.decode(db.execute("SELECT meta FROM meta").fetchone()[0], type=Meta)
+    return decoder(Meta)(db.execute("SELECT meta FROM meta").fetchone()[0])
 
 
 def _add_kept_bodies(db: Connection) -> None:

@@ -4,13 +4,18 @@ import sqlite3
 from collections.abc import Iterator
 from typing import TypeVar
 
-import msgspec
-
 from tornado_crawl.model.messages import Notes, Record, Refusal, Stored, Task
 from tornado_crawl.model.summary import cause_of
 from tornado_crawl.policy.actions import MAY_CHANGE
 from tornado_crawl.policy.traps import TRAP
-from tornado_crawl.store.format import Meta, decode_notes, decode_page, decode_record, decode_task
+from tornado_crawl.store.format import (
+    Meta,
+    decode_notes,
+    decode_page,
+    decode_record,
+    decode_task,
+    decoder,
+)
 
 T = TypeVar("T")
 #: The name under which links that may change the site are counted.
@@ -125,7 +130,7 @@ class Queries:
     def notes(self, key: str, wanted: type[T]) -> T | None:
         """`wanted` is `Notes`, or a struct with a few of its fields, which is quicker to read."""
         row = self.db.execute(f"SELECT notes FROM {_FINISHED} WHERE key = ?", [key]).fetchone()
-        return msgspec.msgpack.decode(row[0], type=wanted) if row else None
+        return decoder(wanted)(row[0]) if row else None
 
     def refusal(self, url: str) -> Refusal | None:
         query = "SELECT key, reason, referrer FROM refused WHERE key = ?"
