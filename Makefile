@@ -3,7 +3,7 @@ PYTHON ?= python3
 JOBS ?= 6
 BIN := .venv/bin
 
-.PHONY: run test lint bench tutorials
+.PHONY: run test oracle lint bench tutorials
 
 run: .venv/has-crawler
 	$(BIN)/python -m tornado_crawl --workers 100 $(ARGS)
@@ -13,6 +13,10 @@ run: .venv/has-crawler
 test: .venv/has-test
 	$(BIN)/python -m compileall -q tornado_crawl greenlet_sched
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n $(JOBS) $(ARGS)
+
+# Every generated page, in plain Chromium and through the crawler. `make test` has a sample.
+oracle: .venv/has-test
+	$(BIN)/python -m pytest -n 3 tests/render/oracle --whole-matrix $(ARGS)
 
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 from tornado.ioloop import IOLoop
 
-from tests.support import Site, kill_group
+from tests.support import Site, chromium
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -52,23 +52,11 @@ def serve(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def browser():
     """Return a Chromium that can reach only files and loopback."""
-    chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")  # the lighter
-    driver = shutil.which("chromedriver")
-    if not (chromium and driver):
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")  # the lighter
+    if not (program and shutil.which("chromedriver")):
         pytest.skip("needs chromium and chromedriver")
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    size = "--window-size=1280,900"
-    for flag in ("--headless", "--no-sandbox", "--disable-gpu", size, only_loopback):
-        options.add_argument(flag)
-    service = webdriver.ChromeService(driver, popen_kw={"start_new_session": True})
-    with webdriver.Chrome(options, service) as browser:
+    with chromium(program, "127.0.0.1") as browser:
         yield browser
-    # The driver kills only Debian's wrapper script, and leaves the browser running.
-    kill_group(service.process.pid)
 
 
 def pytest_configure():
@@ -78,6 +66,7 @@ def pytest_configure():
 
 def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="count a skipped test as failed")
+    parser.addoption("--whole-matrix", action="store_true", help="compare every page with Chromium")
 
 
 @pytest.hookimpl(tryfirst=True)  # before pytest-xdist reads the groups

@@ -5,6 +5,7 @@ import csv
 import json
 import os
 import selectors
+import shutil
 import signal
 import socket
 import subprocess
@@ -81,7 +82,7 @@ class Request(BaseHTTPRequestHandler):
         finally:
             self.leave()
 
-    do_GET = do_HEAD = do_POST = do_PUT = do_CONNECT = serve
+    do_GET = do_HEAD = do_POST = do_PUT = do_OPTIONS = do_CONNECT = serve
 
     def handle(self):
         self.server.site.connections.append(self.connection)
@@ -193,6 +194,29 @@ def cli(*arguments, status=0, stdin="", **options):
 def kill_group(pid):
     with contextlib.suppress(ProcessLookupError):
         os.killpg(pid, signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def chromium(program, hosts, flags=()):
+    """Yield a browser under chromedriver, which can reach only files and these loopback hosts."""
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which(program)
+    only_ours = f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {hosts}"
+    size = "--window-size=1280,900"
+    for flag in ("--headless", "--no-sandbox", "--disable-gpu", size, only_ours, *flags):
+        options.add_argument(flag)
+    driver = shutil.which("chromedriver")
+    # A whole browser makes a socket there, for which a test's own folder has too long a path.
+    env = {name: value for name, value in os.environ.items() if name != "TMPDIR"}
+    service = webdriver.ChromeService(driver, env=env, popen_kw={"start_new_session": True})
+    try:
+        with webdriver.Chrome(options, service) as browser:
+            yield browser
+    finally:
+        # The driver kills only Debian's wrapper script, and leaves the browser running.
+        kill_group(service.process.pid)
 
 
 def read_jsonl(path):

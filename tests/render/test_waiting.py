@@ -27,6 +27,28 @@ SCRIPTS = {
     "import": "setTimeout(() => import('/module.js').then(m => show(m.default)), 500)",
     "observer": f"new IntersectionObserver((_, o) => {{ o.disconnect(); {DONE} }}).observe(app)",
     "worker": f"const w = new Worker('/worker.js'); w.onmessage = () => {DONE}; w.postMessage(1)",
+    "late-worker": f"new Worker('/late.js').onmessage = event => event.data && {DONE}",
+    "module-worker": f"new Worker('/late.mjs', {{type: 'module'}})"
+    f".onmessage = event => event.data && {DONE}",
+    "busy-worker": f"new Worker('/busy.js').onmessage = () => {DONE}",
+    "worker-in-time": "const t = setTimeout(() => show('<h1>Late</h1>'), 9000);"
+    f"new Worker('/late.js').onmessage = e => {{ if (e.data) {{ clearTimeout(t); {DONE} }} }}",
+    "chatty-worker": "const w = new Worker('/echo.js'); w.onmessage = () => w.postMessage(1);"
+    f"w.postMessage(1); setTimeout(() => {DONE}, 2000)",
+    "missing-worker": f"new Worker('/missing.js').onerror = () => {DONE}",
+    "time-stamp": "const e = new Event('a'), t = e.timeStamp; setTimeout(() =>"
+    f"new Event('b').timeStamp - t > 7900 && e.timeStamp == t && {DONE}, 8000)",
+    "date-as-text": "const t = Date.parse(Date());"
+    f"setTimeout(() => Date.parse(Date()) - t >= 7000 && {DONE}, 8000)",
+    "formatted-time": "const f = new Intl.DateTimeFormat('en', {timeStyle: 'medium'}); setTimeout("
+    f"() => [0, 500].some(d => f.format() == f.format(Date.now() - d)) && {DONE}, 8000)",
+    "sandbox": "show(`<iframe sandbox=allow-scripts srcdoc='<p id=p><script>setTimeout(() =>"
+    "p.outerHTML = &quot;<h1>Done</h1>&quot;, 4000)<\\/script>'></iframe>`)",
+    "sandbox-without-scripts": "show('<iframe sandbox srcdoc=\"<h1>Done</h1>\"></iframe>')",
+    "sandboxed-page": "show('<iframe sandbox src=/still></iframe>')",
+    "touched-frame": "show('<iframe src=/timers></iframe>'); frames[0].document.title",
+    "message-to-frame": "show(`<iframe src=//localhost:${location.port}/listener></iframe>`);"
+    "setTimeout(() => frames[0].postMessage(1, '*'), 5000)",
     "image": f"Object.assign(new Image, {{src: '/picture.png', onload: () => {DONE}}})",
     "event-stream": f"new EventSource('/events'); get('/slow').then(() => {DONE})",
     "streamed": "show('<p>Loading…'); new EventSource('/story').onmessage = event =>"
@@ -71,6 +93,17 @@ def crawled():
             "/job": in_turn(*[data(False)] * 4, data(True)),
             "/module.js": script("export default '<h1>Done</h1>'"),
             "/worker.js": script("onmessage = () => fetch('/slow').then(() => postMessage(1))"),
+            "/late.js": script(
+                "postMessage(0); setTimeout(() => fetch('/slow').then(() => postMessage(1)), 6000)"
+            ),
+            "/late.mjs": script("import '/late.js'"),
+            "/busy.js": script(
+                "for (const t = Date.now(); Date.now() - t < 1500;); postMessage(1)"
+            ),
+            "/still": reply("<h1>Done</h1>", headers={"Content-Security-Policy": "sandbox"}),
+            "/echo.js": script("onmessage = () => postMessage(1)"),
+            "/missing.js": reply(status=404),
+            "/listener": shell(f"onmessage = () => setTimeout(() => {DONE}, 1000)"),
             "/events": lambda request: time.sleep(30),
             "/story": endless_stream,
             "/blank": shell(
@@ -84,14 +117,14 @@ def crawled():
         },
         otherwise=lambda request: request.follow(data(next(ticks))),
     )
-    paths = [f"/{name}" for name in [*SCRIPTS, "blank", "latin"]]
+    paths = [f"/{name}" for name in [*SCRIPTS, "blank", "still", "latin"]]
     yield site, render(site, *paths, allow_private=True)
     site.stop()
 
 
 @pytest.mark.xdist_group("waiting")
 class TestWithNoHint:
-    @pytest.mark.parametrize("name", [*SCRIPTS, "blank"])
+    @pytest.mark.parametrize("name", [*SCRIPTS, "blank", "still"])
     def test_a_page_comes_out_whole(self, crawled, name):
         record = crawled[1][f"/{name}"]
         assert (record.fields, record.rendered) == ({"h1": "Done"}, "settled")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from tornado_crawl.model.cookies import HTTP_ONLY
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.patterns import regex
 from tornado_crawl.policy import urls
@@ -31,7 +32,8 @@ def read_cookies(path: Path) -> list[str]:
 
     cookies, expired = [], 0
     for number, line in enumerate(text.split("\n"), 1):
-        line = line.strip().removeprefix("#HttpOnly_")
+        mark = HTTP_ONLY if line.strip().startswith(HTTP_ONLY) else ""
+        line = line.strip().removeprefix(mark)
         if not line or line.startswith("#"):
             continue
         match = _COOKIE.fullmatch(line) if len(line) <= _LONGEST_LINE else None
@@ -47,7 +49,7 @@ def read_cookies(path: Path) -> list[str]:
         else:
             # Exporters get the second column wrong, but a browser's leading dot always means it.
             is_wide = "TRUE" if domain.startswith(".") else is_wide
-            columns = (domain, is_wide.upper(), folder, is_secure.upper(), ends)
+            columns = (mark + domain, is_wide.upper(), folder, is_secure.upper(), ends)
             cookies.append("\t".join(map(str, (*columns, name, value))))
     if not cookies:
         problem = "have all expired. Export them again" if expired else "are missing: it has none"
@@ -59,7 +61,9 @@ def why_unsent(cookies: list[str], origins: Iterable[str]) -> str | None:
     """Return a notice if no cookie is for any of these origins' hosts."""
     hosts = {urls.hostname_of(origin + "/") for origin in origins}
     domains = set()
-    for domain, is_wide, *_ in (line.lower().split("\t") for line in cookies):
+    for domain, is_wide, *_ in (
+        line.removeprefix(HTTP_ONLY).lower().split("\t") for line in cookies
+    ):
         name = domain.lstrip(".")
         if name in hosts or (is_wide == "true" and any(h.endswith(f".{name}") for h in hosts)):
             return None

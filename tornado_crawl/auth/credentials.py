@@ -9,6 +9,7 @@ from tornado_crawl.auth.cookies import read_cookies
 from tornado_crawl.job import values
 from tornado_crawl.job.options import Job
 from tornado_crawl.job.starts import Starts, checked_url
+from tornado_crawl.model.cookies import HTTP_ONLY
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.patterns import regex
 from tornado_crawl.net.headers import header_lines
@@ -62,6 +63,7 @@ class Credentials:
         names = [line.split("\t")[5] for line in self.cookies]
         for header in (text for name, text in given.items() if name.lower() == "cookie"):
             names += [pair.partition("=")[0].strip() for pair in header.split(";") if pair.strip()]
+        self._cookie_names = set(names)
         self.is_named_like_a_login = any(map(_LOGIN.search, names))
         self.may_be_login = bool(self.login_url) or not all(map(_PREFERENCE.search, names))
         self.may_be_login |= self.is_named_like_a_login
@@ -70,7 +72,7 @@ class Credentials:
         if self.login_url:
             self._named.add(urls.hostname_of(self.login_url))
         # A long list of sites does not mean that we have a session with each.
-        sites = {line.partition("\t")[0].lower() for line in self.cookies}
+        sites = {line.removeprefix(HTTP_ONLY).partition("\t")[0].lower() for line in self.cookies}
         sites |= self._named if job.input is None or len(starts.origins) == 1 else set()
         sites |= {urls.hostname_of(self.login_url)} if self.login_url else set()
         self._sites = {site.lstrip(".").removeprefix("www.") for site in sites}
@@ -81,6 +83,10 @@ class Credentials:
         while name and name not in self._sites:
             name = name.partition(".")[2]
         return bool(name)
+
+    def is_users_cookie(self, name: str, url: str) -> bool:
+        """Whether the user gave a cookie of this name, in a file or a header, for such a URL."""
+        return name in self._cookie_names and self.covers(url)
 
     def headers_for(self, origin: str) -> tuple[bytes, ...]:
         return self._headers.get(origin, ())

@@ -40,6 +40,7 @@ class Archive(ABC):
         guarded: bool,
         *,
         with_cookies: bool,
+        with_certificate: bool,
     ) -> Response:
         response = self.find(Task(url, method=method, body=body).key, intake.limit_for)
         if response is None and method == "HEAD":

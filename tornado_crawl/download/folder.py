@@ -41,13 +41,21 @@ class FolderSource:
         guarded: bool,
         *,
         with_cookies: bool,
+        with_certificate: bool,
     ) -> Awaitable[Response]:
         if hosting.is_under(self._base_url, url):
             return self._answer(url, intake)
         # The user named a folder. Its host may have been named by the pages, and earns no trust.
         guarded |= not self._allows_private and hostname_of(url) == hostname_of(self._base_url)
         return self._network.send(
-            url, method, body, headers, intake, guarded, with_cookies=with_cookies
+            url,
+            method,
+            body,
+            headers,
+            intake,
+            guarded,
+            with_cookies=with_cookies,
+            with_certificate=with_certificate,
         )
 
     def close(self) -> None:

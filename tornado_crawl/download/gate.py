@@ -9,7 +9,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from copy import deepcopy
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,7 +22,7 @@ from tornado_crawl.job.options import Job, Step
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import OUTSIDE, TIMED_OUT, Response, Task
 from tornado_crawl.model.pace import Pace
-from tornado_crawl.net.headers import header_lines
+from tornado_crawl.net.headers import browser_lines, header_lines
 from tornado_crawl.net.transfer import Intake
 from tornado_crawl.policy import redirects
 from tornado_crawl.policy.health import Health
@@ -30,8 +30,18 @@ from tornado_crawl.policy.pace import Pacer
 from tornado_crawl.policy.robots import Rules, product_token
 from tornado_crawl.policy.urls import host_of, hostname_of, origin_of
 
+
+class FromBrowser(NamedTuple):
+    """A rendered page asks. The browser has chosen its cookies, so the jar stays out of it."""
+
+    #: Whether it may have the crawl's headers, password and certificate.
+    has_secrets: bool
+    #: Gives its Cookie header, at the moment that it leaves.
+    cookies: Callable[[], str]
+
+
 #: Who a request comes from. A guest has no cookies, and a stranger no credentials of any kind.
-Visitor = Literal["member", "guest", "stranger"]
+Visitor = Literal["member", "guest", "stranger"] | FromBrowser
 
 NO_BODY = Intake(0)
 _ROBOTS_TXT = Intake(limits.ROBOTS_SIZE, partial=True)
@@ -39,6 +49,10 @@ _ROBOTS_TXT = Intake(limits.ROBOTS_SIZE, partial=True)
 
 def disallowed() -> Response:
     return Response(fault="disallowed", error="disallowed by robots.txt")
+
+
+def _has_secrets(visitor: Visitor) -> bool:
+    return visitor.has_secrets if isinstance(visitor, FromBrowser) else visitor != "stranger"
 
 
 class Gate:
@@ -112,22 +126,31 @@ class Gate:
         self, task: Task, intake: Intake | None, visitor: Visitor = "member"
     ) -> Awaitable[Response]:
         url, _, _route_for_scripts = (task.as_found or task.url).partition("#")
-        headers = self._credentials.headers_for(origin_of(url))
+        is_member = visitor == "member"
+        has_secrets = is_member or _has_secrets(visitor)
+        headers = self._credentials.headers_for(origin_of(url)) if has_secrets else ()
         if task.headers:
             replaced = tuple(f"{name.lower()}:".encode() for name in task.headers)
             headers = tuple(line for line in headers if not line.lower().startswith(replaced))
             headers += header_lines(task.headers)
-        is_member = visitor == "member"
-        if not is_member:
-            kept = (line for line in headers if not line.lower().startswith(b"cookie:"))
-            headers = tuple(kept) if visitor == "guest" else ()
+        if isinstance(visitor, FromBrowser):
+            headers = browser_lines(headers, visitor.cookies())
+        elif not is_member:
+            headers = tuple(line for line in headers if not line.lower().startswith(b"cookie:"))
         if intake is None:
             intake = NO_BODY if task.role == OUTSIDE else Intake(partial(self._size_limit, task))
             if task.role == "load" and task.headers.get("Accept") == "text/event-stream":
                 intake = replace(intake, seconds=limits.EVENT_STREAM_TIME)
         guarded = not task.named and self._credentials.guards(url)
         return self.source.send(
-            url, task.method, task.body, headers, intake, guarded, with_cookies=is_member
+            url,
+            task.method,
+            task.body,
+            headers,
+            intake,
+            guarded,
+            with_cookies=is_member,
+            with_certificate=has_secrets,
         )
 
     async def _send_through_steps(self, task: Task, visitor: Visitor) -> Response:
@@ -145,7 +168,12 @@ class Gate:
             return Response(fault="lasting", error=cause)
         if request is None:
             return Response(fault="skipped", error="dropped by a download step")
-        request.named &= hostname_of(request.url) == hostname_of(task.url)
+        is_same_host = hostname_of(request.url) == hostname_of(task.url)
+        request.named &= is_same_host
+        if not _has_secrets(visitor):  # what a step has added may be one
+            request.headers = task.headers if is_same_host else {}
+        if isinstance(visitor, FromBrowser) and not is_same_host:
+            visitor = visitor._replace(cookies=lambda: "")
         return await self.send_as_it_is(request, None, visitor)
 
     async def load_rules(self, site: Site, host: str, pace: Pace) -> bool:

@@ -27,6 +27,7 @@ class Source(Protocol):
         guarded: bool,
         *,
         with_cookies: bool,
+        with_certificate: bool,
     ) -> Awaitable[Response]:
         """Make one hop. A failure is a response too. If `guarded`, dial only a public address."""
 

@@ -37,7 +37,7 @@ class Harvester:
     def size_limit(self, task: Task, response: Response) -> int:
         """Given a response's headers, return how much of its body to download: 0 for none."""
         if task.role == "load":
-            return self._job.parsed_size
+            return min(self._job.parsed_size, limits.BROWSER_BODY)
         if task.role != "sitemap" and is_html(response):
             is_sure = bool(response.content_type)  # without one, it may be a file of any size
             return max(self._job.parsed_size, 0 if is_sure else self._kept_size(task, response))

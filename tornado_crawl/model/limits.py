@@ -61,6 +61,7 @@ EVENT_STREAM_TIME = 2.0  # seconds for which one is read
 TABS = 16
 PAGES_PER_TAB = 100  # a tab's memory grows with each
 BROWSER_CACHE = 64 * MIB
+BROWSER_BODY = 64 * MIB  # it goes in Base64, in one DevTools message of at most 100 MiB
 
 BODY_IN_MEMORY = 2 * MIB  # a longer body waits in a temporary file until it is complete
 SEEN_CACHE = 340_000  # a dict doubles its table at 349,525

@@ -146,6 +146,8 @@ class Load(Struct):
 
     task: Task
     response: Response
+    #: It was made of another site, or by another site's frame.
+    is_external: bool = False
 
     @property
     def is_json(self) -> bool:
@@ -160,6 +162,8 @@ class Rendering(Struct):
     loads: list[Load]
     warning: str | None = None
     screenshot: bytes | None = None
+    #: The addresses on the page's site that only another site's frame in it refers to.
+    third_party_links: list[str] = []
 
 
 class Record(Struct, omit_defaults=True):

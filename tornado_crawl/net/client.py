@@ -62,15 +62,15 @@ class CurlClient(AsyncHTTPClient):
         self._authorities = Authorities(ca_file, say)
         #: Idle transfers, by whether they use the cookie jar and the client certificate.
         self._spare: defaultdict[tuple[bool, bool], list[Transfer]] = defaultdict(list)
-        self._jar = Jar(say)
+        self.jar = Jar(say)
         for cookie in cookies:
-            self.add_cookie(cookie)
+            self.jar.add(cookie)
 
     def _equip(self, transfer: Transfer, with_cookies: bool, identifies: bool) -> Transfer:
         curl = transfer.curl
         curl.setopt(pycurl.USERAGENT, self._user_agent.encode())
         if with_cookies:
-            self._jar.lend_to(curl)
+            self.jar.lend_to(curl)
         if identifies and self._client_cert:
             curl.setopt(pycurl.SSLCERT, os.fsencode(self._client_cert))
         if self._proxy.startswith("https:"):
@@ -92,6 +92,7 @@ class CurlClient(AsyncHTTPClient):
         guarded: bool = False,
         *,
         with_cookies: bool = True,
+        with_certificate: bool = True,
     ) -> Response:
         """Like `fetch`, without its objects: a failure is a Response too, with its cause.
 
@@ -102,7 +103,8 @@ class CurlClient(AsyncHTTPClient):
             guarded, resolver = False, self._runner.resolver
             if refusal := await guard.check_before_proxy(hostname_of(url), resolver, self._timeout):
                 return refusal
-        kind = with_cookies, self._client_cert is not None and self._may_identify(url)
+        identifies = self._client_cert is not None and with_certificate and self._may_identify(url)
+        kind = with_cookies, identifies
         spare = self._spare[kind]
         if spare:
             transfer = spare.pop()
@@ -113,19 +115,15 @@ class CurlClient(AsyncHTTPClient):
                 self._trust(transfer)
             transfer.prepare(url, method, body, headers, intake, guarded)
             response = await self._runner.run(transfer)
-            if with_cookies and transfer.curl.getinfo(pycurl.REQUEST_SIZE) > self._jar.long_request:
-                self._jar.look_for_overflow(url)
+            if with_cookies:
+                if response.header("set-cookie"):
+                    self.jar.note(url, response)
+                if transfer.curl.getinfo(pycurl.REQUEST_SIZE) > self.jar.long_request:
+                    self.jar.look_for_overflow(url)
             return response
         finally:
             transfer.clear()
             spare.append(transfer)
-
-    def cookies(self) -> list[str]:
-        """Return what the jar holds, as the lines of a cookies.txt."""
-        return self._jar.lines()
-
-    def add_cookie(self, line: str) -> None:
-        self._jar.add(line)
 
     def fetch(
         self, request: str | HTTPRequest, raise_error: bool = True, **kwargs: Any
@@ -159,5 +157,5 @@ class CurlClient(AsyncHTTPClient):
             return
         super().close()
         self._runner.close()
-        self._jar.close()
+        self.jar.close()
         self._authorities.close()

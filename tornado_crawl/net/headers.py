@@ -25,7 +25,25 @@ def header_lines(headers: Mapping[str, str]) -> tuple[bytes, ...]:
 
 def header_line(name: str, value: str, encoding: str) -> bytes:
     # To libcurl "Name:" removes a header, and "Name;" sends an empty one.
-    return (f"{name}: {value}" if value else f"{name};").encode(encoding)
+    return (f"{name}: {value}" if value else f"{name};").encode(encoding, "surrogateescape")
+
+
+def browser_lines(lines: tuple[bytes, ...], cookies: str) -> tuple[bytes, ...]:
+    """Add a browser's cookies to the user's, in place of any that has the same name."""
+    pairs = cookies.encode(errors="surrogateescape").split(b"; ") if cookies else []
+    names = {pair.partition(b"=")[0] for pair in pairs}
+    others = []
+    for line in lines:
+        if line.lower().startswith(b"cookie:"):
+            given = map(bytes.strip, line.partition(b":")[2].split(b";"))
+            pairs += [pair for pair in given if pair and pair.partition(b"=")[0] not in names]
+        else:
+            others.append(line)
+    if pairs:
+        others.append(b"Cookie: " + b"; ".join(pairs))
+    if not any(line.lower().startswith(b"content-type") for line in others):
+        others.append(b"Content-Type:")  # or libcurl would call any body a form
+    return tuple(others)
 
 
 def _is_echoed(name: str, value: str) -> bool:

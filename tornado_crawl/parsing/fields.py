@@ -73,7 +73,7 @@ class Query:
 
     def __init__(self, option: str, text: str) -> None:
         self.option = option
-        self.is_json = text.lstrip().startswith("json:")
+        self.is_json = is_json_selector(text)
         if self.is_json:
             self._json = _checked_json(option, text)
         else:
@@ -196,6 +196,10 @@ class Fields:
             name: query.every(source, row) if takes_all else query.first(source, row)
             for name, (query, takes_all) in self._queries.items()
         }
+
+
+def is_json_selector(text: str) -> bool:
+    return text.lstrip().startswith("json:")
 
 
 def checked_selector(option: str, selector: str) -> Selector:

@@ -18,6 +18,7 @@ ONLY_READS = ""
 LOGOUT = "it logs out"
 TOKEN = "an anti-forgery token"
 LIKELY_TOKEN = "what looks like an anti-forgery token"
+THIRD_PARTY = "it is in another site's frame"
 ADMINISTRATION = "it enters an administration area"
 
 _LOGOUT = regex(r"(?:[/=?&._]|:user)(?:log|sign)[-_]?(?:out|off)(?=$|[/?&.=;])", re.I)

@@ -2,60 +2,93 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+import os
+from collections.abc import AsyncIterator, Awaitable
 
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
+from tornado_crawl.model.cores import usable_cores
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.render.devtools import BrowserGone, Connection, Params, Refused, connect
 from tornado_crawl.render.program import Program
-from tornado_crawl.render.tab import Storage, Tab
+from tornado_crawl.render.tab import Storage, Tab, dispose_of
 
-_LONGEST_START = 60.0
-_LONGEST_SILENCE = 15.0
+#: Seconds that a browser gets on a machine with time to spare, and how many times that at most.
+_LONGEST_START, _LONGEST_SILENCE, _MOST_CROWDING = 20.0, 10.0, 6.0
+_HEARTBEAT = 1.0
 
 
 class Browser:
-    def __init__(self, program: Program, connection: Connection, most_tabs: int) -> None:
+    def __init__(self, path: str, program: Program, connection: Connection, most_tabs: int) -> None:
+        self._path = path
         self._program = program
         self._most_tabs = most_tabs
         self.connection = connection
         self._tabs: set[Tab] = set()
         self._idle: list[Tab] = []
+        self._has_opened_a_tab = self._has_rendered = False
+        #: It was still running, but answered no more.
+        self.is_wedged = False
+        self._heartbeat: asyncio.Task[None] | None = None
+        self._tracing: set[asyncio.Task[None]] = set()
+        self._ending: asyncio.Task[str] | None = None
         connection.listeners[""] = self._hear
 
     @classmethod
     async def start(cls, path: str, job: Job, most_tabs: int) -> "Browser":
         program = Program(path, job)
-        browser = cls(program, await connect(program.commands, program.answers), most_tabs)
+        browser = cls(path, program, await connect(program.commands, program.answers), most_tabs)
         try:
-            async with asyncio.timeout(_LONGEST_START):
-                # On the whole browser, as a tab's own would miss pop-ups, workers and some frames.
-                await browser.connection.call("", "Fetch.enable")
-        except (BrowserGone, Refused, TimeoutError):
-            last_words = await browser.close()
-            raise CrawlError(
-                f"{path} did not start as Chromium, Chrome or Edge would. {last_words}".strip()
-            ) from None
+            # On the whole browser, as a tab's own would miss pop-ups, workers and some frames.
+            await browser._in_time(browser.connection.call("", "Fetch.enable"), _LONGEST_START)
+        except (BrowserGone, Refused):
+            raise await browser._failure_to_start() from None
         except asyncio.CancelledError:
             await browser.close()
             raise
+        browser._heartbeat = asyncio.create_task(browser._keep_checking())
         return browser
 
     async def close(self) -> str:
+        """Return what its log says of why it may have failed."""
+        if self._heartbeat:
+            self._heartbeat.cancel()
         self.connection.close()
-        return await self._program.end()
+        self._ending = self._ending or asyncio.create_task(self._program.end())
+        return await asyncio.shield(self._ending)
 
     def _hear(self, event: str, params: Params) -> None:
-        if event == "Fetch.requestPaused":
-            tab = next((tab for tab in self._tabs if params.get("frameId") in tab.frames), None)
-            if tab and tab.watcher:
-                tab.watcher.requested(params)
-            else:
-                request = params["requestId"]
-                self.connection.send(
-                    "", "Fetch.failRequest", requestId=request, errorReason="Aborted"
-                )
+        if event != "Fetch.requestPaused":
+            return
+        if tab := self._tab_that_holds(params.get("frameId")):
+            self._hand_over(params, tab)
+        else:
+            tracing = asyncio.create_task(self._trace(params))
+            self._tracing.add(tracing)
+            tracing.add_done_callback(self._tracing.discard)
+
+    def _tab_that_holds(self, frame: str | None) -> Tab | None:
+        return next((tab for tab in self._tabs if frame in tab.frames), None)
+
+    async def _trace(self, paused: Params) -> None:
+        """A worker's worker asks for its script in its own name, before its tab has heard of it."""
+        asker = {}
+        with contextlib.suppress(Refused, BrowserGone):
+            reply = await self.connection.call(
+                "", "Target.getTargetInfo", targetId=paused.get("frameId")
+            )
+            asker = reply["targetInfo"]
+        is_worker = asker.get("type") == "worker"
+        self._hand_over(
+            paused, self._tab_that_holds(asker.get("parentFrameId")) if is_worker else None
+        )
+
+    def _hand_over(self, paused: Params, tab: Tab | None) -> None:
+        if tab and tab.watcher:
+            tab.watcher.requested(paused)
+        else:
+            request = paused["requestId"]
+            self.connection.send("", "Fetch.failRequest", requestId=request, errorReason="Aborted")
 
     @contextlib.asynccontextmanager
     async def tab(self, origin: str, storage: Storage | None) -> AsyncIterator[Tab]:
@@ -72,22 +105,31 @@ class Browser:
             self._tabs.add(tab := Tab(self.connection, origin, storage))
         is_sound = False
         try:
-            await tab.open()
+            if not tab.id:
+                await self._open(tab)
             yield tab
-            is_sound = not tab.is_spoilt
+            is_sound, self._has_rendered = not tab.is_spoilt, True
         finally:
             if is_sound and tab.pages < limits.PAGES_PER_TAB:
                 self._idle.append(tab)
             else:
                 self._retire(tab)
 
+    async def _open(self, tab: Tab) -> None:
+        try:
+            await self._in_time(tab.open(), _LONGEST_START)
+        except (BrowserGone, Refused):
+            if self._has_opened_a_tab:
+                raise
+            raise await self._failure_to_start() from None
+        self._has_opened_a_tab = True
+
     def forget(self, storage: Storage | None) -> None:
         """Close the tabs of an earlier login. None of them may be lent."""
         while self._idle:
             self._retire(self._idle.pop())
         if storage:
-            context = storage.context
-            self.connection.send("", "Target.disposeBrowserContext", browserContextId=context)
+            dispose_of(storage.cookies)
 
     def _retire(self, tab: Tab) -> None:
         self._tabs.remove(tab)
@@ -95,9 +137,51 @@ class Browser:
 
     async def check(self) -> None:
         """Raise `BrowserGone` if it is the browser that is at fault, and not just a page."""
+        await self._in_time(self.connection.call("", "Browser.getVersion"), _LONGEST_SILENCE)
+
+    async def _keep_checking(self) -> None:
+        with contextlib.suppress(BrowserGone):
+            while True:
+                await asyncio.sleep(_HEARTBEAT)
+                await self.check()
+
+    async def _in_time(self, work: Awaitable[object], seconds: float) -> None:
+        """Time goes by in beats, so that a stall of our own is not held against the browser."""
+        working, waited = asyncio.ensure_future(work), 0.0
         try:
-            async with asyncio.timeout(_LONGEST_SILENCE):
-                await self.connection.call("", "Browser.getVersion")
-        except TimeoutError:
-            self.connection.close()
-            raise BrowserGone from None
+            while not (await asyncio.wait([working], timeout=_HEARTBEAT))[0]:
+                waited += _HEARTBEAT
+                if waited >= seconds * _crowding():
+                    self.is_wedged = True
+                    self.connection.close()
+                    raise BrowserGone
+            working.result()
+        finally:
+            if not working.cancel():
+                working.exception()  # or asyncio would log it as overlooked
+
+    def refuse_another(self, url: str) -> None:
+        """It has gone. Raise CrawlError if there is no reason to expect more of a new one."""
+        if self.is_wedged and not self._has_rendered:
+            raise CrawlError(
+                f"{self._path} stopped answering at the first page that it was given, {url}. "
+                "Check that the machine has memory to spare, and run the command again. If it "
+                "recurs, name another browser with --browser, or leave the page out with --exclude."
+            )
+
+    async def _failure_to_start(self) -> CrawlError:
+        last_words = await self.close()
+        cause = "It gave no answer." if self.is_wedged else ""
+        sentences = (
+            f"{self._path} did not start as Chromium, Chrome or Edge would.",
+            cause,
+            last_words,
+            "Another browser can be named with --browser.",
+        )
+        return CrawlError(" ".join(filter(None, sentences)))
+
+
+def _crowding() -> float:
+    """How many times as long everything takes just now, since programs wait for a core."""
+    load = os.getloadavg()[0] if hasattr(os, "getloadavg") else 0.0
+    return min(max(1.0, load / usable_cores()), _MOST_CROWDING)

@@ -1,83 +1,138 @@
-"""The crawl's jar is what is sent. A tab gets a copy for its scripts, and gives back their own."""
+"""Keeps the crawl's jar and the browser's cookies in step.
 
-from typing import NamedTuple, Protocol, runtime_checkable
+The browser alone decides which cookies a page's request carries, and which its answer may set. But
+pages themselves are fetched with libcurl's jar, and each tab may have a store of its own. So a tab
+is lent the crawl's cookies before a visit, and what the visit has changed is taken back.
+"""
 
+from collections.abc import Callable
+
+from tornado_crawl.auth.credentials import Credentials
+from tornado_crawl.model.cookies import SetCookie, as_text
+from tornado_crawl.net.jar import Jar
 from tornado_crawl.policy.scope import site_of
-from tornado_crawl.render.tab import Tab
-
-_HIDDEN = "#HttpOnly_"
-
-
-@runtime_checkable
-class Jar(Protocol):
-    """Each cookie is a line of cookies.txt."""
-
-    def cookies(self) -> list[str]: ...
-
-    def add_cookie(self, line: str) -> None: ...
+from tornado_crawl.render.cookie_store import (
+    FROM_BROWSER,
+    TO_BROWSER,
+    Cookie,
+    CookieStore,
+    Key,
+    cookie_of,
+    line_of,
+)
+from tornado_crawl.render.provenance import WITNESS, Provenance, witnesses_for
 
 
-class NoJar:
-    """An archive answers alike whatever the cookies are."""
+class Cookies:
+    def __init__(self, jar: Jar | None, credentials: Credentials, has_session: bool) -> None:
+        """An archive has no jar, as it answers alike whatever the cookies are."""
+        self._jar = jar
+        self._credentials = credentials
+        self._has_session = has_session
+        self._all: dict[Key, Cookie] = {}
+        #: The jar as it was last read.
+        self._lines: dict[str, Key] = {}
+        self._version = -1
 
-    def cookies(self) -> list[str]:
-        return []
+    async def lend(self, store: CookieStore, url: str, to_any_site: bool = False) -> None:
+        """Give a store the cookies that a page at `url` could have a use for."""
+        site = site_of(url)
+        async with store.turn:
+            self._read_jar()
+            wanted = {
+                key: cookie
+                for key, cookie in self._all.items()
+                if to_any_site or cookie.same_site == "None" or cookie.site == site
+            }
+            changes = [store.lent[key].expired() for key in store.lent.keys() - wanted.keys()]
+            changes += [cookie for key, cookie in wanted.items() if store.lent.get(key) != cookie]
+            store.lent = wanted
+            witnesses = witnesses_for(url) if site not in store.witnessed else []
+            if not (changes or witnesses):
+                return
+            for cookie in (*changes, *witnesses):
+                store.put(cookie)
+            store.witnessed.add(site)
+            # Any other difference is a page's doing, and is still to be taken back.
+            names = {WITNESS, *(cookie.name for cookie in changes)}
+            now = await store.read()
+            store.seen = {key: cookie for key, cookie in store.seen.items() if key[0] not in names}
+            store.seen |= {key: cookie for key, cookie in now.items() if key[0] in names}
 
-    def add_cookie(self, line: str) -> None:
-        pass
+    async def take_back(self, store: CookieStore) -> None:
+        """Have the crawl's cookies follow what scripts and answers have done to a store's."""
+        async with store.turn:
+            now = await store.read()
+            if now == store.seen:
+                return
+            self._read_jar()
+            for key in store.seen.keys() - now.keys():
+                if key[0] == WITNESS:  # crowded out
+                    store.witnessed.clear()
+                elif (lent := store.lent.pop(key, None)) and lent == self._all.get(key):
+                    self._write_to_jar(self._all.pop(key).expired())
+            for key, cookie in now.items():
+                if store.seen.get(key) != cookie and cookie.name != WITNESS:
+                    self._all[key] = store.lent[key] = cookie
+                    self._write_to_jar(cookie)
+            store.seen = now
 
+    def to_send(self, store: CookieStore, url: str, provenance: Provenance) -> Callable[[], str]:
+        """Return what gives the Cookie header of a request.
 
-class _Cookie(NamedTuple):
-    domain: str
-    is_wide: str
-    path: str
-    is_secure: str
-    expiry: str
-    name: str
-    value: str
+        The request may wait for the pace while other answers renew the session, so its values are
+        those of the moment that it leaves.
+        """
+        chosen = provenance.cookies
+        if not (self._has_session and provenance.is_own and chosen):
+            return lambda: chosen.translate(FROM_BROWSER)
+        site = site_of(url)
+        keys = {f"{c.name}={c.value}": key for key, c in store.lent.items() if c.site == site}
 
+        def renewed(pair: str) -> str:
+            latest = self._all.get(keys[pair]) if pair in keys else None
+            return f"{latest.name}={latest.value}" if latest else pair
 
-async def lend(jar: Jar, tab: Tab, url: str) -> None:
-    """Give the tab those of the site's cookies that scripts may read."""
-    site, given = site_of(url), []
-    for line in jar.cookies():
-        cookie = _Cookie(*line.split("\t", 6))
-        host = cookie.domain.lstrip(".")
-        is_readable = not line.startswith(_HIDDEN) and f".{host}".endswith(f".{site}")
-        if is_readable and tab.cookies.get(cookie.name) != cookie.value:
-            tab.cookies[cookie.name] = cookie.value
-            is_secure = cookie.is_secure == "TRUE"
-            place = {"url": f"http{'s' * is_secure}://{host}/", "path": cookie.path}
-            if cookie.is_wide == "TRUE":
-                place["domain"] = f".{host}"
-            given.append({"name": cookie.name, "value": cookie.value, "secure": is_secure, **place})
-    for each in given:  # one at a time, since a cookie that is refused would take the others along
-        tab.send("Network.setCookie", **each)
-    if given:
-        await tab.call("Network.getCookies", urls=[url])
+        def header() -> str:
+            self._read_jar()
+            return "; ".join(map(renewed, chosen.split("; "))).translate(FROM_BROWSER)
 
+        return header
 
-def is_readable(tab: Tab, set_cookie: str) -> bool:
-    """Whether a Set-Cookie header is for scripts too. If so, the tab is taken to hold it."""
-    pair, *attributes = (part.strip() for part in set_cookie.split(";"))
-    if "httponly" in map(str.lower, attributes):
-        return False
-    name, _, value = pair.partition("=")
-    tab.cookies[name] = value
-    return True
+    def to_offer(
+        self, store: CookieStore, url: str, provenance: Provenance | None, header: str
+    ) -> bytes | None:
+        """Return a Set-Cookie header as the browser is to have it, unless it is not to.
 
+        The page itself has no `provenance`, since the crawler has fetched it.
+        """
+        text = as_text(header).translate(TO_BROWSER)
+        cookie = SetCookie.parse(text)
+        is_same_site = provenance is None or provenance.is_same_site
+        if provenance is None and self._has_session:
+            # The jar took it when the page was fetched, and may have a newer login's by now.
+            site = site_of(url)
+            if any(each.name == cookie.name and each.site == site for each in self._all.values()):
+                return None
+        if not is_same_site and self._credentials.is_users_cookie(cookie.name, url):
+            return None  # for want of its SameSite we held it back, so a guest's would replace it
+        if provenance and not store.admits(url, provenance, cookie):
+            return None
+        if cookie.is_partitioned and is_same_site and not cookie.same_site:
+            text += "; SameSite="  # DevTools ignores the partition; see `SetCookie.parse`
+        return text.encode()
 
-async def take_back(jar: Jar, tab: Tab, url: str, header: str) -> None:
-    """Put into the jar what scripts have set, if the tab's Cookie `header` shows any such."""
-    pairs = (pair.partition("=") for pair in header.split("; ") if pair)
-    if all(tab.cookies.get(name) == value for name, _, value in pairs):
-        return
-    hidden = {line.split("\t")[5] for line in jar.cookies() if line.startswith(_HIDDEN)}
-    for cookie in (await tab.call("Network.getCookies", urls=[url]))["cookies"]:
-        name, value, domain = cookie["name"], cookie["value"], cookie["domain"]
-        if tab.cookies.get(name) != value and name not in hidden:
-            is_wide, is_secure = str(domain[0] == ".").upper(), str(cookie["secure"]).upper()
-            expiry = str(max(0, int(cookie["expires"])))
-            line = _Cookie(domain, is_wide, cookie["path"], is_secure, expiry, name, value)
-            jar.add_cookie("\t".join(line))
-        tab.cookies[name] = value
+    def _read_jar(self) -> None:
+        if self._jar is None or self._jar.version == self._version:
+            return
+        lines, self._version = set(self._jar.lines()), self._jar.version
+        for line in self._lines.keys() - lines:
+            self._all.pop(self._lines.pop(line), None)
+        for line in lines - self._lines.keys():
+            cookie = cookie_of(line, self._jar.as_set(line))
+            self._all[cookie.key], self._lines[line] = cookie, cookie.key
+
+    def _write_to_jar(self, cookie: Cookie) -> None:
+        # A line has no room for a cookie without a name, or with a tab. The browser still has it.
+        if self._jar and cookie.name and "\t" not in cookie.name + cookie.value + cookie.path:
+            self._jar.add(line_of(cookie), cookie.same_site)

@@ -3,26 +3,31 @@
 import asyncio
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from msgspec.structs import replace
 
-from tornado_crawl.download.gate import Gate, Visitor
+from tornado_crawl.download.archives import NOT_THERE
+from tornado_crawl.download.gate import FromBrowser, Gate
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Load, Response, Task
 from tornado_crawl.policy import retry, urls
 from tornado_crawl.policy.secrets import without_secrets
+from tornado_crawl.render import exchange
+from tornado_crawl.render.exchange import Request
 
 #: For how many seconds another site that gave no answer is not asked again.
 _LEFT_ALONE = 60.0
 _COST_OF_A_FILE = 2 * limits.KIB
+_SET_COOKIE = re.compile(r"\nset-cookie:.*", re.I)
 
 
 class _File:
     """A file that pages share. It arrives even if the first page that asked for it has ended."""
 
-    def __init__(self) -> None:
+    def __init__(self, request: Request) -> None:
+        self.request = request
         self.has_left = asyncio.Event()
         self.response: asyncio.Task[Response]
         self.weight = 0
@@ -34,7 +39,7 @@ class Loader:
         self._retries = job.retries
         self._exclude = [re.compile(pattern) for pattern in job.exclude]
         self._allowed = [re.compile(pattern) for pattern in job.allow_action]
-        self._files: dict[tuple[str, Visitor], _File] = {}
+        self._files: dict[Hashable, _File] = {}
         self._weight = 0
         self._unrecorded: dict[str, Load] = {}
         self._silent_until: dict[str, float] = {}
@@ -42,9 +47,10 @@ class Loader:
         self.long_polls: set[str] = set()
 
     async def fetch(
-        self, task: Task, visitor: Visitor, on_turn: Callable[[], None], is_login: bool = False
+        self, request: Request, on_turn: Callable[[], None], is_login: bool = False
     ) -> Response:
         """`on_turn` is called when the wait for the host's pace is over."""
+        task, is_internal = request.task, request.is_internal
         url, origin = task.url, urls.origin_of(task.url)
         if any(pattern.search(url) for pattern in self._exclude):
             return Response(fault="skipped", error="matches --exclude")
@@ -53,47 +59,62 @@ class Loader:
             is_login or any(pattern.search(url) for pattern in self._allowed)
         ):
             return Response(fault="skipped", error=f"{task.method} needs --allow-action")
-        if self._silent_until.get(origin, 0.0) > time.time():
+        if not is_internal and self._silent_until.get(origin, 0.0) > time.time():
             return Response(fault="passing", error="its host does not answer")
-        may_repeat = visitor == "member" and task.method == "GET"
+        may_repeat = is_internal and task.method == "GET"
+        visitor = FromBrowser(request.provenance.is_own, request.cookies)
         response = await self._gate.fetch(task, visitor, is_login, on_turn)
         for attempt in range(self._retries if may_repeat else 0):
             if retry.is_worth_another_try(response):
                 await asyncio.sleep(retry.back_off(attempt))
                 response = await self._gate.fetch(task, visitor, is_login, on_turn)
-        if visitor != "member" and response.fault == "passing":
+        if response.error == NOT_THERE and exchange.is_preflight(task):
+            return exchange.granted(task)  # an archive holds only the request that was allowed
+        if not is_internal and response.fault == "passing":
             if len(self._silent_until) > limits.ACTIVE_HOSTS:
                 self._silent_until.clear()
             self._silent_until[origin] = time.time() + _LEFT_ALONE
         return response
 
-    async def file(self, task: Task, visitor: Visitor, on_turn: Callable[[], None]) -> Response:
-        key = task.url, visitor
+    async def file(self, request: Request, on_turn: Callable[[], None]) -> Response:
+        key = request.cache_key
         file = self._files.pop(key, None)
         if file is None:
-            file = _File()
-            file.response = asyncio.create_task(self._get(file, task, visitor))
+            file = _File(request)
+            file.response = asyncio.create_task(self._get(file))
         self._files[key] = file  # the latest used comes last
+        is_cached = file.response.done()
         await file.has_left.wait()
         on_turn()
-        return await asyncio.shield(file.response)
+        response = await asyncio.shield(file.response)
+        if any(request.header(name) != file.request.header(name) for name in varies_by(response)):
+            self._drop(file)
+            return await self.file(request, on_turn)
+        if is_cached and response.header("set-cookie"):
+            return replace(response, head=_SET_COOKIE.sub("", response.head), _folded="")
+        return response
 
-    async def _get(self, file: _File, task: Task, visitor: Visitor) -> Response:
+    async def _get(self, file: _File) -> Response:
+        request = file.request
         try:
-            response = await self.fetch(task, visitor, file.has_left.set)
+            response = await self.fetch(request, file.has_left.set)
         finally:
             file.has_left.set()
         if not response.fault:
-            self._unrecorded[task.url] = recorded(task, response)
+            load = recorded(request.task, response, not request.is_internal)
+            self._unrecorded[request.task.url] = load
         if not may_be_kept(response):
-            del self._files[task.url, visitor]
+            self._drop(file)
             return response
         file.weight = _COST_OF_A_FILE + (response.size or 0)
         self._weight += file.weight
         while self._weight > limits.BROWSER_CACHE:
-            oldest = next(key for key, each in self._files.items() if each.weight)
-            self._weight -= self._files.pop(oldest).weight
+            self._drop(next(each for each in self._files.values() if each.weight))
         return response
+
+    def _drop(self, file: _File) -> None:
+        if self._files.get(key := file.request.cache_key) is file:
+            self._weight -= self._files.pop(key).weight
 
     def new_files(self) -> list[Load]:
         """Return the shared files that no page has been recorded with yet."""
@@ -111,11 +132,19 @@ def may_be_kept(response: Response) -> bool:
         not response.fault
         and response.status in (200, 301, 308, 404, 410)
         and "no-store" not in (response.header("cache-control") or "").lower()
+        and "*" not in varies_by(response)
     )
 
 
-def recorded(task: Task, response: Response) -> Load:
+def varies_by(response: Response) -> list[str]:
+    """Return the names of the request headers that a response depends on."""
+    lists = (text for name, text in response.headers() if name.lower() == "vary")
+    return [name.strip().lower() for text in lists for name in text.split(",")]
+
+
+def recorded(task: Task, response: Response, is_external: bool = False) -> Load:
     """Return an exchange without the cookies and tokens that it had."""
     kind = {name: value for name, value in task.headers.items() if name.lower() == "content-type"}
     request = Task(task.url.partition("#")[0], method=task.method, body=task.body, headers=kind)
-    return Load(request, replace(response, head=without_secrets(response.head), _folded=""))
+    response = replace(response, head=without_secrets(response.head), _folded="")
+    return Load(request, response, is_external)

@@ -4,6 +4,11 @@ from msgspec.structs import replace
 
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Rendering, Response, Task, WaitEnding
+from tornado_crawl.parsing.html import Html
+from tornado_crawl.parsing.references import all_references
+from tornado_crawl.policy import urls
+from tornado_crawl.policy.routes import route_of
+from tornado_crawl.policy.scope import site_of
 from tornado_crawl.render.loader import recorded
 from tornado_crawl.render.traffic import Miss, Traffic
 from tornado_crawl.render.visit import View, Visit
@@ -35,7 +40,18 @@ def rendered(
         return failure(response, f"rendered page larger than the limit of {size_limit:,} bytes")
     if not response.content_type.lower().startswith("text/html"):
         response.content_type = "text/html"  # it is no longer written as XML
+    if view.own_html is not None:
+        own = _links_within_site(task.url, replace(view, html=view.own_html))
+        rendering.third_party_links = sorted(_links_within_site(task.url, view) - own)
     return response
+
+
+def _links_within_site(url: str, view: View) -> set[str]:
+    html, site, links = Html(url, view.response), site_of(url), set()
+    for href in {*html.hrefs(), *(href for href, _, _ in all_references(html))}:
+        if (link := urls.normalise(href, html.base, html.encoding)) and site_of(link) == site:
+            links |= {link, link + route_of(href)}
+    return links
 
 
 def failure(response: Response, error: str) -> Response:

@@ -3,11 +3,14 @@
 import asyncio
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import textwrap
+from pathlib import Path
 from typing import Any
 
 from tornado_crawl.job.options import Job
@@ -70,17 +73,35 @@ _FAST = (
     "--disable-renderer-backgrounding",
     "--disable-ipc-flooding-protection",
     "--enable-features=NetworkServiceInProcess2",
-    "--disable-features=RenderDocument,BackForwardCache,PaintHolding,MediaRouter,Translate,"
-    "OptimizationHints,WebRtcHideLocalIpsWithMdns,SpareRendererForSitePerProcess,"
-    "ProcessPerSiteUpToMainFrameThreshold",
 )
-#: The browser wants its pipe as descriptors 3 and 4, and ends when that closes. So even after
-#: `kill -9` of the crawler, this shell is left to remove the profile.
-_SHELL_SCRIPT = """
-"$@" 3<&0 4>&1 </dev/null >log 2>&1
-grep -v crashpad log | tail -n 3 | cut -c -300 >&2
-rm -rf "$0"
+#: The browser heeds only one `--disable-features`.
+_FEATURES_OFF = (
+    *("RenderDocument", "BackForwardCache", "PaintHolding", "MediaRouter", "Translate"),
+    *("OptimizationHints", "WebRtcHideLocalIpsWithMdns", "SpareRendererForSitePerProcess"),
+    "ProcessPerSiteUpToMainFrameThreshold",
+    # The page has been fetched already, and would be shown under another scheme than its own.
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "HttpsFirstModeIncognito"),
+    # In a process of its own, a sandboxed `srcdoc` begins before its timers can be watched.
+    "IsolateSandboxedIframes",
+    # No request outlives its page here, and to provide for that slows each navigation.
+    *("KeepAliveInBrowserMigration", "FetchLaterAPI"),
+)
+#: The browser wants its pipe as descriptors 3 and 4.
+_LAUNCHER = 'exec "$@" 3<&0 4>&1 </dev/null >log 2>&1'
+#: A wedged browser does not notice that its pipe has closed. This shell's input ends when the
+#: crawler does, even by `kill -9`. It is told the browser's process group, and `$0` is the profile.
+_UNDERTAKER = """
+read group; read nothing
+[ -z "$group" ] || kill -KILL "-$group"
+rm -rf "$0" || { sleep 1; rm -rf "$0"; }
 """
+_LONGEST_LOG = 100_000
+_NO_SANDBOX = re.compile(r"No usable sandbox|SUID sandbox|Failed to move to new namespace")
+_SANDBOX_REMEDY = (
+    "It cannot set up its sandbox, because this user may not create user namespaces. "
+    "On Debian, install chromium-sandbox; on Ubuntu, use Google Chrome's own package; in Docker, "
+    "give the container a seccomp profile that allows user namespaces."
+)
 _FOLDERS = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME")
 
 
@@ -110,6 +131,7 @@ def arguments(profile: str, job: Job) -> list[str]:
         *_NO_NETWORK,
         *_QUIET,
         *_FAST,
+        f"--disable-features={','.join(_FEATURES_OFF)}",
     ]
 
 
@@ -124,16 +146,26 @@ class Program:
         if sys.platform == "win32":
             self._process = self._start_on_windows(command)
             return
+        self._undertaker = subprocess.Popen(
+            ["/bin/sh", "-c", _UNDERTAKER, self._profile],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
         self._process = subprocess.Popen(
-            ["/bin/sh", "-c", _SHELL_SCRIPT, self._profile, *command],
+            ["/bin/sh", "-c", _LAUNCHER, "sh", *command],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
             cwd=self._profile,
             # All its files go into the profile. One is a socket, whose path must be short.
             env={**os.environ, **dict.fromkeys(_FOLDERS, self._profile), "TMPDIR": "."},
             start_new_session=True,  # Ctrl-C is for the crawler, which may have pages to finish
         )
+        assert self._undertaker.stdin
+        self._undertaker.stdin.write(b"%d\n" % self._process.pid)
         self.commands, self.answers = self._process.stdin, self._process.stdout
 
     if sys.platform == "win32":
@@ -156,20 +188,31 @@ class Program:
                 )
 
     async def end(self) -> str:
-        """Stop it, and remove its profile. Return its last words, if it had ended by itself."""
-        return await asyncio.shield(asyncio.to_thread(self._end))
+        """Stop it, and remove its profile. Return what its log says of why it may have failed."""
+        return await asyncio.to_thread(self._end)
 
     def _end(self) -> str:
-        process = self._process
+        log = ""
         if sys.platform == "win32":
-            process.kill()
+            self._process.kill()
         else:
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-        last_words = b""
-        if process.stderr:
-            with process.stderr:
-                last_words = process.stderr.read()
+                os.killpg(self._process.pid, signal.SIGKILL)
+            with contextlib.suppress(OSError), Path(self._profile, "log").open("rb") as file:
+                log = file.read(_LONGEST_LOG).decode(errors="replace")
+            with self._undertaker:  # before the browser is reaped, and its number free for another
+                self._undertaker.kill()
+        self._process.wait()
         shutil.rmtree(self._profile, ignore_errors=True)
-        return " ".join(last_words.decode(errors="replace").split())
+        return _last_words(log)
+
+
+def _last_words(log: str) -> str:
+    if _NO_SANDBOX.search(log):
+        return _SANDBOX_REMEDY
+    lines = [line for line in log.splitlines() if line.strip() and "crashpad" not in line]
+    telling = [line for line in lines if "FATAL" in line] or lines
+    if not telling:
+        return ""
+    words = re.sub(r"^\[\S+\] ", "", telling[-1])
+    return f'It said: "{textwrap.shorten(words, 300, placeholder=" ...")}"'

@@ -10,18 +10,22 @@ from tornado_crawl.auth.signin import FormIsAway, Send, failed
 from tornado_crawl.download.gate import Gate
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
+from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Response, Task
+from tornado_crawl.net.client import CurlClient
+from tornado_crawl.parsing.fields import Source
 from tornado_crawl.parsing.html import is_html
-from tornado_crawl.policy import actions, urls
-from tornado_crawl.render import cookies, outcome, signin
+from tornado_crawl.policy import actions
+from tornado_crawl.render import outcome, signin
 from tornado_crawl.render.choice import Chooser, Render
+from tornado_crawl.render.cookies import Cookies
 from tornado_crawl.render.devtools import BrowserGone, Refused
 from tornado_crawl.render.hangs import Hung
 from tornado_crawl.render.loader import Loader
 from tornado_crawl.render.redo import Redo
 from tornado_crawl.render.selectors import Selectors
 from tornado_crawl.render.session import Session
-from tornado_crawl.render.tab import Tab
+from tornado_crawl.render.tab import Tab, Unreadable
 from tornado_crawl.render.tabs import Tabs
 from tornado_crawl.render.traffic import Crashed, Traffic
 from tornado_crawl.render.visit import Visit
@@ -43,8 +47,9 @@ class Renderer:
         self._job = job
         self._gate = gate
         self._login = login
-        self._tabs = Tabs(job)
-        self._jar = gate.source if isinstance(gate.source, cookies.Jar) else cookies.NoJar()
+        self._tabs = Tabs(job, say)
+        jar = gate.source.jar if isinstance(gate.source, CurlClient) else None
+        self._cookies = Cookies(jar, credentials, needs.session)
         self._loader = Loader(job, gate)
         self._wants_images = needs.archive or bool(job.screenshots)
         self._selectors = Selectors.of(job)
@@ -61,7 +66,7 @@ class Renderer:
             self._render = self._session.render
 
     async def render(self, task: Task, response: Response) -> Response:
-        if task.role != "page" or not _is_page(response) or response.rendering:
+        if task.role != "page" or not _is_page(task, response) or response.rendering:
             return response
         response = await self._render(task, response)
         if response.rendering:
@@ -69,13 +74,18 @@ class Renderer:
         return response
 
     async def _in_a_tab(self, task: Task, source: Response) -> Response:
+        if len(source.body or b"") > limits.BROWSER_BODY:
+            most = f"{limits.BROWSER_BODY:,} bytes"
+            return outcome.failure(source, f"page larger than a browser can be given: {most}")
         has_crashed = False
         for _ in range(_MOST_BROWSERS_A_PAGE):
             try:
-                async with self._tabs.lend(urls.origin_of(task.url)) as tab:
+                async with self._tabs.lend(task.url) as tab:
                     return await self._visit(tab, task, source)
             except Hung:
                 return outcome.failure(source, "its script hangs the browser's tab")
+            except Unreadable as error:
+                return outcome.failure(source, f"the browser cannot read it out: {error}")
             except (Crashed, Refused):
                 if has_crashed:
                     return outcome.failure(source, "it crashes the browser's tab")
@@ -88,13 +98,12 @@ class Renderer:
 
     async def _visit(self, tab: Tab, task: Task, source: Response) -> Response:
         job = self._job
-        traffic = Traffic(tab, self._loader, self._jar, task, job.timeout)
+        traffic = Traffic(tab, self._loader, self._cookies, task, job.timeout)
         traffic.document, traffic.wants_images = source, self._wants_images
         visit = Visit(job, traffic, self._selectors.wait_for)
         async with traffic.watching():
             view = await visit.read()
             response = outcome.rendered(task, source, view, visit, traffic, job.parsed_size)
-            await cookies.take_back(self._jar, tab, task.url, view.cookies)
             if job.screenshots and (rendering := response.rendering) and response.body:
                 rendering.screenshot = await visit.picture()
                 if rendering.screenshot is None:
@@ -106,7 +115,7 @@ class Renderer:
         if task.method != "GET" or actions.address_sign(task.url):
             return None
         response = await self._gate.fetch(task)
-        return response if _is_page(response) else None
+        return response if _is_page(task, response) else None
 
     async def _sign_in(
         self, url: str, given: Mapping[str, str], send: Send, login_page: LoginPage, may_be_in: bool
@@ -114,13 +123,15 @@ class Renderer:
         """Takes the place of `auth.signin.sign_in`."""
         page, traffic = Task(url, named=True), None
         try:
-            async with self._tabs.lend_for_login(urls.origin_of(url)) as tab:
-                traffic = signin.LoginTraffic(tab, self._loader, self._jar, page, self._job.timeout)
+            async with self._tabs.lend_for_login(url) as tab:
+                traffic = signin.LoginTraffic(
+                    tab, self._loader, self._cookies, page, self._job.timeout
+                )
                 async with traffic.watching():
                     visit = Visit(self._job, traffic, None)
                     form = await signin.sign_in(visit, traffic, given, may_be_in)
                 self._session.note_login(url, form.response if form else None)
-        except (BrowserGone, Crashed, Refused):
+        except (BrowserGone, Crashed, Refused, Unreadable):
             error = traffic and traffic.landing and traffic.landing[1].error
             cause = error or "the browser could not show it"
             raise failed(f"{without_query(url)}: {cause}", FormIsAway) from None
@@ -134,6 +145,8 @@ class Renderer:
         await self._tabs.close()
 
 
-def _is_page(response: Response) -> bool:
-    is_whole = response.status == 200 and not response.fault
-    return bool(is_whole and response.body and is_html(response))
+def _is_page(task: Task, response: Response) -> bool:
+    """JSON that is sent as HTML is none: a browser would wrap it in markup."""
+    if response.status != 200 or response.fault or not response.body:
+        return False
+    return is_html(response) and not Source(task.url, response, None).is_json

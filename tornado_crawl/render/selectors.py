@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.errors import UsageError
-from tornado_crawl.parsing.fields import checked_selector
+from tornado_crawl.parsing.fields import checked_selector, is_json_selector
 from tornado_crawl.parsing.selectors import Selector
 
 #: Not every id counts, since widgets make up their own on pages that are whole without them.
@@ -24,6 +24,8 @@ class Selectors(NamedTuple):
             raise UsageError("--click must select elements, not their text or an attribute.")
         wait_for = checked_selector("--wait-for", job.wait_for) if job.wait_for else None
         others = filter(None, [job.each, job.logged_in, *job.field.values()])
-        expected = [checked_selector("--field", text) for text in others]
+        expected = [
+            checked_selector("--field", text) for text in others if not is_json_selector(text)
+        ]
         anchors = _ANCHORS if job.check and not job.no_anchors else None
         return cls(wait_for, [wait_for, *expected] if wait_for else expected, anchors)

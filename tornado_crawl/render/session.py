@@ -12,7 +12,6 @@ from tornado_crawl.auth.views import Mark
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Load, Response, Task
 from tornado_crawl.parsing.html import Html
-from tornado_crawl.policy.scope import site_of
 from tornado_crawl.render.choice import Render
 
 _TRIES = 3
@@ -78,8 +77,7 @@ class Session:
             return not self._mark.is_on(task, response)
         loads = response.rendering.loads if response.rendering else []
         return self._asks(task, response) or any(
-            load.response.status == 401 and site_of(load.task.url) == site_of(task.url)
-            for load in loads
+            load.response.status == 401 and not load.is_external for load in loads
         )
 
     def _asks(self, task: Task, response: Response) -> bool:

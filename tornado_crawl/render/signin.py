@@ -1,22 +1,26 @@
 """Fills in and submits a login form in the browser, as a visitor would."""
 
 import asyncio
+import contextlib
 import json
+import re
+from base64 import b64decode
 from collections.abc import Callable, Mapping
 from urllib.parse import quote, quote_plus
 
 from tornado_crawl.auth.login_page import without_query
 from tornado_crawl.auth.signin import FormIsAway, failed, may_receive_password
-from tornado_crawl.download.gate import Visitor
 from tornado_crawl.model.messages import Response, Task
 from tornado_crawl.policy import urls
-from tornado_crawl.render import cookies
 from tornado_crawl.render.devtools import Params
+from tornado_crawl.render.exchange import Request
 from tornado_crawl.render.traffic import Flight, Traffic
 from tornado_crawl.render.visit import View, Visit
 
 #: A form may ask for the name first, and for the password on its next screen.
 _MOST_SCREENS = 4
+_BASIC = re.compile(r"\bBasic ([\w+/=]+)", re.I)
+_CHARSETS = ("utf-8", "latin-1")
 
 
 class LoginTraffic(Traffic):
@@ -30,21 +34,24 @@ class LoginTraffic(Traffic):
 
     async def navigate(self, paused: Params, task: Task, flight: Flight) -> None:
         self.has_begun, self.page = True, task
+        await self.lend_cookies()
         await self.load(paused, task, flight)
 
-    async def fetch(
-        self, task: Task, visitor: Visitor, on_turn: Callable[[], None], is_file: bool
-    ) -> Response:
+    async def fetch(self, request: Request, on_turn: Callable[[], None], is_file: bool) -> Response:
+        task = request.task
         if not may_receive_password(task.url, self.login_url) and self.holds_password(task):
             self.leak = urls.origin_of(task.url)
             return Response(fault="skipped", error="it holds the password")
-        response = await self.loader.fetch(task, visitor, on_turn, is_login=visitor == "member")
+        response = await self.loader.fetch(request, on_turn, is_login=request.is_internal)
         if task is self.page:
             self.landing = task, response
         return response
 
     def holds_password(self, task: Task) -> bool:
         sent = f"{task.url} {task.headers} {task.body.decode(errors='replace')}"
+        for encoded in _BASIC.findall(sent):
+            with contextlib.suppress(ValueError):
+                sent += " ".join(b64decode(encoded).decode(each, "replace") for each in _CHARSETS)
         return any(
             spelling in sent
             for word in self.passwords
@@ -99,7 +106,6 @@ async def sign_in(
     for load in traffic.loads:
         if (load.response.status or 0) >= 400 and traffic.holds_password(load.task):
             raise failed(f"{without_query(load.task.url)} answered HTTP {load.response.status}")
-    await cookies.take_back(traffic.jar, tab, view.url, view.cookies)
     return form
 
 

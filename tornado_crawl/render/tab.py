@@ -1,21 +1,24 @@
-"""A tab and its frames, some of which live in other processes."""
+"""A tab, with its workers and its frames, some of which live in other processes."""
 
 import contextlib
-import json
 from dataclasses import dataclass, field
-from functools import cache, partial
-from importlib.resources import files
+from functools import partial
 from typing import Any, Protocol
 
+from tornado_crawl.render import helper
+from tornado_crawl.render.cookie_store import CookieStore
 from tornado_crawl.render.devtools import Connection, Params, Refused
 
 _WIDTH, _HEIGHT = 1280, 800
 _TALLEST_PICTURE = 16_000
-#: How the functions of `page/` are reached inside a page.
-_HELPER = "window[Symbol.for('tornado-crawl')]"
 _FRAME_CHANGES = frozenset(
     {"Page.frameAttached", "Page.frameNavigated", "Runtime.executionContextCreated"}
+    | {"Page.frameRequestedNavigation"}
 )
+
+
+class Unreadable(Exception):
+    """One of our own functions has failed in the page."""
 
 
 class Watcher(Protocol):
@@ -30,10 +33,9 @@ class Watcher(Protocol):
 class Storage:
     """What tabs share so as to stay logged in: a browser context, and a session storage's copy."""
 
-    context: str
+    cookies: CookieStore
     origin: str = ""
-    session: dict[str, str] = field(default_factory=dict)
-    cookies: dict[str, str] = field(default_factory=dict)
+    session: list[tuple[str, str]] = field(default_factory=list)
 
 
 @dataclass
@@ -51,31 +53,33 @@ class Frame:
 
 
 class Tab:
+    #: It also names the browser context that the tab is in.
+    cookies: CookieStore
+
     def __init__(self, connection: Connection, origin: str, storage: Storage | None) -> None:
         self.connection = connection
         self.origin = origin
         self.storage = storage
-        self.context = storage.context if storage else ""
         #: The tab's own id, which its top frame shares.
         self.id = ""
         #: Parents come before their children.
         self.frames: dict[str, Frame] = {}
         self.frame_changes = 0
+        #: The sessions of the workers that have begun.
+        self.workers: set[str] = set()
         self.watcher: Watcher | None = None
         self.pages = 0
         self.is_spoilt = False
-        #: The cookies that it holds and the crawl knows of, by name.
-        self.cookies: dict[str, str] = storage.cookies if storage else {}
         self._session = self._shown = ""
         self._hidden_window: int | None = None
+        self._sessions: set[str] = set()
         self._sessions_with_frames: set[str] = set()
 
     async def open(self) -> None:
-        if self.id:
-            return
         call = partial(self.connection.call, "")
-        self.context = self.context or await new_context(self.connection)
-        target = await call("Target.createTarget", url="about:blank", browserContextId=self.context)
+        self.cookies = self.storage.cookies if self.storage else await new_context(self.connection)
+        context = self.cookies.context
+        target = await call("Target.createTarget", url="about:blank", browserContextId=context)
         self.id = target["targetId"]
         attached = await call("Target.attachToTarget", targetId=self.id, flatten=True)
         self._session = attached["sessionId"]
@@ -90,17 +94,19 @@ class Tab:
         await self.call("Emulation.setDeviceMetricsOverride", **screen)
         await self.call("Runtime.evaluate", expression="0")  # now all of that has taken effect
 
-    def _watch(self, session: str) -> None:
+    def _watch(self, session: str, is_worker: bool = False) -> None:
+        self._sessions.add(session)
         self.connection.listeners[session] = partial(self._hear, session)
         send = partial(self.connection.send, session)
-        storage = self.storage
-        kept = storage and {"origin": storage.origin, "session": storage.session}
-        send("Page.enable")
         send("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0, maxPostDataSize=0)
-        send(
-            "Page.addScriptToEvaluateOnNewDocument",
-            source=f"(kept => {{ {_page_script()} }})({json.dumps(kept)})",
-        )
+        if is_worker:  # it has no `setTimeout` yet, so the helper must wait for its first script
+            send("Debugger.enable")
+            send("Debugger.setInstrumentationBreakpoint", instrumentation="beforeScriptExecution")
+        else:
+            storage = self.storage
+            kept = {"origin": storage.origin, "session": storage.session} if storage else None
+            send("Page.enable")
+            send("Page.addScriptToEvaluateOnNewDocument", source=helper.for_documents(kept))
         send(
             "Target.setAutoAttach",
             autoAttach=True,
@@ -110,6 +116,12 @@ class Tab:
         )
 
     def _hear(self, session: str, event: str, params: Params) -> None:
+        if not event.startswith("Network."):
+            self._follow(session, event, params)
+        if self.watcher:
+            self.watcher.hear(event, params)
+
+    def _follow(self, session: str, event: str, params: Params) -> None:
         self.frame_changes += event in _FRAME_CHANGES
         if event == "Page.frameAttached":
             self.frames.setdefault(params["frameId"], Frame(params["parentFrameId"], "", session))
@@ -120,7 +132,7 @@ class Tab:
             self.frames.pop(params["frameId"], None)
         elif event == "Page.frameNavigated" and params["frame"]["id"] == self.id:
             self._shown = params["frame"]["url"]
-            self.frames = {self.id: self.frames[self.id]}
+            self.frames, self.workers = {self.id: self.frames[self.id]}, set()
         elif event == "Page.navigatedWithinDocument" and params["frameId"] == self.id:
             self._shown = params["url"]
         elif event == "Runtime.executionContextCreated":
@@ -134,28 +146,31 @@ class Tab:
             self._forget(params["sessionId"])
             if frame := self.frames.get(params.get("targetId", "")):
                 frame.own_session = ""
+        elif event == "Debugger.paused" and session not in self.workers:
+            self.workers.add(session)
+            self.connection.send(session, "Runtime.evaluate", expression=helper.for_workers())
+            self.connection.send(session, "Debugger.disable")
         elif event == "Page.javascriptDialogOpening":
             is_leaving = params["type"] == "beforeunload"
             self.connection.send(session, "Page.handleJavaScriptDialog", accept=is_leaving)
-        elif event.startswith("Inspector.") and session != self._session:
-            return  # a frame has gone, which the page may outlive
-        elif event.startswith("Inspector."):
+        elif event.startswith("Inspector.") and session == self._session:  # a frame may go alone
             self.is_spoilt = True
             self.connection.give_up(session)
-        if self.watcher:
-            self.watcher.hear(event, params)
 
     def _adopt(self, session: str, target: Params) -> None:
         """A frame of another site, or a worker, waits to begin."""
         if frame := self.frames.get(target["targetId"]):
             frame.own_session = session
             self._watch(session)
+        elif target["type"] == "worker":
+            self._watch(session, is_worker=True)
         self.connection.send(session, "Runtime.runIfWaitingForDebugger")
 
     def _forget(self, session: str) -> None:
         self.connection.listeners.pop(session, None)
         self.connection.give_up(session)
-        self._sessions_with_frames.discard(session)
+        for sessions in (self._sessions, self._sessions_with_frames, self.workers):
+            sessions.discard(session)
 
     def send(self, method: str, /, **params: object) -> None:
         self.connection.send(self._session, method, **params)
@@ -182,16 +197,26 @@ class Tab:
     async def run(self, function: str, *arguments: object, frame: Frame | None = None) -> Any:
         """Call one of the helper's functions in a frame, by default the top one."""
         frame = frame or self.frames[self.id]
+        context = {} if frame.own_session else {"contextId": frame.context}
+        return await self._evaluate(frame.session, helper.call(function, arguments), **context)
+
+    async def step_worker(self, session: str) -> bool:
+        """Have a worker run its timers. Return whether it has nothing left to do."""
+        return bool(await self._evaluate(session, helper.call("step", ())))
+
+    async def _evaluate(self, session: str, code: str, **where: object) -> Any:
         reply = await self.connection.call(
-            frame.session,
+            session,
             "Runtime.evaluate",
-            expression=f"{_HELPER}.{function}(...{json.dumps(arguments)})",
+            expression=code,
             awaitPromise=True,
             returnByValue=True,
-            **({"contextId": frame.context} if not frame.own_session else {}),
+            **where,
         )
         if failure := reply.get("exceptionDetails"):
-            raise Refused(failure.get("exception", {}).get("description", "").partition("\n")[0])
+            error = failure.get("exception", {}).get("description", "").partition("\n")[0]
+            # Without the helper, it is between two documents.
+            raise (Refused if helper.NAME in error else Unreadable)(error[:200])
         return reply["result"].get("value")
 
     async def label(self, frame_id: str, parent: Frame) -> None:
@@ -202,7 +227,7 @@ class Tab:
         await call(
             "Runtime.callFunctionOn",
             objectId=element["object"]["objectId"],
-            functionDeclaration=f"function () {{ {_HELPER}.label(this, '{frame_id}') }}",
+            functionDeclaration=f"function () {{ {helper.NAME}.label(this, '{frame_id}') }}",
         )
 
     async def picture(self) -> str:
@@ -215,28 +240,26 @@ class Tab:
 
     def leave(self, has_database: bool) -> None:
         """Stop the page, and remove what the next one would not clear for itself."""
-        self.send("Runtime.evaluate", expression=f"{_HELPER}.stop()")
+        self.send("Runtime.evaluate", expression=helper.call("stop", ()))
         if has_database and not self.storage:
             self.send("Storage.clearDataForOrigin", origin=self.origin, storageTypes="indexeddb")
 
     def close(self) -> None:
-        for session in {frame.session for frame in self.frames.values()}:
+        for session in list(self._sessions):
             self._forget(session)
         if self.storage:
             self.connection.send("", "Target.closeTarget", targetId=self.id)
-        else:
-            self.connection.send("", "Target.disposeBrowserContext", browserContextId=self.context)
+        elif self.id:
+            dispose_of(self.cookies)
 
 
-async def new_context(connection: Connection) -> str:
+async def new_context(connection: Connection) -> CookieStore:
     """Return a private window's worth of cookies and storage, none of which reaches the disk."""
     context = (await connection.call("", "Target.createBrowserContext"))["browserContextId"]
     connection.send("", "Browser.setDownloadBehavior", behavior="deny", browserContextId=context)
-    return str(context)
+    product = (await connection.call("", "Browser.getVersion"))["product"]
+    return CookieStore(connection, context, blocks_third_parties=not product.startswith("Headless"))
 
 
-@cache
-def _page_script() -> str:
-    folder = files(__package__) / "page"
-    parts = ("clock", "work", "confine", "snapshot", "actions", "helper")
-    return "\n".join((folder / f"{part}.js").read_text("utf-8") for part in parts)
+def dispose_of(store: CookieStore) -> None:
+    store.connection.send("", "Target.disposeBrowserContext", browserContextId=store.context)

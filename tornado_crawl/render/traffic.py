@@ -7,21 +7,30 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-from tornado_crawl.download.gate import Visitor
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Load, Response, Task
 from tornado_crawl.policy.filetypes import is_surely_a_file
-from tornado_crawl.render import cookies, exchange
+from tornado_crawl.policy.scope import site_of
+from tornado_crawl.render import exchange
+from tornado_crawl.render.cookies import Cookies
 from tornado_crawl.render.deadline import Deadline
 from tornado_crawl.render.devtools import BrowserGone, Params, Refused
-from tornado_crawl.render.loader import Loader, may_be_kept, recorded
+from tornado_crawl.render.exchange import Request
+from tornado_crawl.render.loader import Loader, may_be_kept, recorded, varies_by
+from tornado_crawl.render.provenance import Provenance
+from tornado_crawl.render.requests import Requests
 from tornado_crawl.render.tab import Tab
 
 _FILES = frozenset({"Script", "Stylesheet", "Image", "Font"})
-_DATA = frozenset({"XHR", "Fetch"})
+_NEEDED = exchange.DATA | {"Script"}
 _NEVER_NEEDED = frozenset({"Media", "Ping", "CSPViolationReport", "Prefetch", "Manifest"})
+_ENDS_OF_NAVIGATION = frozenset(
+    {"Page.frameNavigated", "Page.navigatedWithinDocument"}
+    | {"Page.frameStoppedLoading", "Page.frameDetached"}
+)
 #: A poll gets these pauses before its requests, and then no more answers.
 _POLL_PAUSES = (0.0, 0.0, 0.05, 0.1, 0.2, 0.4, 0.8)
 _CACHE_BUSTER = re.compile(r"\b(?:0\.\d+|\d{10,})\b")
@@ -57,12 +66,12 @@ class Traffic:
         self,
         tab: Tab,
         loader: Loader,
-        jar: cookies.Jar,
+        cookies: Cookies,
         page: Task,
         seconds: float,
     ) -> None:
         self.tab, self.page = tab, page
-        self.loader, self.jar = loader, jar
+        self.loader, self.cookies = loader, cookies
         #: Answers the first request. Any later attempt to leave the page is stopped.
         self.document: Response | None = None
         self.wants_images = False
@@ -80,18 +89,19 @@ class Traffic:
         self._unfinished: set[str] = set()
         self._unawaited: set[str] = set()
         self._unanswered: set[str] = set()
-        self._repeats: Counter[tuple[str, bytes]] = Counter()
+        self._repeats: Counter[tuple[str, str, bytes]] = Counter()
         self._streams: set[str] = set()
-        self._frame_urls: dict[str, str] = {}
+        self._requests = Requests(tab, cookies)
         self._news = asyncio.Event()
         self._failure: BaseException | None = None
 
     @contextlib.asynccontextmanager
     async def watching(self) -> AsyncIterator[None]:
-        await cookies.lend(self.jar, self.tab, self.page.url)
+        await self.lend_cookies()
         self.tab.watcher = self
         try:
             yield
+            await self.cookies.take_back(self.tab.cookies)
         finally:
             self.tab.watcher = None
             for answering in self._flights:
@@ -99,10 +109,16 @@ class Traffic:
             for request in list(self._unanswered):
                 self._refuse({"requestId": request})
 
+    async def lend_cookies(self) -> None:
+        await self.cookies.lend(self.tab.cookies, self.page.url, to_any_site=bool(self.tab.storage))
+
     def hear(self, event: str, params: Params) -> None:
         """These come in order with the page's replies, so no request can slip in between."""
         if event == "Network.requestWillBeSent":
-            if params["request"]["url"].startswith("http") and params["loaderId"]:
+            kind, request = params.get("type"), params["request"]
+            self._requests.note_written(params)
+            # A worker's requests have no loader.
+            if request["url"].startswith("http") and (params["loaderId"] or kind in _NEEDED):
                 self.started += 1
                 self._unfinished.add(params["requestId"])
         elif event in ("Network.loadingFinished", "Network.loadingFailed") or (
@@ -110,6 +126,14 @@ class Traffic:
             event == "Network.responseReceived" and params["type"] in ("Fetch", "Document")
         ):
             self._unfinished.discard(params["requestId"])
+        elif event == "Page.frameRequestedNavigation" and params["frameId"] != self.tab.id:
+            self._unfinished.add(params["frameId"])  # `srcdoc` and `blob:` take no request
+        elif event in _ENDS_OF_NAVIGATION:
+            self._unfinished.discard(params.get("frameId") or params["frame"]["id"])
+        elif event == "Target.attachedToTarget":  # a worker has the id of its script's request
+            self._unfinished.discard(params["targetInfo"]["targetId"])
+        elif event.startswith("Network."):
+            return
         self._news.set()
 
     def requested(self, paused: Params) -> None:
@@ -147,10 +171,17 @@ class Traffic:
         if self.document and not self.has_begun:
             self.has_begun = True
             return self._fulfil(paused, self.document)
+        if self._is_sent_by_third_party(paused, task):
+            return self._refuse(paused)  # or the crawler would go there with its secrets
         # A page that starts a download stays where it is.
         if task.method == "GET" and not (self.wanted_to_leave_for or is_surely_a_file(task.url)):
             self.wanted_to_leave_for = task.url + paused["request"].get("urlFragment", "")
         self._refuse(paused)
+
+    def _is_sent_by_third_party(self, paused: Params, task: Task) -> bool:
+        """Whether it is another site's frame that would take the tab to a page of our site."""
+        is_possible = len(self.tab.frames) > 1 and site_of(task.url) == site_of(self.page.url)
+        return is_possible and self._requests.provenance_of(paused, task, self.page).is_cross_site
 
     async def _hold_stream(self, task: Task, flight: Flight) -> None:
         """Most streams bring only news, so one is read only once, and only if the page needs it."""
@@ -166,7 +197,7 @@ class Traffic:
 
     async def _pace_poll(self, task: Task, flight: Flight) -> bool:
         """Hold a repeated request back, as the page's clock runs fast. Return whether it may go."""
-        key = _CACHE_BUSTER.sub("", task.url), task.body
+        key = task.method, _CACHE_BUSTER.sub("", task.url), task.body
         turn = self._repeats[key]
         self._repeats[key] += 1
         if turn or self.is_expecting or task.url.partition("?")[0] in self.loader.long_polls:
@@ -182,13 +213,10 @@ class Traffic:
         self._repeats.clear()
 
     async def load(self, paused: Params, task: Task, flight: Flight) -> None:
-        kind, frame = paused["resourceType"], paused["frameId"]
-        if kind == "Document":
-            asker = self.tab.frames[frame].parent if frame in self.tab.frames else None
-            self._frame_urls[frame], frame = task.url, asker
-        visitor = exchange.visitor_for(task, self.page, self._frame_urls.get(frame, ""))
-        if visitor == "member" and (header := paused["request"]["headers"].get("Cookie")):
-            await cookies.take_back(self.jar, self.tab, task.url, header)
+        kind, request = (
+            paused["resourceType"],
+            await self._requests.request_of(paused, task, self.page),
+        )
         is_file = kind in _FILES and task.method == "GET"
 
         def on_turn() -> None:
@@ -201,21 +229,23 @@ class Traffic:
             if self.started > 2 * limits.REQUESTS_PER_PAGE:  # each is counted by two events
                 response = Response(fault="skipped", error="the page makes too many requests")
             else:
-                response = await self.fetch(task, visitor, on_turn, is_file)
+                response = await self.fetch(request, on_turn, is_file)
         finally:
             on_turn()
-        if kind in _DATA or kind == "Script":
-            self._note_miss(task, response, visitor == "member")
+        if kind in _NEEDED:
+            self._note_miss(task, response, request.is_internal)
         if response.fault or response.status is None:
             return self._refuse(paused, "Failed")
         if not is_file and task.method != "OPTIONS":
-            self.loads.append(recorded(task, response))
-        self._fulfil(paused, response, is_file and may_be_kept(response))
+            self.loads.append(recorded(task, response, not request.is_internal))
+        # A tab's own cache cannot see that the cookies have changed.
+        is_kept = is_file and may_be_kept(response) and "cookie" not in varies_by(response)
+        self._fulfil(paused, response, is_kept, request.provenance)
+        if response.header("set-cookie"):  # it may renew a session that other requests need
+            await self.cookies.take_back(self.tab.cookies)
 
-    async def fetch(
-        self, task: Task, visitor: Visitor, on_turn: Callable[[], None], is_file: bool
-    ) -> Response:
-        return await (self.loader.file if is_file else self.loader.fetch)(task, visitor, on_turn)
+    async def fetch(self, request: Request, on_turn: Callable[[], None], is_file: bool) -> Response:
+        return await (self.loader.file if is_file else self.loader.fetch)(request, on_turn)
 
     def _note_miss(self, task: Task, response: Response, is_own: bool) -> None:
         status = response.status or 0
@@ -223,12 +253,17 @@ class Traffic:
             cause = response.error or f"HTTP {status}"
             self.misses.append(Miss(task.url, cause, is_own, response.status))
 
-    def _fulfil(self, paused: Params, response: Response, is_kept: bool = False) -> None:
-        headers = [
-            {"name": name, "value": value}
-            for name, value in exchange.headers_of(response, is_kept)
-            if name.lower() != "set-cookie" or cookies.is_readable(self.tab, value)
-        ]
+    def _fulfil(
+        self,
+        paused: Params,
+        response: Response,
+        is_kept: bool = False,
+        provenance: Provenance | None = None,
+    ) -> None:
+        offer = partial(
+            self.cookies.to_offer, self.tab.cookies, paused["request"]["url"], provenance
+        )
+        headers = exchange.header_lines(response, paused["resourceType"], is_kept, offer)
         self._unanswered.discard(paused["requestId"])
         self.tab.connection.send(
             "",
@@ -236,7 +271,7 @@ class Traffic:
             requestId=paused["requestId"],
             responseCode=response.status,
             responsePhrase=exchange.phrase_of(response),
-            responseHeaders=headers,
+            binaryResponseHeaders=b"\0".join(headers),
             body=bytes(response.body or b""),
         )
 
@@ -248,6 +283,10 @@ class Traffic:
         """A refusal would have the page try again, or show an error in place of its content."""
         flight.is_awaited = False
         self._unawaited.add(flight.network_id)
+
+    @property
+    def is_busy(self) -> bool:
+        return any(flight.is_awaited for flight in self._flights.values())
 
     async def quiet(self) -> bool:
         """Wait until the page has all that it asked for. Return False if some is overdue."""

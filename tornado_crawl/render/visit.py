@@ -14,14 +14,18 @@ from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Response, WaitEnding
 from tornado_crawl.parsing.html import Html
 from tornado_crawl.parsing.selectors import Selector
+from tornado_crawl.policy.scope import site_of
 from tornado_crawl.render.devtools import Refused
 from tornado_crawl.render.hangs import unless_hung
+from tornado_crawl.render.tab import Unreadable
 from tornado_crawl.render.traffic import Traffic
 
 #: A page that shows nothing, or only "Loading", may be busy in a way that nothing reveals.
 _LONGEST_BLANK = 2.0
 _LOOK_AGAIN, _LONGEST_PAUSE = 0.05, 0.4
 _LONGEST_PAINTING = 30.0
+#: Seconds for which a worker may compute, or be blocked, before the page is read without it.
+_LONGEST_WORK = 10.0
 #: Fewer texts than this may vanish on any page as it loads more: a counter, a button, "Loading".
 _FEWEST_ROWS = 5
 _TEXT = re.compile(r">([^<>]{4,})<")
@@ -41,9 +45,10 @@ class View(Struct):
     says_not_found: bool
     sockets: list[str]
     uses_database: bool
-    cookies: str
     #: How many milliseconds its clock had been put forward when it first tried to leave.
     left_after: float
+    #: The markup without other sites' frames, if it has any.
+    own_html: str | None = None
 
     @property
     def body(self) -> bytes:
@@ -69,6 +74,7 @@ class Visit:
         self.ending: WaitEnding = "settled"
         #: The requests that were not waited for to their end.
         self.overdue: list[str] = []
+        self._stuck_workers: set[str] = set()
         #: Scrolling or clicking took rows away, as a list does that holds only those in view.
         self.has_lost_rows = False
 
@@ -136,7 +142,7 @@ class Visit:
 
     async def settle(self) -> View:
         """Let every frame run its timers, until that leads to no more requests."""
-        traffic = self._traffic
+        traffic, was_at_rest = self._traffic, False
         while True:
             if not await traffic.quiet():
                 if not await self._can_do_without():
@@ -144,9 +150,31 @@ class Visit:
                     continue
                 self.overdue += traffic.stop_waiting()
             started = traffic.started
-            view = await self._ask_frames("step")
-            if view and traffic.started == started:
+            view = await self._ask_frames("step") if await self._step_workers() else None
+            is_at_rest = view is not None and traffic.started == started
+            # Nothing shows a message to another frame, but a second round gives it time to act.
+            if view and is_at_rest and (was_at_rest or len(self._tab.frames) == 1):
                 return view
+            was_at_rest = is_at_rest
+
+    async def _step_workers(self) -> bool:
+        """Return whether all are at rest. Until then, the page's time limits must not run early."""
+        for session in self._tab.workers - self._stuck_workers:
+            stepping = asyncio.create_task(self._tab.step_worker(session))
+            try:
+                # It may be blocked by a request of its own, as in `importScripts`.
+                while not (await asyncio.wait([stepping], timeout=_LONGEST_WORK))[0]:
+                    if not self._traffic.is_busy:
+                        self._stuck_workers.add(session)
+                        self.overdue.append("its worker")
+                        return False
+                if not stepping.result():
+                    return False
+            except (Refused, Unreadable):  # it has ended
+                continue
+            finally:
+                stepping.cancel()
+        return True
 
     async def _can_do_without(self) -> bool:
         """Whether a request that goes unanswered is for news, rather than for the content."""
@@ -163,15 +191,16 @@ class Visit:
     async def _ask_frames(self, function: str) -> View | None:
         """Return the page with its frames in it, unless one of them is not ready."""
         tab, parts = self._tab, dict[str, Any]()
+        most = self._job.parsed_size + 1
         frames, changes = dict(tab.frames), tab.frame_changes
         for name, frame in list(frames.items())[:0:-1]:
             # A frame that was refused, or may run no script of ours, stays empty.
-            with contextlib.suppress(Refused):
+            with contextlib.suppress(Refused, Unreadable):
                 if frame.parent in frames and (frame.own_session or frame.context):
                     await tab.label(name, frames[frame.parent])
-                    parts[name] = await tab.run(function, frame=frame)
+                    parts[name] = await tab.run(function, most, frame=frame)
         try:
-            parts[tab.id] = await tab.run(function, self._url)
+            parts[tab.id] = await tab.run(function, most, self._url)
         except Refused:  # it is between two documents
             self._traffic.check()
             await asyncio.sleep(_LOOK_AGAIN)
@@ -183,9 +212,13 @@ class Visit:
         if not all(parts.values()) or (tab.frame_changes != changes and len(tab.frames) > 1):
             return None
         view = msgspec.convert(parts.pop(tab.id), View)
+        site, own_html = site_of(self._url), view.html
         for name, part in reversed(parts.items()):
             if (place := f"<!--frame {name}-->") in view.html and part["url"].startswith(_SHOWN):
                 view.html = view.html.replace(place, part["html"], 1)
                 view.size += part["size"]
                 view.is_blank &= part["is_blank"]
+                if part["origin"].startswith("http") and site_of(f"{part['origin']}/") == site:
+                    own_html = own_html.replace(place, part["html"], 1)
+        view.own_html = own_html if own_html != view.html else None
         return view

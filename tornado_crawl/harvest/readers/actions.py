@@ -3,6 +3,7 @@
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model.messages import Record, Result
 from tornado_crawl.parsing import actions
+from tornado_crawl.policy.actions import THIRD_PARTY
 from tornado_crawl.policy.read_only import STRONG_ONLY
 
 
@@ -13,5 +14,7 @@ class Actions(Reader):
         html, notes = document.html, result.notes
         if self.needs.credentials:
             notes.actions = actions.all_signs(html, self.links) if html and result.links else {}
+            if rendering := document.response.rendering:
+                notes.actions |= dict.fromkeys(rendering.third_party_links, THIRD_PARTY)
         elif html and result.links and (signs := actions.strong_signs(html, self.links)):
             notes.actions = {**signs, STRONG_ONLY: ""}

@@ -1,27 +1,30 @@
-// The page's timers, on a clock that can be put forward. It runs by itself like any other.
-"use strict";
+// The timers of a page or a worker, on a clock that can be put forward. It also runs by itself.
 
 const LONGEST_TIMER = 20_000; // a later one is more likely to end a session than to bring content
 const MOST_SKIPPED = 30_000;
 const MOST_IDLE_RUNS = 120; // of one callback, while the page gains nothing
 const MOST_RUNS = 1_000;
+const SHORT_SKIP = 100;
 
 const real = {
-  setTimeout: setTimeout.bind(window),
-  clearTimeout: clearTimeout.bind(window),
-  requestAnimationFrame: requestAnimationFrame.bind(window),
+  setTimeout: setTimeout.bind(scope),
+  clearTimeout: clearTimeout.bind(scope),
+  requestAnimationFrame: scope.requestAnimationFrame?.bind(scope),
   now: performance.now.bind(performance),
+  dateNow: Date.now,
 };
 const timers = new Map();
 const idleRuns = new Map();
+const skips = new List(); // when each was, and how much had been skipped before it
 let skipped = 0, renewedAt = 0, lastId = 0, runs = 0;
-let alarm = 0, alarmAt = Infinity, isStopped = false;
+let alarm = 0, alarmAt = Infinity, isStopped = false, isCleared = false;
 
 const now = () => real.now() + skipped;
+const dateNow = () => real.dateNow() + round(skipped);
 
 function addTimer(callback, delay, call, repeats) {
-  delay = Math.max(+delay || 0, repeats ? 4 : 0);
-  const timer = { id: ++lastId, callback, call, delay, repeats, due: now() + delay };
+  delay = max(+delay || 0, repeats ? 4 : 0);
+  const timer = { id: ++lastId, callback, call, delay, repeats, due: now() + delay, kind: null };
   timers.set(timer.id, timer);
   setAlarm(timer.due);
   return timer.id;
@@ -43,9 +46,9 @@ function ring() {
 
 function earliest(isWanted) {
   let first;
-  for (const timer of timers.values()) {
+  timers.forEach((timer) => {
     if ((!first || timer.due < first.due) && isWanted(timer)) first = timer;
-  }
+  });
   return first;
 }
 
@@ -60,7 +63,9 @@ function fire(timer) {
 }
 
 // A loop makes a new function for each turn, so timers are told apart by their code.
-const kindOf = (timer) => (timer.kind ??= `${timer.delay} ${timer.callback}`);
+const { toString: sourceOf } = native(Function, "toString");
+const codeOf = (callback) => (typeof callback == "function" ? sourceOf(callback) : callback);
+const kindOf = (timer) => (timer.kind ??= `${timer.delay} ${codeOf(timer.callback)}`);
 const idleRunsOf = (timer) => idleRuns.get(kindOf(timer)) ?? 0;
 
 function nextTimer() {
@@ -72,15 +77,24 @@ function nextTimer() {
   );
 }
 
+// A script or an import may be on its way, which only the crawler sees. So it is asked first.
+function mustAskBefore(timer) {
+  isCleared = !isCleared && timer.due - now() > SHORT_SKIP;
+  return isCleared;
+}
+
 // Put the clock forward to a timer, and run it or any that is due before it.
 function skipTo(timer) {
   const turns = idleRunsOf(timer);
   idleRuns.set(kindOf(timer), turns + 1);
   runs++;
+  skips.push({ at: real.now(), before: skipped });
   // An animation gets ever longer frames, so that it ends in few of them.
-  skipped += Math.max(timer.due - now(), timer.delay < 100 ? 2 * turns : 0);
-  const overdue = [...timers.values()].filter((other) => other.due < timer.due);
-  for (const each of [...overdue, timer]) if (timers.has(each.id)) fire(each);
+  skipped += max(timer.due - now(), timer.delay < 100 ? 2 * turns : 0);
+  const due = new List();
+  timers.forEach((other) => other.due < timer.due && due.push(other));
+  due.push(timer);
+  due.forEach((each) => timers.has(each.id) && fire(each));
   alarmAt = Infinity;
   setAlarm(earliest(() => true)?.due ?? Infinity);
 }
@@ -98,24 +112,22 @@ function stopClock() {
 }
 
 const timerFunction = (repeats) => (callback, delay, ...values) => {
-  const call = typeof callback == "function" ? callback : () => (0, eval)(String(callback));
-  return addTimer(callback, delay, () => call.apply(window, values), repeats);
+  const code = typeof callback == "function" ? callback : `${callback}`;
+  const call = () => (typeof code == "function" ? apply(code, scope, values) : evaluate(code));
+  return addTimer(code, delay, call, repeats);
 };
-window.setTimeout = timerFunction(false);
-window.setInterval = timerFunction(true);
-window.requestAnimationFrame = (callback) => addTimer(callback, 16, () => callback(now()));
-window.requestIdleCallback = (callback) =>
-  addTimer(callback, 1, () => {
-    const end = now() + 50;
-    callback({ didTimeout: false, timeRemaining: () => Math.max(0, end - now()) });
-  });
-window.clearTimeout = window.clearInterval = (id) => void timers.delete(+id);
-window.cancelAnimationFrame = window.cancelIdleCallback = window.clearTimeout;
-
-performance.now = now;
-const realDateNow = Date.now;
-Date.now = () => realDateNow() + Math.round(skipped);
-window.Date = Date.prototype.constructor = new Proxy(Date, {
-  construct: (target, values, kind) =>
-    Reflect.construct(target, values.length ? values : [target.now()], kind),
-});
+scope.setTimeout = timerFunction(false);
+scope.setInterval = timerFunction(true);
+scope.clearTimeout = scope.clearInterval = (id) => void timers.delete(+id);
+if (scope.requestAnimationFrame) {
+  scope.requestAnimationFrame = (callback) => addTimer(callback, 16, () => callback(now()));
+  scope.cancelAnimationFrame = scope.clearTimeout;
+}
+if (scope.requestIdleCallback) {
+  scope.requestIdleCallback = (callback) =>
+    addTimer(callback, 1, () => {
+      const end = now() + 50;
+      callback({ didTimeout: false, timeRemaining: () => max(0, end - now()) });
+    });
+  scope.cancelIdleCallback = scope.clearTimeout;
+}

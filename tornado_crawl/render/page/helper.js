@@ -1,60 +1,64 @@
-// What the crawler calls. Only it knows of every request, so it has the page go on step by step.
+// What the crawler calls. `helper.py` joins these files into the body of one function.
+// Only the crawler knows of every request, so it has the page go on step by step.
 
-const SHORT_SKIP = 100, LONG_SKIP = 1_000;
-let fullest, wouldLeaveAt, steps = 0, isCleared = false;
+const LONG_SKIP = 1_000;
+let fullest, wouldLeaveAt, steps = 0;
+const isLoading = () => dom.readyState(document) == "loading";
+// Where a sandbox forbids scripts, ours still run, but no timer or listener is ever called.
+const hasScripts = !matchMedia("(scripting: none)").matches;
 
 // A page that leaves at once is a redirect. One that does so later has been a page until then.
-window.navigation?.addEventListener("navigate", (event) => {
-  if (event.downloadRequest != null) event.preventDefault();
-  else if (!event.destination.sameDocument) wouldLeaveAt ??= skipped;
-});
+if (window.navigation) {
+  const { destination, downloadRequest } = native(NavigateEvent, "destination downloadRequest");
+  const { sameDocument } = native(NavigationDestination, "sameDocument");
+  const { preventDefault } = native(Event, "preventDefault");
+  listen(navigation, "navigate", (event) => {
+    if (downloadRequest(event) != null) preventDefault(event);
+    else if (!sameDocument(destination(event))) wouldLeaveAt ??= skipped;
+  });
+}
 
-// Run timers early, up to one that may have made a request. With none left, return the page.
+// Run timers early, up to one that gives the crawler an errand. With none left, return the page.
 // Otherwise return null, or "draw" if the page can go on only once it is drawn.
-async function step(url) {
+async function step(most, url) {
   const isFirst = !steps++;
-  if (document.readyState != "complete") {
-    await Promise.race([eventOf(window, "load"), sleep(100)]);
+  watchForChanges(document); // a frame keeps its window when its first document comes
+  if (dom.readyState(document) != "complete") {
+    await within(100, (wake) => listen(window, "load", wake, ONCE));
     if (isFirst) return null; // it has made requests meanwhile, so a snapshot would be in vain
   }
   const requestsBefore = requests;
   for (;;) {
-    await calm();
-    if (mustBeDrawn()) {
+    if (!(await calmAndDrawn())) {
       hasAskedToBeDrawn = true;
       return "draw";
     }
-    for (const lazy of document.querySelectorAll("iframe[loading=lazy]")) lazy.loading = "eager";
-    if (requests != requestsBefore) return null;
+    select(document, "iframe[loading=lazy]").forEach((lazy) => dom.setAttribute(lazy, "loading", "eager"));
+    if (await hasErrands(requestsBefore)) return null;
     if (hasGrown()) idleRuns.clear();
     const timer = nextTimer();
-    if (!timer) return document.readyState == "loading" ? null : result(url);
-    const wait = timer.due - now();
-    if (wait > SHORT_SKIP && !isCleared) {
-      isCleared = true; // a script or an import may be on its way, which only the crawler sees
-      return null;
-    }
-    isCleared = false;
-    if (wait > LONG_SKIP) fullest = fuller(snapshot(url));
+    if (!timer) return isLoading() ? null : result(most, url);
+    if (mustAskBefore(timer)) return null;
+    if (timer.due - now() > LONG_SKIP) fullest = fuller(snapshot(most, url));
     skipTo(timer);
   }
 }
 
 // A timer may take content away again, as when it ends a preview.
 const fuller = (page) => (fullest?.size > 2 * page.size && !fullest.is_waiting ? fullest : page);
-const result = (url) => ({ ...fuller(snapshot(url)), left_after: wouldLeaveAt ?? 0 });
+const result = (most, url) => bare({ ...fuller(snapshot(most, url)), left_after: wouldLeaveAt ?? 0 });
 
-Object.defineProperty(window, Symbol.for("tornado-crawl"), {
-  value: Object.freeze({
-    step,
-    result,
-    stop,
-    click,
-    scroll,
-    boxes,
-    fillIn,
-    label: (element, id) => void frameIds.set(element, id),
-    rename: (url) => History.prototype.replaceState.call(history, null, "", url),
-    session: () => [location.origin, { ...sessionStorage }],
-  }),
+const { history } = window, { replaceState } = native(History, "replaceState");
+
+return bare({
+  step: hasScripts ? answering(step) : (most, url) => (isLoading() ? null : result(most, url)),
+  scroll: answering(scroll),
+  fillIn: answering(fillIn),
+  result,
+  stop,
+  click,
+  boxes,
+  session,
+  label: (element, id) => void frameIds.set(element, id),
+  rename: (url) => replaceState(history, null, "", url),
 });

@@ -1,106 +1,119 @@
 // Writes the page out as one document, as it is shown: shadow trees in place, and frames marked.
 
-const shadowRoots = new Map(); // closed ones too
 const frameIds = new Map();
 const WAITING = /^\W*(loading|please wait|chargement|cargando|lädt|laden|загрузка|加载中|読み込み中)\b.{0,20}$/iu;
-
-spy(Element.prototype, "attachShadow", (root, host) => {
-  shadowRoots.set(host, root);
-  watchForChanges(root);
-});
+const { SHOW_TEXT } = NodeFilter;
+const { canParse } = URL, { href: hrefOf } = native(URL, "href");
 
 function findDeclaredRoots(root) {
-  for (const element of root.querySelectorAll("*")) {
-    if (element.shadowRoot) shadowRoots.set(element, element.shadowRoot);
+  select(root, "*").forEach((element) => {
+    const open = dom.shadowRoot(element);
+    if (open) shadowRoots.set(element, open);
     if (shadowRoots.has(element)) findDeclaredRoots(shadowRoots.get(element));
-  }
+  });
 }
 
 function childrenShown(node) {
-  const slotted = node.assignedNodes?.() ?? [];
-  return slotted.length ? slotted : (shadowRoots.get(node) ?? node).childNodes;
+  const slotted = isSlot(node) ? dom.assignedNodes(node) : [];
+  return slotted.length ? listOf(slotted) : listOfNodes(dom.childNodes(shadowRoots.get(node) ?? node));
 }
 
-// The copy is made in a document without a window, where nothing loads or runs.
-function copyInto(parent, node) {
-  const inert = parent.ownerDocument ?? parent;
-  const isSlot = node.localName == "slot" && node.getRootNode() != document;
-  const copy = isSlot ? parent : parent.appendChild(inert.importNode(node, node.localName == "template"));
-  for (const child of childrenShown(node)) copyInto(copy, child);
-  if (frameIds.has(node) && node.offsetWidth > 1) {
-    parent.append(inert.createComment(`frame ${frameIds.get(node)}`));
+// The copy is made in `inert`, a document without a window, where nothing loads or runs.
+function copyInto(inert, parent, node) {
+  const isTemplate = isHtml(node) && dom.localName(node) == "template";
+  const isReplaced = isSlot(node) && dom.getRootNode(node) != document;
+  const copy = isReplaced ? parent : dom.appendChild(parent, dom.importNode(inert, node, isTemplate));
+  if (!isTemplate) childrenShown(node).forEach((child) => copyInto(inert, copy, child));
+  if (frameIds.has(node) && dom.offsetWidth(node) > 1) {
+    dom.appendChild(parent, dom.createComment(inert, `frame ${frameIds.get(node)}`));
   }
 }
 
 function copyOfPage() {
-  const inert = document.implementation.createHTMLDocument();
-  inert.documentElement.remove();
-  if (shadowRoots.size || frameIds.size) copyInto(inert, document.documentElement);
-  else inert.append(inert.importNode(document.documentElement, true));
-  for (const fallback of inert.querySelectorAll("noscript")) fallback.remove();
+  const inert = dom.createHTMLDocument(dom.implementation(document));
+  const page = dom.documentElement(document);
+  if (!page) return inert;
+  dom.remove(dom.documentElement(inert));
+  if (shadowRoots.size || frameIds.size) copyInto(inert, inert, page);
+  else dom.appendChild(inert, dom.importNode(inert, page, true));
+  select(dom.documentElement(inert), "noscript").forEach((fallback) => dom.remove(fallback));
   return inert;
 }
 
-// A frame's part is put into its parent's page, where its relative links would lead astray.
+// A frame's part is put into its parent's page, where its relative links would lead astray, and
+// what it says of itself would be taken as said of the page.
 function asPart(copy) {
-  for (const name of ["href", "src"]) {
-    for (const element of copy.querySelectorAll(`[${name}]`)) {
-      const value = element.getAttribute(name);
-      if (URL.canParse(value, document.baseURI)) {
-        element.setAttribute(name, new URL(value, document.baseURI));
-      }
-    }
-  }
-  const part = copy.createElement("div");
-  part.dataset.frame = location.href;
-  part.append(...(copy.body?.childNodes ?? []));
+  const base = dom.baseURI(document), body = dom.body(copy);
+  const makeAbsolute = (name) =>
+    // Trusted Types may forbid a change to the address of anything that runs.
+    select(copy, `[${name}]:not(script, embed)`).forEach((element) => {
+      const value = dom.getAttribute(element, name);
+      if (canParse(value, base)) dom.setAttribute(element, name, hrefOf(new URL(value, base)));
+    });
+  select(copy, "base, meta[name], meta[http-equiv]").forEach((order) => dom.remove(order));
+  makeAbsolute("href");
+  makeAbsolute("src");
+  const part = dom.createElement(copy, "div");
+  dom.setAttribute(part, "data-frame", location.href);
+  if (body) listOfNodes(dom.childNodes(body)).forEach((child) => dom.appendChild(part, child));
   return part;
+}
+
+// A script has changed the address, against which the page's links are now read.
+function keepBase(copy, url) {
+  const pathOf = (address) => exec(/^[^#]*/, address)[0], head = dom.head(copy);
+  if (!head || pathOf(location.href) == pathOf(url) || select(copy, "base[href]").length) return;
+  const base = dom.createElement(copy, "base");
+  dom.setAttribute(base, "href", location.href);
+  dom.insertBefore(head, base, dom.firstChild(head));
 }
 
 // This cuts the tree up.
 function textOf(root) {
-  const texts = [];
-  for (const code of root.querySelectorAll("script, style")) code.remove();
-  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
-  for (let node; (node = walker.nextNode()); ) {
-    const text = node.data.trim();
+  const texts = new List();
+  if (!root) return texts;
+  select(root, "script, style").forEach((code) => dom.remove(code));
+  const walker = dom.createTreeWalker(document, root, SHOW_TEXT);
+  for (let node; (node = dom.nextNode(walker)); ) {
+    const text = trim(dom.nodeValue(node));
     if (text) texts.push({ text, node });
   }
   return texts;
 }
 
+const isIn = (node, selector) => dom.closest(dom.parentElement(node), selector) != null;
+const lengthOf = (texts) => texts.reduce((size, { text }) => size + text.length, 0);
+
 // A manual may well have a link to "Loading data", or a sentence that begins so.
 const saysWait = ({ text, node }) =>
-  WAITING.test(text) && !/\p{L}\s.*\p{L}\.$/u.test(text) && !node.parentNode.closest("a, code, pre");
+  test(WAITING, text) && !test(/\p{L}\s.*\p{L}\.$/u, text) && !isIn(node, "a, code, pre");
 
 // Apart from its menus, which may have a heading of their own, such a page says little else.
 function saysNotFound(texts) {
   const NOT_FOUND = /^404\b|not found/i;
-  if (!texts.some(({ text }) => NOT_FOUND.test(text))) return false;
-  const own = texts.filter(({ node }) => !node.parentNode.closest("nav, aside, footer, button"));
-  const heading = own.find(({ node }) => node.parentNode.closest("h1, h2")) ?? own.at(-1);
-  return NOT_FOUND.test(heading?.text) && own.map(({ text }) => text).join("").length < 500;
+  if (!texts.some(({ text }) => test(NOT_FOUND, text))) return false;
+  const own = texts.filter(({ node }) => !isIn(node, "nav, aside, footer, button"));
+  const heading = own.find(({ node }) => isIn(node, "h1, h2")) ?? own.at(-1);
+  return test(NOT_FOUND, heading?.text) && lengthOf(own) < 500;
 }
 
-function snapshot(url) {
+// Only the top frame is given its `url`. Markup beyond `most` characters is of no use.
+function snapshot(most, url) {
   findDeclaredRoots(document);
   const copy = copyOfPage();
-  const pathOf = (address) => address.split("#")[0];
-  if (url && pathOf(location.href) != pathOf(url) && !copy.querySelector("base[href]")) {
-    copy.head?.prepend(Object.assign(copy.createElement("base"), { href: location.href }));
-  }
-  const whole = url ? copy.documentElement : asPart(copy);
-  const html = (url ? "<!DOCTYPE html>" : "") + whole.outerHTML;
-  const texts = textOf(url ? (copy.body ?? copy.createElement("body")) : whole);
-  return {
-    html,
+  if (url) keepBase(copy, url);
+  const whole = url ? dom.documentElement(copy) : asPart(copy);
+  const html = (url ? "<!DOCTYPE html>" : "") + dom.outerHTML(whole);
+  const texts = textOf(url ? dom.body(copy) : whole);
+  return bare({
+    html: slice(html, 0, most),
     url: location.href,
-    size: texts.reduce((size, { text }) => size + text.length, 0),
+    origin,
+    size: lengthOf(texts),
     is_blank: texts.every(saysWait),
     is_waiting: texts.some(saysWait),
     says_not_found: saysNotFound(texts),
-    sockets: [...wanted],
+    sockets,
     uses_database: usesDatabase,
-    cookies: window.origin == "null" ? "" : document.cookie,
-  };
+  });
 }

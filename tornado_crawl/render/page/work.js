@@ -1,124 +1,118 @@
-// Notices the work that a page has under way, other than its timers and its requests.
+// Notices the work that a page or a worker has under way, other than its timers.
 
-const LONGEST_WORK = 3_000; // a worker need not answer, nor a stream end
+const LONGEST_WORK = 3_000; // a stream need not end
+const MOST_MESSAGES = 500; // nor a conversation with a worker
+const LONGEST_WORKER_START = 100; // in steps
+const HELLO = "tornado-crawl: this worker has begun";
+
 const work = new Set();
-let stirs = 0, requests = 0, hasChanged = true, needsFrame = false, usesObservers = false;
-let largest = 0;
+const startingWorkers = new Map(); // each with the steps that have waited for it
+let stirs = 0, requests = 0, messages = 0, onWorkDone;
+let hasWorkers = false, hasStirredWorker = false;
 
-const Promise = window.Promise; // some frameworks put their own in its place
 const postTask = scheduler.postTask.bind(scheduler);
-const postToPort = MessagePort.prototype.postMessage;
-const channel = new MessageChannel();
-const sleep = (time) => new Promise((wake) => real.setTimeout(wake, time));
+const { port1: inbox, port2: outbox } = new MessageChannel();
+const { postMessage: postToPort } = native(MessagePort, "postMessage");
+const { data: dataOf } = native(MessageEvent, "data");
+const { stopImmediatePropagation } = native(scope.Event, "stopImmediatePropagation");
+const ONCE = bare({ once: true }), BACKGROUND = bare({ priority: "background" });
+inbox.start();
 
-// Have `after(result, object, values)` called whenever a method has been.
-function spy(owner, name, after) {
-  if (!owner?.[name]) return;
-  owner[name] = new Proxy(owner[name], {
-    apply(method, object, values) {
-      const result = Reflect.apply(method, object, values);
-      after(result, object, values);
-      return result;
-    },
+// Wait until `begin` has called the function that it is given, or for so many real milliseconds.
+const within = (time, begin) =>
+  new Promise((wake) => {
+    const timer = real.setTimeout(wake, time);
+    begin(() => wake(real.clearTimeout(timer)));
   });
+
+// Note that some work has begun. Return the function that ends it.
+function beginWork() {
+  const end = () => {
+    if (work.delete(end)) stirs++;
+    if (!work.size) onWorkDone?.();
+  };
+  work.add(end);
+  return end;
 }
 
-function track(promise) {
-  const done = () => work.delete(ended) && stirs++;
-  const ended = Promise.race([promise, sleep(LONGEST_WORK)]).then(done, done);
-  work.add(ended);
+async function track(promise) {
+  const end = beginWork();
+  try {
+    await promise;
+  } catch {} // that is for the page to handle
+  end();
 }
 
-const eventOf = (target, ...names) =>
-  new Promise((heard) => names.forEach((n) => target.addEventListener(n, heard, { once: true })));
+function trackUntil(target, success, failure) {
+  const end = beginWork();
+  listen(target, success, end);
+  listen(target, failure, end);
+}
 
 for (const [owner, names] of [
   [Response.prototype, "json text arrayBuffer blob formData"],
   [Blob.prototype, "text arrayBuffer"],
   [ReadableStreamDefaultReader.prototype, "read"],
   [WebAssembly, "compile instantiate compileStreaming instantiateStreaming"],
-  [window.SubtleCrypto?.prototype, "digest decrypt encrypt importKey deriveKey sign verify"],
-  [window.CacheStorage?.prototype, "open match"],
-  [window.Cache?.prototype, "match put"],
+  [scope.SubtleCrypto?.prototype, "digest decrypt encrypt importKey deriveKey sign verify"],
+  [scope.CacheStorage?.prototype, "open match"],
+  [scope.Cache?.prototype, "match put"],
+  [scope.CookieStore?.prototype, "get getAll set delete"],
   [Scheduler.prototype, "postTask"],
-  [HTMLImageElement.prototype, "decode"],
+  [scope.HTMLImageElement?.prototype, "decode"],
 ]) {
   for (const name of names.split(" ")) spy(owner, name, track);
 }
-spy(Worker.prototype, "postMessage", (_, worker) => track(eventOf(worker, "message", "error")));
-window.Worker = new Proxy(Worker, {
-  construct(target, values, kind) {
-    const worker = Reflect.construct(target, values, kind);
-    track(Promise.race([eventOf(worker, "message", "error"), sleep(LONGEST_WORK / 3)]));
-    return worker;
-  },
-});
-spy(Element.prototype, "animate", (animation) => {
-  if (animation.effect.getComputedTiming().endTime > LONGEST_TIMER) return;
-  addTimer(null, animation.effect.getComputedTiming().endTime, () => {
-    if (animation.playState == "running") animation.finish();
-    needsFrame ||= !!animation.onfinish;
+spy(IDBFactory.prototype, "open", (request) => trackUntil(request, "success", "error"));
+spy(IDBDatabase.prototype, "transaction", (change) => trackUntil(change, "complete", "abort"));
+spy(FileReader.prototype, "readAsText", (_, reader) => trackUntil(reader, "load", "loadend"));
+spy(scope, "fetch", () => requests++);
+spy(XMLHttpRequest.prototype, "send", () => requests++);
+
+// The crawler steps each worker as it does the page, so neither has to guess when the other is done.
+function noteMessage() {
+  stirs++; // React renders in slices, each begun by a message
+  if (hasWorkers && messages++ < MOST_MESSAGES) hasStirredWorker = true;
+}
+spy(MessagePort.prototype, "postMessage", noteMessage);
+spy(BroadcastChannel.prototype, "postMessage", noteMessage);
+spy(scope.Worker?.prototype, "postMessage", noteMessage);
+spy(scope.Worker?.prototype, "terminate", (_, worker) => startingWorkers.delete(worker));
+spyOnNew("Worker", (worker) => {
+  const hasBegun = () => startingWorkers.delete(worker) && noteMessage();
+  hasWorkers = true;
+  startingWorkers.set(worker, 0);
+  listen(worker, "error", hasBegun);
+  listen(worker, "message", (event) => {
+    if (dataOf(event) !== HELLO) return;
+    stopImmediatePropagation(event);
+    hasBegun();
   });
 });
-spy(IDBFactory.prototype, "open", (request) => track(eventOf(request, "success", "error")));
-spy(IDBDatabase.prototype, "transaction", (t) => track(eventOf(t, "complete", "abort")));
-spy(FileReader.prototype, "readAsText", (_, reader) => track(eventOf(reader, "loadend")));
-spy(MessagePort.prototype, "postMessage", () => stirs++); // React renders in such slices
-spy(window, "fetch", () => requests++);
-spy(XMLHttpRequest.prototype, "send", () => requests++);
-for (const observer of [IntersectionObserver, ResizeObserver]) {
-  spy(observer.prototype, "observe", () => (needsFrame = usesObservers = true));
-}
 
-const changes = new MutationObserver(() => {
-  stirs++;
-  hasChanged = true;
-});
-const watchForChanges = (root) =>
-  changes.observe(root, { subtree: true, childList: true, characterData: true });
-watchForChanges(document);
-
-// The tab is not drawn until there is a need, but the page must not take itself for hidden.
-const isHidden = Object.getOwnPropertyDescriptor(Document.prototype, "hidden").get.bind(document);
-let hasAskedToBeDrawn = false;
-Object.defineProperties(Document.prototype, {
-  hidden: { get: () => false },
-  visibilityState: { get: () => "visible" },
-  hasFocus: { value: () => true },
-});
-const mustBeDrawn = () => needsFrame && !hasAskedToBeDrawn && isHidden();
-
-// Observers and scroll events are served only when the browser draws.
-async function frame() {
-  needsFrame = false;
-  await Promise.race([new Promise(real.requestAnimationFrame), sleep(250)]);
-}
-
-// Wait until the page has nothing left to do but its timers. One that never rests is left to it.
+// Wait until there is nothing left to do but timers. A page that never rests is left to it.
 async function calm() {
-  for (let round = 0; round < 200; round++) {
+  for (let turn = 0; turn < 200; turn++) {
     const before = stirs;
-    if (work.size) await Promise.all(work);
-    if (mustBeDrawn()) return;
-    if (needsFrame) await frame();
+    if (work.size) await within(LONGEST_WORK, (wake) => (onWorkDone = wake));
+    if (stirs == before) work.clear();
     await new Promise((heard) => {
-      channel.port1.onmessage = heard;
-      postToPort.call(channel.port2, 0);
+      listen(inbox, "message", () => heard(), ONCE);
+      postToPort(outbox, 0);
     });
-    await Promise.race([postTask(() => {}, { priority: "background" }), sleep(50)]);
-    if (stirs == before && !work.size && !needsFrame) return;
+    await within(50, (wake) => postTask(wake, BACKGROUND));
+    if (stirs == before && !work.size) return;
   }
 }
 
-// Whether the page is larger than it ever was. Digits do not count, or a clock would.
-function hasGrown() {
-  if (!hasChanged) return false;
-  hasChanged = false;
-  let size = 0;
-  for (const root of [document.documentElement, ...shadowRoots.values()]) {
-    size += root.querySelectorAll("*").length + root.textContent.replace(/\d+/g, "").length;
-  }
-  if (size <= largest) return false;
-  largest = size;
-  return true;
+// Whether the crawler must see to a request or a worker before any time may pass here.
+async function hasErrands(requestsBefore) {
+  startingWorkers.forEach((steps, worker) => {
+    if (steps < LONGEST_WORKER_START) startingWorkers.set(worker, steps + 1);
+    else startingWorkers.delete(worker);
+  });
+  if (startingWorkers.size) await within(20, () => {});
+  const hasAny = requests != requestsBefore || hasStirredWorker || startingWorkers.size > 0;
+  hasStirredWorker = false;
+  return hasAny;
 }
