@@ -9,6 +9,7 @@ from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
 from tornado_crawl.model.cores import usable_cores
 from tornado_crawl.model.errors import CrawlError
+from tornado_crawl.policy.urls import origin_of
 from tornado_crawl.render.devtools import BrowserGone, Connection, Params, Refused, connect
 from tornado_crawl.render.program import Program
 from tornado_crawl.render.tab import Storage, Tab, dispose_of
@@ -27,6 +28,7 @@ class Browser:
         self._tabs: set[Tab] = set()
         self._idle: list[Tab] = []
         self._has_opened_a_tab = self._has_rendered = False
+        self._first_url = ""
         #: It was still running, but answered no more.
         self.is_wedged = False
         self._heartbeat: asyncio.Task[None] | None = None
@@ -91,11 +93,12 @@ class Browser:
             self.connection.send("", "Fetch.failRequest", requestId=request, errorReason="Aborted")
 
     @contextlib.asynccontextmanager
-    async def tab(self, origin: str, storage: Storage | None) -> AsyncIterator[Tab]:
-        """Lend a tab, if possible one that has shown `origin`, whose scripts it has compiled.
+    async def tab(self, url: str, storage: Storage | None) -> AsyncIterator[Tab]:
+        """Lend a tab, if possible one that has shown the same origin, and compiled its scripts.
 
         Without a `storage` to share, the tab has one of its own, emptied for each page.
         """
+        origin, self._first_url = origin_of(url), self._first_url or url
         tab = next((t for t in self._idle if (t.origin, t.storage) == (origin, storage)), None)
         if tab:
             self._idle.remove(tab)
@@ -108,7 +111,8 @@ class Browser:
             if not tab.id:
                 await self._open(tab)
             yield tab
-            is_sound, self._has_rendered = not tab.is_spoilt, True
+            is_sound = not tab.is_spoilt
+            self._has_rendered |= is_sound
         finally:
             if is_sound and tab.pages < limits.PAGES_PER_TAB:
                 self._idle.append(tab)
@@ -160,11 +164,11 @@ class Browser:
             if not working.cancel():
                 working.exception()  # or asyncio would log it as overlooked
 
-    def refuse_another(self, url: str) -> None:
+    def refuse_another(self) -> None:
         """It has gone. Raise CrawlError if there is no reason to expect more of a new one."""
         if self.is_wedged and not self._has_rendered:
             raise CrawlError(
-                f"{self._path} stopped answering at the first page that it was given, {url}. "
+                f"{self._path} stopped answering at its first page, {self._first_url}. "
                 "Check that the machine has memory to spare, and run the command again. If it "
                 "recurs, name another browser with --browser, or leave the page out with --exclude."
             )

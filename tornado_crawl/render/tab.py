@@ -78,8 +78,9 @@ class Tab:
     async def open(self) -> None:
         call = partial(self.connection.call, "")
         self.cookies = self.storage.cookies if self.storage else await new_context(self.connection)
-        context = self.cookies.context
-        target = await call("Target.createTarget", url="about:blank", browserContextId=context)
+        # In a window that it shared, a tab would be hidden by the others and give no picture.
+        place = {"browserContextId": self.cookies.context, "newWindow": True}
+        target = await call("Target.createTarget", url="about:blank", **place)
         self.id = target["targetId"]
         attached = await call("Target.attachToTarget", targetId=self.id, flatten=True)
         self._session = attached["sessionId"]

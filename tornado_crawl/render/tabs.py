@@ -9,7 +9,6 @@ from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
 from tornado_crawl.model.cores import usable_cores
 from tornado_crawl.model.errors import CrawlError
-from tornado_crawl.policy.urls import origin_of
 from tornado_crawl.render.browser import Browser
 from tornado_crawl.render.devtools import BrowserGone, Refused
 from tornado_crawl.render.hangs import Hung
@@ -58,6 +57,9 @@ class Tabs:
                 kept = await tab.run("session")
                 self._storage.origin, self._storage.session = kept["origin"], kept["session"]
                 tab.is_spoilt = True  # it was set up before there was a session to copy
+        except BrowserGone:
+            browser.refuse_another()
+            raise
         finally:
             self._visits.release()
 
@@ -69,6 +71,7 @@ class Tabs:
     async def _running_browser(self) -> Browser:
         async with self._starting:
             if self._browser and not self._browser.connection.is_open:
+                self._browser.refuse_another()
                 if self._browser.is_wedged:
                     self._say("The browser stopped answering; starting another.")
                 await self._browser.close()
@@ -92,12 +95,8 @@ class Tabs:
 async def _checked_tab(browser: Browser, url: str, storage: Storage | None) -> AsyncIterator[Tab]:
     """Blame no page for what was the browser's fault."""
     try:
-        try:
-            async with browser.tab(origin_of(url), storage) as tab:
-                yield tab
-        except (Crashed, Hung, Refused):
-            await browser.check()
-            raise
-    except BrowserGone:
-        browser.refuse_another(url)
+        async with browser.tab(url, storage) as tab:
+            yield tab
+    except (Crashed, Hung, Refused):
+        await browser.check()
         raise

@@ -87,7 +87,7 @@ spyOnNew("Worker", (worker) => {
     if (dataOf(event) !== HELLO) return;
     stopImmediatePropagation(event);
     hasBegun();
-  });
+  }, true); // ahead of any listener of the page's
 });
 
 // Wait until there is nothing left to do but timers. A page that never rests is left to it.
