@@ -59,6 +59,18 @@ def test_a_script_that_the_member_has_loaded_is_not_handed_to_a_third_party(site
     assert brought(site, "/me.js") == [("id=ada", "Bearer secret"), (None, None)]
 
 
+def test_nor_to_the_sites_own_frame_inside_a_third_partys_or_back(sites):
+    site, other = sites
+    me = "<script src=/me.js></script>"
+    site.routes["/widget"] = f"{me}<h2 id=h></h2><script>h.append(who)</script>"
+    other.routes["/"] = f"<iframe src={site.url}widget></iframe>"
+    member = shell(f"show(`<h1>${{who}}</h1><iframe src={other.url}></iframe>`)", me)
+    site.routes |= {"/a": member, "/b": member, "/me.js": who}
+    fields = {"h1": "h1", "h2": "h2"}
+    records = render(site, "/a", "/b", field=fields, workers=1, **SECRETS, **OPTIONS)
+    assert [record.fields for record in records.values()] == [{"h1": "id=ada", "h2": "null"}] * 2
+
+
 def test_what_only_a_third_partys_frame_refers_to_is_not_fetched_with_credentials(sites):
     site, other = sites
     breaking_out = "document.body.append(new Comment('--></div><a href=/smuggled>'))"

@@ -163,6 +163,9 @@ class Tab:
         if frame := self.frames.get(target["targetId"]):
             frame.own_session = session
             self._watch(session)
+            if (parent := self.frames.get(frame.parent or "")) and parent.session != self._session:
+                # It may be of the page's site, and share the cache that holds a member's files.
+                self.connection.send(session, "Network.setCacheDisabled", cacheDisabled=True)
         elif target["type"] == "worker":
             self._watch(session, is_worker=True)
         self.connection.send(session, "Runtime.runIfWaitingForDebugger")

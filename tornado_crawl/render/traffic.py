@@ -238,14 +238,18 @@ class Traffic:
             return self._refuse(paused, "Failed")
         if not is_file and task.method != "OPTIONS":
             self.loads.append(recorded(task, response, not request.is_internal))
-        # A tab's own cache cannot see that the cookies have changed.
-        is_kept = is_file and may_be_kept(response) and "cookie" not in varies_by(response)
+        is_kept = is_file and self._tab_may_keep(request, response)
         self._fulfil(paused, response, is_kept, request.provenance)
         if response.header("set-cookie"):  # it may renew a session that other requests need
             await self.cookies.take_back(self.tab.cookies)
 
     async def fetch(self, request: Request, on_turn: Callable[[], None], is_file: bool) -> Response:
         return await (self.loader.file if is_file else self.loader.fetch)(request, on_turn)
+
+    def _tab_may_keep(self, request: Request, response: Response) -> bool:
+        """Its own cache knows nothing of cookies, and would show a member a guest's file."""
+        is_guests = not request.is_internal and site_of(request.task.url) == site_of(self.page.url)
+        return may_be_kept(response) and not is_guests and "cookie" not in varies_by(response)
 
     def _note_miss(self, task: Task, response: Response, is_own: bool) -> None:
         status = response.status or 0
