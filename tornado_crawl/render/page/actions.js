@@ -81,6 +81,7 @@ async function scrollThrough(box) {
     top += stride;
     dom.scrollTo(box, bare({ top, behavior: "instant" }));
     await frame();
+    await afterTasks(); // or an observer is told of two moves at once, and many read only the first
   } while (top < end);
 }
 

@@ -90,17 +90,22 @@ spyOnNew("Worker", (worker) => {
   }, true); // ahead of any listener of the page's
 });
 
+// Wait until the tasks that are queued now have run.
+async function afterTasks() {
+  await new Promise((heard) => {
+    listen(inbox, "message", () => heard(), ONCE);
+    postToPort(outbox, 0);
+  });
+  await within(50, (wake) => postTask(wake, BACKGROUND));
+}
+
 // Wait until there is nothing left to do but timers. A page that never rests is left to it.
 async function calm() {
   for (let turn = 0; turn < 200; turn++) {
     const before = stirs;
     if (work.size) await within(LONGEST_WORK, (wake) => (onWorkDone = wake));
     if (stirs == before) work.clear();
-    await new Promise((heard) => {
-      listen(inbox, "message", () => heard(), ONCE);
-      postToPort(outbox, 0);
-    });
-    await within(50, (wake) => postTask(wake, BACKGROUND));
+    await afterTasks();
     if (stirs == before && !work.size) return;
   }
 }
