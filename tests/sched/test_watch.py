@@ -350,7 +350,7 @@ def test_the_command_runs_a_script_as_python_would(command, tmp_path):
     process = command("sys.exit(3)", "script.py", "-n", "5", *files, "--", "--svg")
     output, report = process.communicate()
     assert (process.returncode, output) == (3, "__main__ ['-n', '5', '--svg'] SIG_IGN\n")
-    assert "main |#" in report
+    assert re.search(r"main \|\.*#", report)  # on a busy machine, it first waits for its turn
     for text in report, (tmp_path / "a.html").read_text():
         assert "script.py, line 7: time.sleep(0.1)" in text
     assert "time.sleep(0.1)" in (tmp_path / "a.svg").read_text()

@@ -13,8 +13,11 @@ from tornado_crawl import crawl
 
 #: More cases would have more cookies than Chromium keeps for a site.
 _BATCH = 14
-#: The browser, and how the crawl has its session: by a header alone, a file or a form.
-_SETUPS = list(itertools.product(["chromium-headless-shell", "chromium"], ["", "file", "form"]))
+_SHELL, _WHOLE = "chromium-headless-shell", "chromium"
+#: The browser, and how the crawl has its session: by a header alone, a file or a form. The sample
+#: takes the first three, and its last batch is short, since a whole browser is slow.
+_SETUPS = [(_SHELL, "file"), (_SHELL, "form"), (_WHOLE, "")]
+_SETUPS += [(_SHELL, ""), (_WHOLE, "file"), (_WHOLE, "form")]
 _MANUAL = Path(__file__).parents[3] / "docs/rendering.md"
 
 
@@ -22,8 +25,9 @@ def pytest_generate_tests(metafunc):
     chosen = cases.matrix() if metafunc.config.getoption("--whole-matrix") else cases.sample()
     chosen.sort(key=lambda case: case.how == "image")  # only their batches need pictures
     batches = [chosen[start : start + _BATCH] for start in range(0, len(chosen), _BATCH)]
-    setups = itertools.cycle([_SETUPS[n] for n in (0, 5, 1, 2, 3, 4)])
-    rows = [(batch, *setup) for batch, setup in zip(batches, setups, strict=False)]
+    rows = [
+        (batch, *setup) for batch, setup in zip(batches, itertools.cycle(_SETUPS), strict=False)
+    ]
     ids = [f"{batch[0].number}-{program}-{session}" for batch, program, session in rows]
     metafunc.parametrize(("batch", "program", "session"), rows, ids=ids)
 
