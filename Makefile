@@ -14,7 +14,8 @@ test: .venv/has-test
 	$(BIN)/python -m compileall -q tornado_crawl greenlet_sched
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n $(JOBS) $(ARGS)
 
-# Every generated page, in plain Chromium and through the crawler. `make test` has a sample.
+# Every generated page, in plain Chromium and through the crawler: about 25 minutes on two cores.
+# `make test` has a sample.
 oracle: .venv/has-test
 	$(BIN)/python -m pytest -n 3 tests/render/oracle --whole-matrix $(ARGS)
 

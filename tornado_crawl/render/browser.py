@@ -170,7 +170,7 @@ class Browser:
             raise CrawlError(
                 f"{self._path} stopped answering at its first page, {self._first_url}. "
                 "Check that the machine has memory to spare, and run the command again. If it "
-                "recurs, name another browser with --browser, or leave the page out with --exclude."
+                "recurs, name another browser with --browser, or start afresh with --exclude."
             )
 
     async def _failure_to_start(self) -> CrawlError:

@@ -96,13 +96,15 @@ function boxFor(name) {
   return all.find((box) => has(box, "name")) ?? all.find(isKnownAs);
 }
 
+const nameOf = (box) => dom.getAttribute(box, "name") || dom.getAttribute(box, "id") || typeOf(box);
+
 function boxes(names) {
   const shown = findAll("input").filter((box) => controlOf(box) && isUsable(box));
   const found = listOf(names).filter(boxFor), body = dom.body(document);
   return bare({
     found,
     passwords: found.filter((name) => typeOf(boxFor(name)) == "password"),
-    all: shown.map((box) => dom.getAttribute(box, "name") || dom.getAttribute(box, "id") || typeOf(box)),
+    all: shown.map(nameOf),
     asks_password: shown.some((box) => typeOf(box) == "password"),
     offers_logout: !!body && test(/(log|sign) ?out/i, dom.innerText(body)),
   });

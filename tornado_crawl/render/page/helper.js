@@ -33,7 +33,8 @@ async function step(most, url) {
       hasAskedToBeDrawn = true;
       return "draw";
     }
-    select(document, "iframe[loading=lazy]").forEach((lazy) => dom.setAttribute(lazy, "loading", "eager"));
+    const lazyFrames = select(document, "iframe[loading=lazy]");
+    lazyFrames.forEach((lazy) => dom.setAttribute(lazy, "loading", "eager"));
     if (await hasErrands(requestsBefore)) return null;
     if (hasGrown()) idleRuns.clear();
     const timer = nextTimer();
