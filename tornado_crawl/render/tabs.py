@@ -22,7 +22,8 @@ class Tabs:
         self._say = say
         self._path = find_browser(job.browser)
         self._job = job
-        self._most = min(max(4, 2 * usable_cores()), limits.TABS)
+        # Tabs spend about half of their time waiting, so this many keep the cores busy.
+        self._most = min(max(4, 2 * usable_cores() + 1), limits.TABS)
         self._places = asyncio.Semaphore(self._most)
         self._starting = asyncio.Lock()
         self._visits = Traffic()
