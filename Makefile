@@ -3,7 +3,7 @@ PYTHON ?= python3
 JOBS ?= 6
 BIN := .venv/bin
 
-.PHONY: run test oracle lint bench tutorials
+.PHONY: run test test-long oracle lint bench tutorials
 
 run: .venv/has-crawler
 	$(BIN)/python -m tornado_crawl --workers 100 $(ARGS)
@@ -12,7 +12,10 @@ run: .venv/has-crawler
 # with the bytecode ready, so it is kept even where the environment says not to.
 test: .venv/has-test
 	$(BIN)/python -m compileall -q tornado_crawl greenlet_sched
-	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n $(JOBS) $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n $(JOBS) -m "not long" $(ARGS)
+
+test-long: .venv/has-test
+	$(BIN)/python -m pytest -m long $(ARGS)
 
 # Every generated page, in plain Chromium and through the crawler: about 25 minutes on two cores.
 # `make test` has a sample.
