@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from tornado_crawl.model.cookies import HTTP_ONLY
+from tornado_crawl.model.cookies import HTTP_ONLY, SetCookie
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.patterns import regex
 from tornado_crawl.policy import urls
@@ -61,11 +61,9 @@ def why_unsent(cookies: list[str], origins: Iterable[str]) -> str | None:
     """Return a notice if no cookie is for any of these origins' hosts."""
     hosts = {urls.hostname_of(origin + "/") for origin in origins}
     domains = set()
-    for domain, is_wide, *_ in (
-        line.removeprefix(HTTP_ONLY).lower().split("\t") for line in cookies
-    ):
-        name = domain.lstrip(".")
-        if name in hosts or (is_wide == "true" and any(h.endswith(f".{name}") for h in hosts)):
+    for line in cookies:
+        name, is_wide = SetCookie.of_line(line).domain, line.split("\t")[1] == "TRUE"
+        if name in hosts or (is_wide and any(h.endswith(f".{name}") for h in hosts)):
             return None
         domains.add(name)
     if not (hosts and domains):

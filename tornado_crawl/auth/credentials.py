@@ -9,7 +9,7 @@ from tornado_crawl.auth.cookies import read_cookies
 from tornado_crawl.job import values
 from tornado_crawl.job.options import Job
 from tornado_crawl.job.starts import Starts, checked_url
-from tornado_crawl.model.cookies import HTTP_ONLY
+from tornado_crawl.model.cookies import SetCookie
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.patterns import regex
 from tornado_crawl.net.headers import header_lines
@@ -72,7 +72,7 @@ class Credentials:
         if self.login_url:
             self._named.add(urls.hostname_of(self.login_url))
         # A long list of sites does not mean that we have a session with each.
-        sites = {line.removeprefix(HTTP_ONLY).partition("\t")[0].lower() for line in self.cookies}
+        sites = {SetCookie.of_line(line).domain for line in self.cookies}
         sites |= self._named if job.input is None or len(starts.origins) == 1 else set()
         sites |= {urls.hostname_of(self.login_url)} if self.login_url else set()
         self._sites = {site.lstrip(".").removeprefix("www.") for site in sites}

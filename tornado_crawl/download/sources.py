@@ -62,6 +62,7 @@ def open_source(
         client_cert=job.client_cert and os.fspath(job.client_cert),
         may_identify=credentials.is_named,
         cookies=credentials.cookies,
+        serves_browser=job.renders,
         say=say,
     )
     assert isinstance(client, CurlClient)

@@ -48,10 +48,14 @@ class CurlClient(AsyncHTTPClient):
         client_cert: str | None = None,
         may_identify: Callable[[str], bool] = lambda url: True,
         cookies: Iterable[str] = (),
+        serves_browser: bool = False,
         max_body_size: int = 100 * limits.MIB,
         say: Callable[[str], None] = _log.warning,
     ) -> None:
-        """`may_identify` says whether the host of a URL may be shown the `client_cert`."""
+        """`may_identify` says whether the host of a URL may be shown the `client_cert`.
+
+        If it `serves_browser`, its jar also notes the attributes that libcurl has no use for.
+        """
         ours = {"follow_redirects": False, "connect_timeout": None, "request_timeout": None}
         super().initialize(ours | (defaults or {}))
         self._loop: asyncio.AbstractEventLoop = self.io_loop.asyncio_loop  # type: ignore[attr-defined]
@@ -62,7 +66,7 @@ class CurlClient(AsyncHTTPClient):
         self._authorities = Authorities(ca_file, say)
         #: Idle transfers, by whether they use the cookie jar and the client certificate.
         self._spare: defaultdict[tuple[bool, bool], list[Transfer]] = defaultdict(list)
-        self.jar = Jar(say)
+        self.jar, self._serves_browser = Jar(say), serves_browser
         for cookie in cookies:
             self.jar.add(cookie)
 
@@ -116,7 +120,7 @@ class CurlClient(AsyncHTTPClient):
             transfer.prepare(url, method, body, headers, intake, guarded)
             response = await self._runner.run(transfer)
             if with_cookies:
-                if response.header("set-cookie"):
+                if self._serves_browser and response.header("set-cookie"):
                     self.jar.note(url, response)
                 if transfer.curl.getinfo(pycurl.REQUEST_SIZE) > self.jar.long_request:
                     self.jar.look_for_overflow(url)

@@ -98,8 +98,8 @@ class Jar:
     def _cookies_for(self, host: str, path: str, is_secure: bool) -> list[str]:
         cookies = []
         for line in self.lines():
-            domain, is_wide, folder, needs_tls, _, name, value = line.split("\t", 6)
-            domain = domain.removeprefix(HTTP_ONLY).lstrip(".").lower()
+            _, is_wide, folder, needs_tls, _, name, value = line.split("\t", 6)
+            domain = SetCookie.of_line(line).domain
             if (
                 (host == domain or (is_wide == "TRUE" and host.endswith(f".{domain}")))
                 and f"{path}/".startswith(f"{folder.rstrip('/')}/")

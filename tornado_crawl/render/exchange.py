@@ -100,7 +100,7 @@ def phrase_of(response: Response) -> str:
     return given[1] if given else responses.get(response.status or 0, "Unknown")
 
 
-def header_lines(
+def response_lines(
     response: Response, kind: str, is_kept: bool, offer_cookie: Callable[[str], bytes | None]
 ) -> list[bytes]:
     """The tab holds on to a file that `is_kept`, and so to the code that it has compiled."""

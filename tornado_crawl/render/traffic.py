@@ -267,7 +267,7 @@ class Traffic:
         offer = partial(
             self.cookies.to_offer, self.tab.cookies, paused["request"]["url"], provenance
         )
-        headers = exchange.header_lines(response, paused["resourceType"], is_kept, offer)
+        headers = exchange.response_lines(response, paused["resourceType"], is_kept, offer)
         self._unanswered.discard(paused["requestId"])
         self.tab.connection.send(
             "",

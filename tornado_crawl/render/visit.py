@@ -194,7 +194,7 @@ class Visit:
         most = self._job.parsed_size + 1
         frames, changes = dict(tab.frames), tab.frame_changes
         for name, frame in list(frames.items())[:0:-1]:
-            # A frame that was refused, or may run no script of ours, stays empty.
+            # A frame that was refused, or cannot be read, stays empty.
             with contextlib.suppress(Refused, Unreadable):
                 if frame.parent in frames and (frame.own_session or frame.context):
                     await tab.label(name, frames[frame.parent])
