@@ -1,0 +1,44 @@
+"""Stands in for Chromium. It loads a page's script and data through the crawler's own loader."""
+
+import json
+import re
+from types import SimpleNamespace
+
+from tornado_crawl.model.messages import Task
+from tornado_crawl.render import outcome
+from tornado_crawl.render.exchange import Request
+from tornado_crawl.render.loader import recorded
+from tornado_crawl.render.provenance import Provenance
+from tornado_crawl.render.traffic import Miss
+from tornado_crawl.render.visit import View
+
+
+class Browser:
+    def __init__(self, loader, client):
+        self._loader, self._client = loader, client
+
+    async def visit(self, task, source):
+        html, origin = source.body.decode(), task.url[: task.url.index("/", 8)]
+        traffic = SimpleNamespace(loads=[], misses=[], wanted_to_leave_for=None)
+        if "/app.js" in html:
+            script = await self._load(f"{origin}/app.js", "Script", traffic)
+            data = re.search('data-from="(.*?)"', html)[1]
+            if data and (script.body or b"").startswith(b"show"):
+                answer = await self._load(origin + data, "Fetch", traffic)
+                if (answer.body or b"").startswith(b"{"):
+                    price = json.loads(answer.body)["price"]
+                    html = html.replace("Today: ", f"Today: <b class=price>{price}</b>")
+        view = View(html, task.url, len(html), False, False, False, [], False, 0.0)
+        visit = SimpleNamespace(ending="settled", has_lost_rows=False, overdue=[])
+        return outcome.rendered(task, source, view, visit, traffic, size_limit=10**6)
+
+    async def _load(self, url, kind, traffic):
+        task, own = Task(url, role="load", named=True), Provenance(is_same_site=True, is_own=True)
+        request = Request(task, own, lambda: self._client.cookie, is_internal=True)
+        load = self._loader.file if kind == "Script" else self._loader.fetch
+        response = await load(request, lambda: None)
+        if response.fault or response.status >= 400:
+            traffic.misses.append(Miss(url, f"HTTP {response.status}", True, response.status))
+        if kind != "Script" and not response.fault:
+            traffic.loads.append(recorded(task, response))
+        return response

@@ -1,0 +1,80 @@
+"""Reads a crawl's outputs into a form in which two crawls can be compared, and compares them."""
+
+import csv
+import json
+import re
+from pathlib import Path
+
+#: The first is a time. The others tell which of the pages that link to a page came first.
+_BY_TIME_OR_ORDER = ("elapsed", "referrer", "depth")
+_WARC_RESPONSE = re.compile(
+    rb"WARC-Type: response\r\n.*?WARC-Target-URI: (\S+)\r\nWARC-Payload-Digest: (\S+)", re.S
+)
+
+
+def timeless(record):
+    return {name: value for name, value in record.items() if name not in _BY_TIME_OR_ORDER}
+
+
+def records_in(folder):
+    return [json.loads(line) for line in (folder / "out.jsonl").read_text().splitlines()]
+
+
+def read_outputs(folder):
+    """Return all that the outputs hold, under names that say where."""
+    found = {}
+    records = records_in(folder)
+    for record in records:
+        found.setdefault(f"the record of {record['url']}", []).append(timeless(record))
+    rows = [row for record in records for row in record.get("items") or ()]
+    found["the rows of the listing, in order"] = rows
+    if (folder / "out.csv").exists():
+        with open(folder / "out.csv", encoding="utf-8-sig", newline="") as file:
+            for row in csv.DictReader(file):
+                found.setdefault(f"the CSV rows of {row['url']}", []).append(timeless(row))
+    if (folder / "out.warc").exists():
+        for url, digest in _WARC_RESPONSE.findall((folder / "out.warc").read_bytes()):
+            found.setdefault(f"the captures of {url.decode()}", set()).add(digest)
+    for name in ("markdown", "saved", "mirror"):
+        for path in (folder / name).rglob("[!.]*"):
+            if path.is_file():
+                found[f"the file {path.relative_to(folder)}"] = _content(path)
+    return found
+
+
+def _content(path: Path):
+    lines = [line for line in path.read_text().splitlines() if not line.startswith("time:")]
+    return sorted(lines) if path.name.startswith("llms") else lines
+
+
+def differences(expected, found):
+    for name in sorted(expected.keys() | found.keys()):
+        if expected.get(name) != found.get(name):
+            yield f"{name}\n    should be {expected.get(name)}\n    but is    {found.get(name)}"
+
+
+def untruths(folder, site):
+    """Yield what the records say that is not so on the site."""
+    records = {record["url"].removeprefix(site.origin): record for record in records_in(folder)}
+    for path, record in records.items():
+        page, price = site.pages.get(path), record["fields"].get("price")
+        if page and record["title"] != page.title:
+            yield f"{path} is not titled {record['title']!r}"
+        if (
+            page
+            and page.data
+            and price != str(json.loads(site.answer(page.data, True).body)["price"])
+        ):
+            yield f"the script of {path} does not show the price {price}"
+        if price and int(price) > 1000:
+            yield f"{path} has a guest's price"
+        if referrer := (record["referrer"] or "").removeprefix(site.origin):
+            answer = site.answer(referrer, is_member=True)
+            if referrer not in records or not (
+                answer.location == path
+                or f'"{path}"' in answer.body
+                or record["url"] in answer.body
+            ):
+                yield f"{path} has the referrer {referrer}, which does not lead to it"
+    for path in site.pages.keys() - records.keys() if "/" in records else ():
+        yield f"{path} has no record"

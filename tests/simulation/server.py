@@ -1,0 +1,164 @@
+"""The site's server, with its faults and its log, and a client of it that has no socket."""
+
+import asyncio
+import re
+from collections import Counter
+from zlib import crc32
+
+from tests.simulation.faults import Hiccup, Overload
+from tests.simulation.site import Answer, is_an_order
+from tornado_crawl.model.messages import Response
+
+_RETRY_AFTER = 2
+
+
+class Server:
+    def __init__(self, site, options, chance, trace, faults=(), slowest=0.0):
+        """`options` are the job's, from which the server knows what pace to expect."""
+        self.site, self.faults, self.trace = site, faults, trace
+        self._options, self._chance, self._slowest = options, chance, slowest
+        self.sessions = set()
+        self.requests = self.requests_of_session = self.working = 0
+        self.failures = Counter()
+        #: What the crawler has done that it never may.
+        self.offences = []
+        self._in_flight = Counter()
+        self.note_new_run()
+
+    def note_new_run(self):
+        self.pages_served = 0
+        #: The links that this run has been shown, is to follow, and has not asked for.
+        self.unasked = set()
+        self._asked = getattr(self, "_asked", set())
+        self._not_before = Counter()
+
+    def end_faults(self, kind=object):
+        for fault in self.faults:
+            fault.has_ended |= isinstance(fault, kind) and (
+                kind is object or fault.began is not None
+            )
+
+    async def serve(self, url, method, headers):
+        """Return an answer and its header lines. The answer is made the moment that it is asked."""
+        loop, origin = asyncio.get_running_loop(), url[: url.index("/", 8)]
+        path = url.removeprefix(origin)
+        self._judge(origin, path, loop.time())
+        self.requests += 1
+        fault, answer = self._faulty(path, loop.time()) if origin == self.site.origin else (0, 0)
+        is_member = headers.get("cookie") in self.sessions
+        lines = []
+        if not fault:
+            answer = self._truthful(path, method, headers, is_member, lines)
+        elif answer.status == 429:
+            lines.append(f"Retry-After: {_RETRY_AFTER}")
+        who = "member" if is_member else "guest" if self.site.membership else ""
+        self.trace(
+            f"{method} {url} {who} -> {answer.status} {type(fault).__name__ if fault else ''}"
+        )
+        self._in_flight[origin] += 1
+        self.working += not fault
+        try:
+            await asyncio.sleep(0.001 + self._slowest * self._chance.random() ** 3)
+        finally:
+            self._in_flight[origin] -= 1
+            self.working -= not fault
+        if answer.status == 429:
+            self._not_before[origin] = max(self._not_before[origin], loop.time() + _RETRY_AFTER)
+        return answer, lines
+
+    def _judge(self, origin, path, now):
+        options, is_loopback = self._options, origin == "http://localhost"
+        most = options.get("per_host") or (float("inf") if is_loopback else 8)
+        if self._in_flight[origin] >= most:
+            self.offences.append(f"more than {most} requests at once, with {path}")
+        if now < self._not_before[origin] - 0.001:
+            self.offences.append(f"{path} came {self._not_before[origin] - now:.3f} s too soon")
+        if is_an_order(path) or path.startswith("/private/"):
+            self.offences.append(f"{path} was requested")
+        knows_rules = path != "/robots.txt" and origin in self._rules_known
+        gap = max(options.get("delay", 0), self.site.crawl_delay * knows_rules)
+        self._not_before[origin] = max(self._not_before[origin], now + gap * knows_rules)
+
+    @property
+    def _rules_known(self):
+        return self._asked if self.pages_served else ()
+
+    def _faulty(self, path, now):
+        for fault in self.faults:
+            if fault.began is None and not fault.has_ended:
+                if self.requests < fault.at or not fault.may_begin(self, path):
+                    continue
+                fault.began = now
+                self.trace(f"{fault} begins")
+            if not fault.is_over(now) and (answer := fault.answer(self, path)):
+                self.failures[path] += isinstance(fault, Hiccup | Overload) or fault.has_ended
+                self.unasked.discard(path)
+                return fault, answer
+        return None, None
+
+    def _truthful(self, path, method, headers, is_member, lines):
+        if method == "POST":
+            self.sessions.add(session := f"session={self.requests}")
+            self.requests_of_session = 0
+            lines.append(f"Set-Cookie: {session}")
+            return Answer(303, location="/")
+        answer = self.site.answer(path, is_member)
+        self.requests_of_session += is_member
+        if path == "/robots.txt":
+            self._asked |= {self.site.origin, self.site.image_origin}
+        elif is_member or not self.site.membership:
+            self._note_links(path, answer)
+        if self.site.has_etags and answer.status == 200:
+            lines.append(f"ETag: {(etag := str(crc32(answer.body.encode())))}")
+            if headers.get("if-none-match") == etag:
+                return Answer(304)
+        return answer
+
+    def _note_links(self, path, answer):
+        self.pages_served += answer.status == 200 and path in self.site.pages
+        self._asked.add(path)
+        if "follow" in self._options:
+            found = re.findall(r'</i> <a href="([^"]+)', answer.body)
+        else:
+            found = (
+                re.findall(r'href="([^"]+)', answer.body) if "field" not in self._options else []
+            )
+        self.unasked |= {link for link in found if link in self.site.pages}
+        self.unasked -= self._asked
+
+
+class Client:
+    """A `Source`, as libcurl is one. Its cookies end with its process."""
+
+    def __init__(self, server):
+        self._server = server
+        self.cookie = ""
+        self.is_dead = False
+
+    async def send(self, url, method, body, headers, intake, guarded, *, with_cookies, **_):
+        if self.is_dead:
+            await asyncio.Future()
+        pairs = (line.decode().partition(":") for line in headers)
+        sent = {name.lower(): value.strip() for name, _, value in pairs}
+        if with_cookies:
+            sent["cookie"] = self.cookie
+        now = asyncio.get_running_loop().now
+        response = Response(started=now(), sent_at=now())
+        answer, lines = await self._server.serve(url, method, sent)
+        response.elapsed = now() - response.started
+        if not answer.status:
+            response.fault, response.error = "passing", "connection refused"
+            return response
+        lines.append(f"Content-Type: {answer.kind}")
+        if answer.location:
+            lines.append(f"Location: {answer.location}")
+        response.status, response.content_type = answer.status, answer.kind
+        response.head = "\r\n".join([f"HTTP/1.1 {answer.status} X", *lines, "", ""])
+        response.size = len(answer.body)
+        if intake.limit_for(response):
+            response.body = answer.body.encode()
+        self.cookie = response.header("set-cookie") or self.cookie
+        return response
+
+    def close(self):
+        pass

@@ -1,0 +1,125 @@
+"""One seed's trial: a crawl with faults and stops must come to the same as one without."""
+
+import asyncio
+import os
+import tempfile
+import traceback
+from pathlib import Path
+from random import Random
+
+from tests.simulation import blind_spots
+from tests.simulation.faults import Outage, Wall, pick_faults
+from tests.simulation.local import LocalCrawl
+from tests.simulation.loop import Stuck, VirtualLoop
+from tests.simulation.outputs import differences, read_outputs, records_in, timeless, untruths
+from tests.simulation.scenario import Scenario
+from tests.simulation.server import Server
+
+#: A file system in memory, where there is one.
+_SCRATCH = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+
+
+class Trial:
+    def __init__(self, seed, new_crawl=None):
+        """`new_crawl` makes the crawl that is tried, if that is to be a cluster's."""
+        self.scenario = Scenario(seed, in_a_cluster=bool(new_crawl))
+        self._new_crawl = new_crawl or LocalCrawl
+        self.lines, self.problems = [], []
+
+    def run(self):
+        """Return what went wrong."""
+        with (
+            tempfile.TemporaryDirectory(prefix="simulation-", dir=_SCRATCH) as scratch,
+            asyncio.Runner(loop_factory=VirtualLoop) as runner,
+        ):
+            try:
+                runner.run(self._both_crawls(Path(scratch)))
+            except (Exception, Stuck):
+                self.problems.append(traceback.format_exc())
+        return self.problems
+
+    def _trace(self, line):
+        self.lines.append(f"{asyncio.get_running_loop().time():9.3f}  {line}")
+
+    async def _both_crawls(self, scratch):
+        scenario = self.scenario
+        for name in ("calm", "troubled"):
+            (scratch / name).mkdir()
+        calm = LocalCrawl(scratch / "calm", lambda line: None)
+        troubled = self._new_crawl(scratch / "troubled", self._trace)
+        for day, site in enumerate(scenario.sites):
+            options = scenario.options | ({"refresh": True} if day else {})
+            server = Server(site, options, Random(0), lambda line: None)
+            status = await calm.command(options | {"workers": 1}, server, Random(0))
+            assert status == 0, f"the undisturbed crawl exits {status}"
+            self.problems += (f"undisturbed: {line}" for line in untruths(calm.folder, site))
+            self._trace(f"The job is {options | scenario.pace}")
+            if await self._to_the_end(troubled, site, options | scenario.pace, calm, server):
+                self.problems += untruths(troubled.folder, site)
+                self.problems += differences(
+                    read_outputs(calm.folder), read_outputs(troubled.folder)
+                )
+                self._compare_summaries(calm.summary, troubled.summary)
+            if self.problems:
+                return
+
+    async def _to_the_end(self, crawl, site, options, calm, calm_server):
+        """Repeat the command until it exits 0. Return whether it ever does."""
+        scenario, chance = self.scenario, self.scenario.chance
+        faults = pick_faults(chance, site, scenario.has_scripts, calm_server.requests)
+        stops = scenario.pick_stops(calm.commits)
+        server = Server(site, options, chance, self._trace, faults, scenario.slowest)
+        streamed = {}
+        for number, stop in enumerate([*stops, None, None]):
+            if number > len(stops):
+                server.end_faults()
+            self._trace(f"Run {number + 1} begins")
+            server.note_new_run()
+            status = await crawl.command(options, server, chance, stop)
+            self._trace(f"Run {number + 1} exits {status}")
+            self._follow_stream(crawl.stream, streamed)
+            if status == 0:
+                break
+            if not (stop or faults):
+                self.problems.append(f"it exits {status} with no fault and no stop")
+            knows_site = crawl.has_kept_a_good_page("refresh" in options)
+            if (stop and stop.outlasts_faults) or not blind_spots.may_outlast_a_stop(knows_site):
+                server.end_faults(Wall | Outage)
+            await asyncio.sleep(3)
+        else:
+            self.problems.append(f"it exits {status} after the faults have ended")
+        self.problems += server.offences
+        most = _most_requests(calm_server.requests, faults, number + 1)
+        if server.requests > most:
+            self.problems.append(f"it makes {server.requests} requests, where {most} would do")
+        if status == 0 and streamed and "refresh" not in options:
+            written = {r["url"]: timeless(r) for r in records_in(crawl.folder)}
+            self.problems += (f"in the stream: {line}" for line in differences(written, streamed))
+        return status == 0
+
+    def _follow_stream(self, records, latest):
+        """Keep what a reader would have who lets each record take the place of an earlier one."""
+        seen = set()
+        for record in map(lambda record: record.as_dict(), records):
+            url, replaces = record["url"], record.pop("replaces", False)
+            if url in seen and not replaces:
+                self.problems.append(f"the stream has {url} twice, with no sign of it")
+            seen.add(url)
+            latest[url] = timeless(record)
+            if replaces and record["outcome"] == "skipped":
+                del latest[url]
+
+    def _compare_summaries(self, expected, found):
+        def counts(summary):
+            remarks = [line for line in summary.remarks if " rows" in line]
+            refusals = {reason: count for reason, (count, _) in summary.refusals.items()}
+            return {"the summary": (summary.outcomes, summary.causes, refusals, remarks)}
+
+        if found:
+            self.problems += differences(counts(expected), counts(found))
+
+
+def _most_requests(undisturbed, faults, runs):
+    """Each fault and each run may cost the site once more, and a check for each second of waiting."""
+    waiting = sum(getattr(fault, "seconds", 0) for fault in faults)
+    return int((undisturbed + 20) * (len(faults) + runs + 1) + 2 * waiting)
