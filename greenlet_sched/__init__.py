@@ -21,12 +21,12 @@ from .core import (
     sleep,
     spawn,
 )
-from .deadlock import Deadlock
+from .diagnostics.deadlock import Deadlock
+from .diagnostics.mistakes import Mistake
 from .drawing import draw
 from .explorer import Exploration, Failure, explore
 from .groups import TaskGroup, gather
 from .locks import Event, Lock, Semaphore
-from .mistakes import Mistake
 from .player import Player
 from .priming import primed
 from .queues import Queue, QueueEmpty, QueueFull

@@ -13,14 +13,14 @@ from typing import NamedTuple
 from . import destinations, scripts
 from .clocks import RealClock
 from .core import TaskScheduler
-from .deadlock import Deadlock
 from .demos import DEMOS
+from .diagnostics.deadlock import Deadlock
+from .diagnostics.mistakes import Mistake
+from .diagnostics.source import line_of_error
 from .drawing import draw
 from .explorer import explore
-from .mistakes import Mistake
 from .player import Player
 from .replay import Move, Program, describe
-from .source import line_of_error
 from .stepper import Stepper
 from .timeline import Timeline
 

@@ -25,9 +25,9 @@ from contextvars import ContextVar, copy_context
 from functools import partial, wraps
 from typing import Any, Generic, Literal, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
-from . import mistakes
 from .clocks import Clock, Undo
-from .deadlock import Deadlock
+from .diagnostics import mistakes
+from .diagnostics.deadlock import Deadlock
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -192,11 +192,13 @@ class Task:
                     self._undo = request.start(self)
                     return
                 value, error = None, None
-                if isinstance(request, Operation) and not request.used:
-                    self.stack.append(iter(request))
-                else:
+                if not isinstance(request, Operation):
                     error = mistakes.bad_yield(request, self)
-        self._finish(value, mistakes.explain(error, self._interruption))
+                elif request.used:
+                    error = mistakes.used_twice(request.steps)
+                else:
+                    self.stack.append(iter(request))
+        self._finish(value, mistakes.explain(error, self._interruption, Operation))
 
     def _finish(self, result: Any, error: BaseException | None) -> None:
         self.result, self.error = result, error
@@ -242,7 +244,10 @@ class TaskScheduler:
 
     def new_task(self, work: Work, name: str | None = None) -> Task:
         """Put a generator at the back of the ready queue. It does not run yet."""
-        generator = iter(work) if isinstance(work, Operation) else mistakes.check_generator(work)
+        if isinstance(work, Operation):
+            generator = iter(work)
+        else:
+            generator = mistakes.check_generator(work, caller=running.get())
         name = base = name or getattr(generator, "__name__", "task")
         while self._names[name]:  # worker, worker-2, worker-3, ...
             self._names[base] += 1

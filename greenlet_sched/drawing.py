@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from .core import TaskScheduler, TraceEvent
-from .mistakes import Mistake
+from .diagnostics.mistakes import Mistake
 from .timeline import LOOKS, Span, State, Timeline
 
 LEGEND: dict[State, str] = {"blocked": "blocked: network", "stalled": "blocked: another task"}

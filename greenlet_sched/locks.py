@@ -20,7 +20,7 @@ from typing import Any
 
 from .clocks import Duration, Undo
 from .core import Steps, Task, Wait, current_task, operation, running
-from .deadlock import names
+from .diagnostics.deadlock import names
 from .timeouts import timeout as time_limit
 
 

@@ -22,7 +22,7 @@ from typing import Generic, TypeVar
 
 from .clocks import Duration
 from .core import Steps, operation, running
-from .deadlock import names
+from .diagnostics.deadlock import names
 from .locks import Event, Holders, Permits, label
 
 T = TypeVar("T")

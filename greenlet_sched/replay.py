@@ -11,9 +11,9 @@ from contextlib import redirect_stdout, suppress
 from typing import Literal, NamedTuple
 
 from .core import Task, TaskScheduler
+from .diagnostics.mistakes import Mistake
 from .drawing import draw
 from .lateness import Alarm, SteerableClock
-from .mistakes import Mistake
 from .timeline import Timeline
 
 # A program adds tasks to a new scheduler. It may return a function that checks the outcome.

@@ -16,9 +16,9 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from .core import TaskScheduler
-from .mistakes import Mistake
+from .diagnostics.mistakes import Mistake
+from .diagnostics.source import is_library
 from .replay import Program
-from .source import is_library
 
 NO_TASKS = (
     "{} has no tasks to show. Define program(scheduler) in it, or call a TaskScheduler's run(). "

@@ -7,7 +7,7 @@ from selectors import EVENT_READ, EVENT_WRITE
 
 from .clocks import RealClock
 from .core import Steps, Wait, current_task, operation
-from .mistakes import Mistake
+from .diagnostics.mistakes import Mistake
 
 
 @operation

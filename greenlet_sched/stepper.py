@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, Self
 
 from .core import Task
+from .diagnostics.source import line_of, paused_frame
 from .player import Player
 from .replay import Move, Program, Replay, describe, unrepeatable
-from .source import line_of, paused_frame
 from .timeline import Timeline
 from .variables import SHARED, Values, Variables
 

@@ -26,7 +26,7 @@ from types import (
 from typing import Any
 
 from ..core import TaskScheduler
-from ..source import is_library_module
+from ..diagnostics.source import is_library_module
 from ..variables import global_names
 
 MOST_OBJECTS = 20_000

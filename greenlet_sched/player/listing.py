@@ -12,8 +12,8 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from ..core import current_task, running
-from ..mistakes import Mistake
-from ..source import Line, is_library, line_of
+from ..diagnostics.mistakes import Mistake
+from ..diagnostics.source import Line, is_library, line_of
 
 MOST_LINES_IN_A_STEP = 1_000_000
 

@@ -6,8 +6,8 @@ from html import escape
 from os import PathLike
 from pathlib import Path
 
+from ..diagnostics.source import Line
 from ..replay import Move, Program
-from ..source import Line
 from ..timeline import picture_html
 from .recording import Effect, Recording, State
 

@@ -15,10 +15,10 @@ from inspect import iscoroutinefunction, isgeneratorfunction
 from typing import NamedTuple
 
 from ..core import Task, TaskScheduler, TraceEvent
-from ..deadlock import Deadlock
+from ..diagnostics.deadlock import Deadlock
+from ..diagnostics.source import Line, is_library, line_of, line_of_error, paused_frame
 from ..drawing import look_of
 from ..replay import Move, Program, Replay, describe, unrepeatable
-from ..source import Line, is_library, line_of, line_of_error, paused_frame
 from ..variables import Values, Variables
 from .fingerprint import fingerprint
 from .listing import Listing

@@ -10,7 +10,7 @@ from time import perf_counter
 from types import FrameType
 from typing import NamedTuple
 
-from ..source import Line, is_library, line_of
+from ..diagnostics.source import Line, is_library, line_of
 
 INTERVAL = 0.004  # Seconds between looks. A step that is shorter holds nobody up.
 

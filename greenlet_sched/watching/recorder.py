@@ -11,7 +11,7 @@ from time import perf_counter
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from ..source import Line, is_library, line_of
+from ..diagnostics.source import Line, is_library, line_of
 from ..timeline import Span, State, Timeline
 from .holds import Sampler, Step
 from .tasks import (

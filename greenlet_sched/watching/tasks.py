@@ -6,7 +6,7 @@ from collections.abc import Collection
 from types import FrameType
 from typing import Any, NamedTuple
 
-from ..source import frames, is_library
+from ..diagnostics.source import frames, is_library
 
 
 class Origin(NamedTuple):

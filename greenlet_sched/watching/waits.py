@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from types import FrameType
 from typing import Any
 
-from ..source import is_library
+from ..diagnostics.source import is_library
 from .holds import line_in_step
 from .patches import Patches
 from .recorder import Recorder

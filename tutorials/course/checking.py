@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from greenlet_sched.source import Line
+from greenlet_sched.diagnostics.source import Line
 
 from . import budget
 from .checks import Answer, find_exercise

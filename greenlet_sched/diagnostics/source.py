@@ -8,10 +8,9 @@ import os
 import traceback
 from collections.abc import Iterator, Mapping
 from types import FrameType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from .core import Task
+from .views import TaskView
 
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _LINKS = ("cr_frame", "cr_await"), ("gi_frame", "gi_yieldfrom"), ("ag_frame", "ag_await")
@@ -89,7 +88,7 @@ def frames(generator: Any) -> list[FrameType]:
     return [frame for _, frame in generators(generator)]
 
 
-def paused_frame(task: Task) -> FrameType:
+def paused_frame(task: TaskView) -> FrameType:
     """The innermost frame of an unfinished task that is the learner's, if any is."""
     chain = [frame for generator in task.stack for frame in frames(generator)]
     return next((frame for frame in reversed(chain) if not is_library(frame)), chain[0])

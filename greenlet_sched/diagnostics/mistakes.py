@@ -9,8 +9,8 @@ import traceback
 from collections.abc import Coroutine, Generator
 from typing import Any, cast
 
-from . import core
 from .source import Line, frames, is_library, line_of, paused_frame
+from .views import OperationView, TaskView
 
 FOREIGN = "Only asyncio's or Tornado's event loop can wait for this. Use greenlet_sched's own."
 
@@ -19,15 +19,18 @@ class Mistake(TypeError):
     """The scheduler was used in a way that cannot work."""
 
 
-def check_generator(work: object) -> core.Steps[Any]:
-    """Return `work` if a task can be made of it. A coroutine has a generator's methods."""
+def check_generator(work: object, caller: TaskView | None) -> Generator[Any, Any, Any]:
+    """Return `work` if a task can be made of it. A coroutine has a generator's methods.
+
+    `caller` is the task that is running, if any is.
+    """
     if isinstance(work, Generator | Coroutine):
         if getattr(work, "gi_frame", True) is None:
             raise Mistake(
                 f"This generator has already finished. Call {_name(work)}() for a new one."
             )
-        return cast("core.Steps[Any]", work)
-    line = _calling_line()
+        return cast("Generator[Any, Any, Any]", work)
+    line = _calling_line(caller)
     if callable(work):
         name = getattr(work, "__name__", "function")
         call = f"{name}(...)" if inspect.signature(work).parameters else f"{name}()"
@@ -41,7 +44,7 @@ def check_generator(work: object) -> core.Steps[Any]:
     raise _mistake(problem, line, "the same line, with a `yield` inside the function")
 
 
-def never_yielded(operation: core.Operation[Any]) -> Mistake:
+def never_yielded(operation: OperationView) -> Mistake:
     code, number = operation.made_at
     name, line = _name(operation.steps), Line(code.co_filename, number)
     keyword = "await" if code.co_flags & inspect.CO_COROUTINE else "yield"
@@ -55,16 +58,14 @@ def never_yielded(operation: core.Operation[Any]) -> Mistake:
     return _mistake(f"{name}() did nothing, because it was never {keyword}ed.", line, right)
 
 
-def used_twice(steps: core.Steps[Any]) -> Mistake:
+def used_twice(steps: Generator[Any, Any, Any]) -> Mistake:
     return Mistake(f"An operation works once. Call {_name(steps)}() again for each wait.")
 
 
-def bad_yield(value: Any, task: core.Task) -> Mistake:
+def bad_yield(value: Any, task: TaskView) -> Mistake:
     """Explain why the scheduler can do nothing with what `task` yielded."""
     line = line_of(paused_frame(task))
-    if isinstance(value, core.Operation):
-        return used_twice(value.steps)
-    if isinstance(value, core.Task):
+    if isinstance(value, type(task)):
         return _mistake("To wait for a task, join it.", line, f"{line.code}.join()")
     if isinstance(value, Generator):
         problem = "To run another generator as part of this task, use `yield from`."
@@ -86,7 +87,9 @@ def bad_yield(value: Any, task: core.Task) -> Mistake:
     return _mistake(problem, line, "yield    (or, to give a result: return ...)")
 
 
-def explain(error: BaseException | None, pending: BaseException | None) -> BaseException | None:
+def explain(
+    error: BaseException | None, pending: BaseException | None, operation_class: type[OperationView]
+) -> BaseException | None:
     """The error that a task ends with: `error`, unless a mistake lies behind it."""
     mistake = pending if isinstance(pending, Mistake) else None
     if isinstance(error, Exception) and not isinstance(error, Mistake) and not mistake:
@@ -96,7 +99,7 @@ def explain(error: BaseException | None, pending: BaseException | None) -> BaseE
         if lines and re.match("no running event loop|cannot 'yield from' a coroutine", str(error)):
             if isinstance(error, RuntimeError) or re.search(r"\basyncio\.", lines[-1].code):
                 mistake = _foreign(lines[-1])
-        elif isinstance(getattr(error, "obj", None), core.Operation):
+        elif isinstance(getattr(error, "obj", None), operation_class):
             # As in `page = fetch(url)`, and then `page.title`.
             mistake = never_yielded(cast("Any", error).obj)
     if mistake is None:
@@ -120,12 +123,12 @@ def _name(generator: object) -> str:
     return getattr(generator, "__name__", "operation")
 
 
-def _calling_line() -> Line:
+def _calling_line(caller: TaskView | None) -> Line:
     """The learner's line that led to this call."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
-        if frame.f_code is core.Task.resume.__code__:
+        if caller and frame.f_code.co_qualname == "Task.resume" and is_library(frame):
             # Under `yield spawn(...)` the learner's frame is paused, so Python's stack lacks it.
-            return line_of(paused_frame(core.current_task()))
+            return line_of(paused_frame(caller))
         if not is_library(frame):
             break
     return line_of(frame)

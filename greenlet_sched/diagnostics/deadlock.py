@@ -5,18 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING
 
 from .source import line_of, paused_frame
-
-if TYPE_CHECKING:
-    from .core import Task, Wait
+from .views import TaskView, WaitView
 
 
 class Deadlock(Exception):
     """Tasks remain, yet none is ready and no alarm is set. `cycle` may be empty."""
 
-    def __init__(self, tasks: Sequence[Task]) -> None:
+    def __init__(self, tasks: Sequence[TaskView]) -> None:
         waits = {task: task.wait for task in tasks if task.wait}
         self.tasks = list(tasks)
         self.cycle = _find_cycle(waits)
@@ -24,14 +21,14 @@ class Deadlock(Exception):
         super().__init__("\n".join(lines))
 
 
-def names(tasks: Collection[Task]) -> str:
+def names(tasks: Collection[TaskView]) -> str:
     """A list of tasks that stays short."""
     listed = [task.name for task in tasks]
     return ", ".join(listed) if len(listed) <= 4 else f"{listed[0]} and {len(listed) - 1} others"
 
 
-def _who_waits(waits: dict[Task, Wait]) -> list[str]:
-    alike: defaultdict[str, list[Task]] = defaultdict(list)  # A hundred workers make one entry.
+def _who_waits(waits: dict[TaskView, WaitView]) -> list[str]:
+    alike: defaultdict[str, list[TaskView]] = defaultdict(list)  # A hundred workers make one entry.
     for task, wait in waits.items():
         is_join = any(task in holder.on_finish for holder in wait.holders)
         held = f", held by {names(wait.holders)}" if wait.holders and not is_join else ""
@@ -42,7 +39,7 @@ def _who_waits(waits: dict[Task, Wait]) -> list[str]:
     ]
 
 
-def _find_cycle(waits: dict[Task, Wait]) -> list[Task]:
+def _find_cycle(waits: dict[TaskView, WaitView]) -> list[TaskView]:
     """Tasks of which each waits for the next, and the last for the first."""
     try:
         TopologicalSorter({task: wait.holders for task, wait in waits.items()}).prepare()
@@ -51,7 +48,7 @@ def _find_cycle(waits: dict[Task, Wait]) -> list[Task]:
     return []
 
 
-def _causes(waits: dict[Task, Wait], cycle: list[Task]) -> list[str]:
+def _causes(waits: dict[TaskView, WaitView], cycle: list[TaskView]) -> list[str]:
     if len(cycle) == 1:
         return [f"Cycle: {cycle[0].name} waits for something that only it can give."]
     if cycle:
