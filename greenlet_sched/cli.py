@@ -15,12 +15,13 @@ from .clocks import RealClock
 from .core import TaskScheduler
 from .demos import DEMOS
 from .diagnostics.deadlock import Deadlock
+from .diagnostics.errors import describe
 from .diagnostics.mistakes import Mistake
 from .diagnostics.source import line_of_error
 from .drawing import draw
 from .explorer import explore
 from .player import Player
-from .replay import Move, Program, describe
+from .replay import Move, Program
 from .stepper import Stepper
 from .timeline import Timeline
 

@@ -31,8 +31,9 @@ from html import escape
 from itertools import islice
 from typing import Literal
 
+from .diagnostics.errors import describe
 from .player import Player
-from .replay import Move, Program, Replay, describe, unrepeatable
+from .replay import Move, Program, Replay, unrepeatable
 from .stepper import Stepper
 from .timeline import Timeline
 

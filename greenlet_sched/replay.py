@@ -140,10 +140,3 @@ def unrepeatable() -> Mistake:
         "The program did something else when it was run again with the same choices. "
         "Make its sets, lists and queues inside the function, and use no randomness."
     )
-
-
-def describe(error: Exception) -> str:
-    """An exception as its traceback would end."""
-    if isinstance(error, ExceptionGroup):
-        return "\n".join(dict.fromkeys(describe(inner) for inner in error.exceptions))
-    return f"{type(error).__name__}: {error}".removesuffix(": ")

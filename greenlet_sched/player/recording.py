@@ -16,9 +16,10 @@ from typing import NamedTuple
 
 from ..core import Task, TaskScheduler, TraceEvent
 from ..diagnostics.deadlock import Deadlock
+from ..diagnostics.errors import describe
 from ..diagnostics.source import Line, is_library, line_of, line_of_error, paused_frame
 from ..drawing import look_of
-from ..replay import Move, Program, Replay, describe, unrepeatable
+from ..replay import Move, Program, Replay, unrepeatable
 from ..variables import Values, Variables
 from .fingerprint import fingerprint
 from .listing import Listing

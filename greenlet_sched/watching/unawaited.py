@@ -9,8 +9,8 @@ from types import BuiltinMethodType
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
+from ..diagnostics.errors import describe
 from ..diagnostics.source import Line, is_library, line_of
-from ..replay import describe
 from .hooks import loop_classes
 from .patches import Patches
 from .tasks import maker_of_task

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from greenlet_sched import Lock, Mistake, Player, Queue, Stepper, explore, sleep, timeout
 from greenlet_sched.demos import countdown, philosophers, race, race_fixed
+from greenlet_sched.diagnostics.errors import describe
 from greenlet_sched.player import recording
 from greenlet_sched.player.recording import Recording
-from greenlet_sched.replay import Move, Replay, describe
+from greenlet_sched.replay import Move, Replay
 
 
 def endings(program):
