@@ -23,14 +23,14 @@ from .core import (
 )
 from .diagnostics.deadlock import Deadlock
 from .diagnostics.mistakes import Mistake
-from .drawing import draw
-from .explorer import Exploration, Failure, explore
+from .exploring.explorer import Exploration, Failure, explore
+from .exploring.stepper import Stepper
 from .groups import TaskGroup, gather
 from .locks import Event, Lock, Semaphore
+from .pictures.drawing import draw
 from .player import Player
 from .priming import primed
 from .queues import Queue, QueueEmpty, QueueFull
-from .stepper import Stepper
 from .timeline import Span, Timeline
 from .timeouts import timeout
 from .watching import watch

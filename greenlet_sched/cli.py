@@ -18,11 +18,11 @@ from .diagnostics.deadlock import Deadlock
 from .diagnostics.errors import describe
 from .diagnostics.mistakes import Mistake
 from .diagnostics.source import line_of_error
-from .drawing import draw
-from .explorer import explore
+from .exploring.explorer import explore
+from .exploring.stepper import Stepper
+from .pictures.drawing import draw
 from .player import Player
-from .replay import Move, Program
-from .stepper import Stepper
+from .player.replay import Move, Program
 from .timeline import Timeline
 
 KEYS = "Enter: the first ready task | NAME: that task | cancel NAME | back | run | quit"

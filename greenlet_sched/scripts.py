@@ -18,7 +18,7 @@ from typing import Any
 from .core import TaskScheduler
 from .diagnostics.mistakes import Mistake
 from .diagnostics.source import is_library
-from .replay import Program
+from .player.replay import Program
 
 NO_TASKS = (
     "{} has no tasks to show. Define program(scheduler) in it, or call a TaskScheduler's run(). "

@@ -1,4 +1,4 @@
-"""The player: one page on which a class steps through a program, and chooses who runs next."""
+"""Plays a program move by move, and makes the page on which a class chooses who runs next."""
 
 from .page import Player
 

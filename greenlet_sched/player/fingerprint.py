@@ -27,7 +27,7 @@ from typing import Any
 
 from ..core import TaskScheduler
 from ..diagnostics.source import is_library_module
-from ..variables import global_names
+from .variables import global_names
 
 MOST_OBJECTS = 20_000
 _PLAIN = {int, float, complex, bool, str, bytes, range, type(None)}

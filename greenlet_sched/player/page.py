@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 
 from ..diagnostics.source import Line
-from ..replay import Move, Program
 from ..timeline import picture_html
 from .recording import Effect, Recording, State
+from .replay import Move, Program
 
 SCRIPTS = "scenes.js", "drawing.js", "layout.js", "controls.js"
 

@@ -18,11 +18,11 @@ from ..core import Task, TaskScheduler, TraceEvent
 from ..diagnostics.deadlock import Deadlock
 from ..diagnostics.errors import describe
 from ..diagnostics.source import Line, is_library, line_of, line_of_error, paused_frame
-from ..drawing import look_of
-from ..replay import Move, Program, Replay, unrepeatable
-from ..variables import Values, Variables
+from ..pictures.drawing import look_of
 from .fingerprint import fingerprint
 from .listing import Listing
+from .replay import Move, Program, Replay, unrepeatable
+from .variables import Values, Variables
 
 MOST_TASKS = 100
 MOST_STATES = 1_500

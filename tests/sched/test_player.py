@@ -14,7 +14,7 @@ from greenlet_sched.demos import countdown, philosophers, race, race_fixed
 from greenlet_sched.diagnostics.errors import describe
 from greenlet_sched.player import recording
 from greenlet_sched.player.recording import Recording
-from greenlet_sched.replay import Move, Replay
+from greenlet_sched.player.replay import Move, Replay
 
 
 def endings(program):

@@ -21,7 +21,7 @@ def clicks(program, *names):
     return f"""
 from greenlet_sched import Stepper
 from greenlet_sched.player.recording import Recording
-from greenlet_sched.replay import Move
+from greenlet_sched.player.replay import Move
 states, number = Recording({program}, []).states, 0
 for name in {names}:
     _, number = states[number].moves[Move(name)]

@@ -11,7 +11,7 @@ from contextlib import closing, redirect_stdout, suppress
 from greenlet_sched import Deadlock, Exploration, Mistake
 from greenlet_sched.diagnostics.errors import describe
 from greenlet_sched.diagnostics.source import Line
-from greenlet_sched.replay import Replay
+from greenlet_sched.player.replay import Replay
 
 from .budget import Meter
 from .checks import Exercise, Wrong, find_exercise

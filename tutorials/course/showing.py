@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from greenlet_sched import SimulatedSite, Span, TaskScheduler, Timeline, draw
 from greenlet_sched.core import Work
 from greenlet_sched.diagnostics.errors import describe
-from greenlet_sched.replay import discard
+from greenlet_sched.player.replay import discard
 
 
 @contextmanager

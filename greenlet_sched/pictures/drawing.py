@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from .core import TaskScheduler, TraceEvent
-from .diagnostics.mistakes import Mistake
-from .timeline import LOOKS, Span, State, Timeline
+from ..core import TaskScheduler, TraceEvent
+from ..diagnostics.mistakes import Mistake
+from ..timeline import LOOKS, Span, State, Timeline
 
 LEGEND: dict[State, str] = {"blocked": "blocked: network", "stalled": "blocked: another task"}
 

@@ -7,8 +7,8 @@ the next to end: the clock moves to that one's deadline, and whatever was due be
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .clocks import Clock, Undo
-from .core import Task, running
+from ..clocks import Clock, Undo
+from ..core import Task, running
 
 
 class Alarm(NamedTuple):

@@ -12,11 +12,11 @@ from functools import lru_cache, partial
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from .core import Operation, Task, TaskScheduler
-from .diagnostics.source import generators, is_library
-from .groups import TaskGroup
-from .locks import Event, Semaphore
-from .queues import Queue
+from ..core import Operation, Task, TaskScheduler
+from ..diagnostics.source import generators, is_library
+from ..groups import TaskGroup
+from ..locks import Event, Semaphore
+from ..queues import Queue
 
 SHARED = ""  # The owner of what belongs to no one task.
 Values = dict[tuple[str, str], str]  # By owner and name.

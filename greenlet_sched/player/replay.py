@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout, suppress
 from typing import Literal, NamedTuple
 
-from .core import Task, TaskScheduler
-from .diagnostics.mistakes import Mistake
-from .drawing import draw
+from ..core import Task, TaskScheduler
+from ..diagnostics.mistakes import Mistake
+from ..pictures.drawing import draw
+from ..timeline import Timeline
 from .lateness import Alarm, SteerableClock
-from .timeline import Timeline
 
 # A program adds tasks to a new scheduler. It may return a function that checks the outcome.
 Program = Callable[[TaskScheduler], object]

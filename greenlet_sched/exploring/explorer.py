@@ -31,11 +31,11 @@ from html import escape
 from itertools import islice
 from typing import Literal
 
-from .diagnostics.errors import describe
-from .player import Player
-from .replay import Move, Program, Replay, unrepeatable
+from ..diagnostics.errors import describe
+from ..player import Player
+from ..player.replay import Move, Program, Replay, unrepeatable
+from ..timeline import Timeline
 from .stepper import Stepper
-from .timeline import Timeline
 
 # The start of a schedule: so many moves of an earlier one, and then a different move.
 Branch = tuple[Sequence[Move], int, Move]

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, Self
 
-from .core import Task
-from .diagnostics.errors import describe
-from .diagnostics.source import line_of, paused_frame
-from .player import Player
-from .replay import Move, Program, Replay, unrepeatable
-from .timeline import Timeline
-from .variables import SHARED, Values, Variables
+from ..core import Task
+from ..diagnostics.errors import describe
+from ..diagnostics.source import line_of, paused_frame
+from ..player import Player
+from ..player.replay import Move, Program, Replay, unrepeatable
+from ..player.variables import SHARED, Values, Variables
+from ..timeline import Timeline
 
 MOST_TASKS = 12
 

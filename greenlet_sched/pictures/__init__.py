@@ -1,0 +1,1 @@
+"""Draws what each task did, as a timeline in SVG or in text."""
