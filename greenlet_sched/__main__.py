@@ -4,12 +4,12 @@ import signal
 import sys
 
 if sys.argv[1:2] == ["watch"]:
-    from .watching import command
+    from .cli import watch
 
-    sys.exit(command.main(sys.argv[2:]))
+    sys.exit(watch.main(sys.argv[2:]))
 else:
-    from . import cli
+    from .cli import classroom
 
     if hasattr(signal, "SIGPIPE"):  # End quietly when piped into `head`.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    sys.exit(cli.main())
+    sys.exit(classroom.main())

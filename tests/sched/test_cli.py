@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from greenlet_sched.cli import main
+from greenlet_sched.cli.classroom import main
 from greenlet_sched.demos import DEMOS
 
 

@@ -361,7 +361,7 @@ def test_a_script_that_fails_has_its_own_traceback_and_a_report(command):
     report = process.communicate()[1]
     assert process.returncode == 1
     assert "ZeroDivisionError" in report and "Held the loop" in report
-    assert "runpy" not in report and "command.py" not in report
+    assert "runpy" not in report and "watch.py" not in report
 
 
 def test_ctrl_c_in_a_blocking_call(command):

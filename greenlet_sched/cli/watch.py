@@ -11,9 +11,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from .. import destinations
-from . import THRESHOLD, watch
-from .session import Watch
+from ..watching import THRESHOLD, watch
+from ..watching.session import Watch
+from . import destinations
 
 MOST_LANES_IN_A_TERMINAL = 20
 

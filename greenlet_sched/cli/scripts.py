@@ -15,10 +15,10 @@ from queue import SimpleQueue
 from types import CodeType, ModuleType
 from typing import Any
 
-from .core import TaskScheduler
-from .diagnostics.mistakes import Mistake
-from .diagnostics.source import is_library
-from .player.replay import Program
+from ..core import TaskScheduler
+from ..diagnostics.mistakes import Mistake
+from ..diagnostics.source import is_library
+from ..player.replay import Program
 
 NO_TASKS = (
     "{} has no tasks to show. Define program(scheduler) in it, or call a TaskScheduler's run(). "

@@ -10,20 +10,20 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from ..clocks import RealClock
+from ..core import TaskScheduler
+from ..demos import DEMOS
+from ..diagnostics.deadlock import Deadlock
+from ..diagnostics.errors import describe
+from ..diagnostics.mistakes import Mistake
+from ..diagnostics.source import line_of_error
+from ..exploring.explorer import explore
+from ..exploring.stepper import Stepper
+from ..pictures.drawing import draw
+from ..player import Player
+from ..player.replay import Move, Program
+from ..timeline import Timeline
 from . import destinations, scripts
-from .clocks import RealClock
-from .core import TaskScheduler
-from .demos import DEMOS
-from .diagnostics.deadlock import Deadlock
-from .diagnostics.errors import describe
-from .diagnostics.mistakes import Mistake
-from .diagnostics.source import line_of_error
-from .exploring.explorer import explore
-from .exploring.stepper import Stepper
-from .pictures.drawing import draw
-from .player import Player
-from .player.replay import Move, Program
-from .timeline import Timeline
 
 KEYS = "Enter: the first ready task | NAME: that task | cancel NAME | back | run | quit"
 

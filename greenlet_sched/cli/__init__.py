@@ -1,0 +1,1 @@
+"""The commands of `python -m greenlet_sched`: the classroom command, and `watch`."""
