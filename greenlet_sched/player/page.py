@@ -6,10 +6,10 @@ from html import escape
 from os import PathLike
 from pathlib import Path
 
-from ..replay import Move, Program
-from ..source import Line
+from ..diagnostics.source import Line
 from ..timeline import picture_html
 from .recording import Effect, Recording, State
+from .replay import Move, Program
 
 SCRIPTS = "scenes.js", "drawing.js", "layout.js", "controls.js"
 

@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout, suppress
 from typing import Literal, NamedTuple
 
-from .core import Task, TaskScheduler
-from .drawing import draw
+from ..core import Task, TaskScheduler
+from ..diagnostics.mistakes import Mistake
+from ..pictures.drawing import draw
+from ..timeline import Timeline
 from .lateness import Alarm, SteerableClock
-from .mistakes import Mistake
-from .timeline import Timeline
 
 # A program adds tasks to a new scheduler. It may return a function that checks the outcome.
 Program = Callable[[TaskScheduler], object]
@@ -140,10 +140,3 @@ def unrepeatable() -> Mistake:
         "The program did something else when it was run again with the same choices. "
         "Make its sets, lists and queues inside the function, and use no randomness."
     )
-
-
-def describe(error: Exception) -> str:
-    """An exception as its traceback would end."""
-    if isinstance(error, ExceptionGroup):
-        return "\n".join(dict.fromkeys(describe(inner) for inner in error.exceptions))
-    return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -10,19 +10,20 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from ..clocks import RealClock
+from ..core import TaskScheduler
+from ..demos import DEMOS
+from ..diagnostics.deadlock import Deadlock
+from ..diagnostics.errors import describe
+from ..diagnostics.mistakes import Mistake
+from ..diagnostics.source import line_of_error
+from ..exploring.explorer import explore
+from ..exploring.stepper import Stepper
+from ..pictures.drawing import draw
+from ..player import Player
+from ..player.replay import Move, Program
+from ..timeline import Timeline
 from . import destinations, scripts
-from .clocks import RealClock
-from .core import TaskScheduler
-from .deadlock import Deadlock
-from .demos import DEMOS
-from .drawing import draw
-from .explorer import explore
-from .mistakes import Mistake
-from .player import Player
-from .replay import Move, Program, describe
-from .source import line_of_error
-from .stepper import Stepper
-from .timeline import Timeline
 
 KEYS = "Enter: the first ready task | NAME: that task | cancel NAME | back | run | quit"
 
