@@ -28,10 +28,10 @@ from .exploring.stepper import Stepper
 from .groups import TaskGroup, gather
 from .locks import Event, Lock, Semaphore
 from .pictures.drawing import draw
+from .pictures.timeline import Span, Timeline
 from .player import Player
 from .priming import primed
 from .queues import Queue, QueueEmpty, QueueFull
-from .timeline import Span, Timeline
 from .timeouts import timeout
 from .watching import watch
 from .web import Page, SimulatedSite, fetch

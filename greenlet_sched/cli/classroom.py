@@ -20,9 +20,9 @@ from ..diagnostics.source import line_of_error
 from ..exploring.explorer import explore
 from ..exploring.stepper import Stepper
 from ..pictures.drawing import draw
+from ..pictures.timeline import Timeline
 from ..player import Player
 from ..player.replay import Move, Program
-from ..timeline import Timeline
 from . import destinations, scripts
 
 KEYS = "Enter: the first ready task | NAME: that task | cancel NAME | back | run | quit"

@@ -32,9 +32,9 @@ from itertools import islice
 from typing import Literal
 
 from ..diagnostics.errors import describe
+from ..pictures.timeline import Timeline
 from ..player import Player
 from ..player.replay import Move, Program, Replay, unrepeatable
-from ..timeline import Timeline
 from .stepper import Stepper
 
 # The start of a schedule: so many moves of an earlier one, and then a different move.

@@ -7,10 +7,10 @@ from typing import Literal, Self
 from ..core import Task
 from ..diagnostics.errors import describe
 from ..diagnostics.source import line_of, paused_frame
+from ..pictures.timeline import Timeline
 from ..player import Player
 from ..player.replay import Move, Program, Replay, unrepeatable
 from ..player.variables import SHARED, Values, Variables
-from ..timeline import Timeline
 
 MOST_TASKS = 12
 

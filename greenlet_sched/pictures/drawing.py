@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..core import TaskScheduler, TraceEvent
 from ..diagnostics.mistakes import Mistake
-from ..timeline import LOOKS, Span, State, Timeline
+from .timeline import LOOKS, Span, State, Timeline
 
 LEGEND: dict[State, str] = {"blocked": "blocked: network", "stalled": "blocked: another task"}
 

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from ..diagnostics.source import Line
-from ..timeline import picture_html
+from ..pictures.timeline import picture_html
 from .recording import Effect, Recording, State
 from .replay import Move, Program
 

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from ..core import Task, TaskScheduler
 from ..diagnostics.mistakes import Mistake
 from ..pictures.drawing import draw
-from ..timeline import Timeline
+from ..pictures.timeline import Timeline
 from .lateness import Alarm, SteerableClock
 
 # A program adds tasks to a new scheduler. It may return a function that checks the outcome.

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from ..diagnostics.source import Line, is_library, line_of
-from ..timeline import Span, State, Timeline
+from ..pictures.timeline import Span, State, Timeline
 from .holds import Sampler, Step
 from .tasks import (
     GATHERERS,

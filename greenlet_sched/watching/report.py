@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
-from ..timeline import Timeline, picture_html
+from ..pictures.timeline import Timeline, picture_html
 from .holds import Hold
 from .recorder import Recorder
 from .unawaited import Unawaited

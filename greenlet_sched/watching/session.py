@@ -9,7 +9,7 @@ from pathlib import Path
 from types import FrameType
 from typing import ClassVar, Self
 
-from ..timeline import Timeline
+from ..pictures.timeline import Timeline
 from . import hooks, report, tornado_hooks, waits
 from .holds import Hold, Sampler
 from .patches import Patches

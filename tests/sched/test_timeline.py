@@ -17,7 +17,7 @@ from greenlet_sched import (
     gather,
     sleep,
 )
-from greenlet_sched.timeline import LOOKS, MAX_BARS, MAX_LANES
+from greenlet_sched.pictures.timeline import LOOKS, MAX_BARS, MAX_LANES
 
 from .helpers import nap, run
 

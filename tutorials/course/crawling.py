@@ -5,7 +5,7 @@ from typing import Any
 
 from IPython.display import display
 
-from greenlet_sched.timeline import picture_html
+from greenlet_sched.pictures.timeline import picture_html
 from tornado_crawl import Crawler
 
 from .network import scratch_file, start_practice_site

@@ -7,7 +7,7 @@ from html import escape
 from tornado.httpclient import HTTPResponse
 
 from greenlet_sched import Span, Timeline
-from greenlet_sched.timeline import INK, State, picture_html, round_gap, svg_document
+from greenlet_sched.pictures.timeline import INK, State, picture_html, round_gap, svg_document
 
 LEFT, RIGHT, TOP, BOTTOM = 70, 490, 60, 330
 # A colour and a pattern of dashes for each line, so that colour is not needed.
