@@ -56,14 +56,14 @@ def test_no_modules_or_packages_import_each_other():
     for module, imported in graph.items():
         package = module.split(".")[1]
         packages.setdefault(package, set()).update({m.split(".")[1] for m in imported} - {package})
-    assert "tornado_crawl.model.pace" in graph["tornado_crawl.model.messages"]
+    assert "tornado_crawl.model.host_state" in graph["tornado_crawl.model.messages"]
     for dependencies in (graph, packages):
         graphlib.TopologicalSorter(dependencies).prepare()  # raises, naming any cycle
 
 
-def test_only_parsing_touches_the_html_parser():
+def test_only_parsing_and_markdown_touch_the_html_parser():
     users = {parts_of(p)[1] for p in CRAWLER for name in imports_of(p) if name[0] == "turbohtml"}
-    assert users == {"parsing"}
+    assert users == {"parsing", "markdown"}
 
 
 def test_the_scheduler_needs_only_the_standard_library():

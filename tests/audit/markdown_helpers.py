@@ -4,8 +4,8 @@ from pathlib import Path
 
 import yaml
 
+from tornado_crawl.markdown.file import Writer
 from tornado_crawl.model.messages import Response, Task
-from tornado_crawl.parsing.markdown.file import Writer
 
 
 def converted(markup):

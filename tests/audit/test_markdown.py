@@ -14,7 +14,7 @@ from tests.support import cli, page, reply
 from tornado_crawl.model.messages import Response
 from tornado_crawl.outputs.markdown_names import file_name
 from tornado_crawl.parsing.html import Html
-from tornado_crawl.policy.urls import normalise
+from tornado_crawl.urls import normalise
 
 
 def test_a_file_has_front_matter_and_absolute_links():

@@ -41,8 +41,8 @@ class Permit:
         self._run, self._may_leave, self.paces = driver.run, asyncio.Event(), []
 
         async def hold():
-            async with driver.frontier.permit(host) as pace:
-                self.paces.append(pace)
+            async with driver.frontier.permit(host) as host_state:
+                self.paces.append(host_state)
                 await self._may_leave.wait()
 
         async def start():
@@ -88,7 +88,7 @@ class Driver:
         """Change the pace of a lease's host, and give the lease back unsent."""
         numbers = {"crowded_limit": numbers.get("limit", 1), **numbers}
         for name, value in numbers.items():
-            setattr(lease.pace, name, value)
+            setattr(lease.host_state, name, value)
         self.release(lease, False)
         self.defer(lease, 0.0)
 

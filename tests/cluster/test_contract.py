@@ -73,7 +73,9 @@ def test_a_new_host_gets_one_request_and_then_its_limit(new):
     frontier.set_pace(first, limit=3, reason="three at once")
     leases = frontier.claim()
     assert names(leases) == ["1", "2", "3"]
-    assert all(lease.pace is leases[0].pace and lease.pace.limit == 3 for lease in leases)
+    assert all(
+        lease.host_state is leases[0].host_state and lease.host_state.limit == 3 for lease in leases
+    )
     assert frontier.frontier.held_back() == ("a.test", "three at once")
     frontier.release(leases[0], True)
     assert names(frontier.claim()) == ["4"]
@@ -304,10 +306,10 @@ def test_a_permit_takes_a_place_and_its_changes_to_the_pace_last(new):
     frontier, news = new(), []
     frontier.frontier.on_news = lambda: news.append(True)
     permit = frontier.permit()
-    pace = permit.granted()
+    host_state = permit.granted()
     frontier.offer(*"123")
-    assert pace.limit == 1 and not frontier.is_over()
-    pace.limit = pace.crowded_limit = 2
+    assert host_state.limit == 1 and not frontier.is_over()
+    host_state.limit = host_state.crowded_limit = 2
     news.clear()
     permit.leave()
     assert news and names(frontier.claim()) == ["1", "2"]

@@ -3,14 +3,13 @@
 import asyncio
 import contextlib
 import time
-from types import SimpleNamespace
 
 import pytest
 
 from tests.cluster.frontiers import names, on_redis, url
 from tornado_crawl.frontier.protocol import LostWork
-from tornado_crawl.frontier.redis import frontier as redis_frontier
-from tornado_crawl.frontier.redis.paces import Clock
+from tornado_crawl.frontier.redis.paces import RedisTime
+from tornado_crawl.model.clock import SYSTEM_CLOCK
 from tornado_crawl.model.messages import Response, Task
 
 
@@ -49,10 +48,10 @@ def test_a_permit_goes_before_another_nodes_tasks_and_ends_with_its_session(node
     ("pace", "lent"),
     [({"is_unlimited": True, "reason": "any words"}, 6), ({}, 2)],  # layout 1 began without it
 )
-def test_only_an_unlimited_pace_gives_each_node_its_own_ceiling(node, pace, lent):
+def test_only_an_unlimited_pace_gives_each_node_its_own_ceiling(node, host_state, lent):
     nodes = [node() for _ in range(3)]
     nodes[0].offer(*"123456789")
-    nodes[0].open(limit=2, ceiling=2, **pace)
+    nodes[0].open(limit=2, ceiling=2, **host_state)
     assert sum(len(each.claim(2)) for each in nodes) == lent
 
 
@@ -115,19 +114,18 @@ def test_a_stale_write_shortens_no_wait_and_lifts_no_limit(node):
 
 @pytest.mark.parametrize("error", [-5000, 5000])
 def test_a_wait_holds_whatever_the_nodes_clock_says(node, monkeypatch, error):
-    wrong = SimpleNamespace(time=lambda: time.time() + error)
-    monkeypatch.setattr(redis_frontier, "time", wrong)
+    monkeypatch.setattr(SYSTEM_CLOCK, "now", lambda: time.time() + error)
     frontier = node()
     frontier.offer("1")
     before = time.time()
-    frontier.open(not_before=wrong.time() + 0.4)
+    frontier.open(not_before=SYSTEM_CLOCK.now() + 0.4)
     (lease,) = frontier.claim_soon()
     assert time.time() - before >= 0.3
-    assert lease.pace.not_before == pytest.approx(before + error + 0.4, abs=1)
+    assert lease.host_state.not_before == pytest.approx(before + error + 0.4, abs=1)
 
 
 def test_clocks_that_agree_are_left_alone():
-    clock = Clock()
+    clock = RedisTime()
     clock.observe(100.0, 100.2, 103.0)
     assert (clock.to_redis(7.0), clock.to_local(7.0)) == (7.0, 7.0)
 

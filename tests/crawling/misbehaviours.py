@@ -5,7 +5,8 @@ import time
 import zlib
 
 from tests.support import page, reply
-from tornado_crawl.policy import pace, retry
+from tornado_crawl.download import pacer
+from tornado_crawl.net import retry
 
 HTML = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 
@@ -14,7 +15,7 @@ def shorten_waits(monkeypatch, haste):
     """Make crawls in this process wait `haste` times less after a failure."""
     monkeypatch.setattr(retry, "BEFORE_THE_LAST_TRY", retry.BEFORE_THE_LAST_TRY / haste)
     usual = retry.back_off
-    for module in (retry, pace):
+    for module in (retry, pacer):
         monkeypatch.setattr(module, "back_off", lambda *arguments: usual(*arguments) / haste)
 
 

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import cli, page, redirect, reply
-from tornado_crawl import crawl
+from tornado_crawl import crawl, urls
 from tornado_crawl.model.messages import Response
-from tornado_crawl.parsing.actions import all_signs, strong_signs
 from tornado_crawl.parsing.html import Html
-from tornado_crawl.policy import actions, urls
+from tornado_crawl.readonly import actions
+from tornado_crawl.readonly.markup import all_signs, strong_signs
 
 SITE = "https://example.org"
 HEX = "9f86d081884c7d659a2feaa0c55ad015"

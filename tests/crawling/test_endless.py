@@ -13,8 +13,8 @@ from tests.support import cli, page, redirect, reply
 from tornado_crawl import crawl
 from tornado_crawl.model.messages import Notes, Result, Task
 from tornado_crawl.model.variants import Outline
-from tornado_crawl.policy import variants
-from tornado_crawl.policy.parameters import Parameters
+from tornado_crawl.traps import variants
+from tornado_crawl.urls.parameters import Parameters
 
 #: Far more than any of these sites should take, so that a crawl without end fails its test.
 MOST = 3000

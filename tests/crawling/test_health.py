@@ -1,9 +1,11 @@
-"""The rules for a host's health and for believing its answers, with a clock of our own."""
+"""The rules for a host's health, with a clock of our own."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+from tornado_crawl.download.health import AT_ONCE, MOST_OUTAGES_A_PAGE, Health, Origin
+from tornado_crawl.download.pacer import Pacer
+from tornado_crawl.model.clock import Clock
+from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import (
     NO_SUCH_HOST,
     OUTSIDE,
@@ -14,11 +16,7 @@ from tornado_crawl.model.messages import (
     Stored,
     Task,
 )
-from tornado_crawl.model.pace import Pace
-from tornado_crawl.policy.doubts import RUN, Doubts
-from tornado_crawl.policy.health import AT_ONCE, MOST_OUTAGES_A_PAGE, Health, Origin
-from tornado_crawl.policy.looks import Look
-from tornado_crawl.policy.pace import Pacer
+from tornado_crawl.verify.signatures import Signature
 
 
 def answer(status, at, title=None, head=""):
@@ -32,12 +30,12 @@ def refused(at, error="connection refused"):
 
 class Host:
     def __init__(self, retries=2, has_answered=True, role="page"):
-        self.said, pacer = [], Pacer(100, None, 0.0)
+        self.said, pacer = [], Pacer(100, None, 0.0, Clock())
         self.health = Health(pacer, retries, 90.0, self.said.append)
         self.origin = Origin("http://a.test", was_reached=has_answered)
-        self.pace = Pace(answered_at=float(has_answered))
-        pacer.open(self.pace, "a.test", 0.0)
-        self.lease = Lease(Task("http://a.test/1", role=role), 1, "a.test", self.pace, 0)
+        self.host_state = HostState(answered_at=float(has_answered))
+        pacer.open(self.host_state, "a.test", 0.0)
+        self.lease = Lease(Task("http://a.test/1", role=role), 1, "a.test", self.host_state, 0)
 
     def answers(self, response):
         now = response.started + response.elapsed
@@ -79,7 +77,7 @@ def test_the_last_try_after_a_429_goes_alone_and_after_a_full_rest():
         host.answers(answer(429, now))
     assert host.needs_check()
     host.is_checked(answer(200, 13))
-    assert (host.pace.limit, host.pace.not_before) == (1, 13 + 4)
+    assert (host.host_state.limit, host.host_state.not_before) == (1, 13 + 4)
 
 
 def test_a_failure_counts_only_once_the_host_is_seen_up_after_it():
@@ -96,7 +94,7 @@ def test_an_outage_gives_tries_back_but_not_for_ever():
     for now in range(10, 20 + 10 * MOST_OUTAGES_A_PAGE, 10):
         host.answers(refused(now))
         host.is_checked(refused(now + 1))
-        assert (host.pace.down, host.pace.limit) == (True, 1)
+        assert (host.host_state.down, host.host_state.limit) == (True, 1)
         host.is_checked(answer(200, now + 5))
         ends.append(host.is_out_of_tries())
     assert ends == [False] * MOST_OUTAGES_A_PAGE + [True]
@@ -107,11 +105,11 @@ def test_patience_runs_out_to_the_second(is_wall):
     host, given_up = Host(), []
     for now in (100, 150, 189, 190):
         if is_wall:
-            host.health.is_walled("a.test", host.pace, Look(403, b"", 0), now)
+            host.health.is_walled("a.test", host.host_state, Signature(403, b"", 0), now)
         else:
             host.is_checked(refused(now))
-        given_up.append(bool(host.pace.abandoned))
-        assert host.pace.not_before > now
+        given_up.append(bool(host.host_state.abandoned))
+        assert host.host_state.not_before > now
     assert given_up == [False, False, False, True]
     assert len(host.said) == 1
 
@@ -125,70 +123,13 @@ def test_a_host_that_never_answered_is_not_waited_for(error, role, fails_all):
     *waits, last = (host.is_checked(refused(now, error)) for now in (1, 2, 3))
     assert waits == [AT_ONCE, AT_ONCE]
     assert (last.error, last.unreached) == (error, True)
-    assert (host.origin.failure is last, bool(host.pace.abandoned)) == (fails_all, not fails_all)
+    assert (host.origin.failure is last, bool(host.host_state.abandoned)) == (
+        fails_all,
+        not fails_all,
+    )
 
 
 def test_retry_after_pauses_the_host_and_keeps_the_tasks_place():
     host = Host()
     assert host.answers(answer(429, 10, head="Retry-After: 60")) is AT_ONCE
-    assert host.pace.not_before == 70.5
-
-
-class Crawl:
-    """Feeds answers to `Doubts`. A request takes `flight` ticks, and one ends at each tick."""
-
-    def __init__(self, flight=1):
-        self.doubts, self.pace, self.believed = Doubts(), Pace(), []
-        self._flight, self.now = flight, 100
-
-    def hears(self, status, title=None, may_be_guests=False):
-        self.now += 1
-        lease = Lease(Task(f"http://a.test/{self.now}"), self.now, "a.test", self.pace, 0)
-        response = answer(status, self.now - self._flight, title)
-        self.doubts.hear(lease, response, self.now, may_be_guests, self.believed.append)
-
-
-KINDS = st.sampled_from([(200, "one"), (200, "two"), (200, "three"), (404, None), (403, None)])
-
-
-@given(st.lists(KINDS, max_size=30), st.integers(1, 8), KINDS.map(lambda k: (k[0], "Wall")))
-def test_no_answer_of_a_wall_is_believed_or_lost(before, flight, wall):
-    crawl = Crawl(flight)
-    for kind in [(200, "Home"), *before]:
-        crawl.hears(*kind)
-    began = crawl.now
-    for _ in range(RUN):
-        crawl.hears(*wall)
-    assert crawl.doubts.needs_check
-    assert all(believed.ended <= began for believed in crawl.believed)
-    assert int(crawl.pace.good_page.rpartition("/")[2]) <= began
-    ids = [each.lease.id for each in (*crawl.believed, *crawl.doubts.distrust())]
-    assert sorted(ids) == list(range(101, crawl.now + 1))
-
-
-def test_a_lone_refusal_is_cleared_by_a_later_page_with_no_check():
-    crawl = Crawl()
-    for kind in [(200, "Home"), (403, None), (200, "Next")]:
-        crawl.hears(*kind)
-    assert [each.response.status for each in crawl.believed] == [200, 403]
-    assert not crawl.doubts.needs_check
-
-
-def test_what_may_be_a_guests_is_cleared_only_by_a_members_page():
-    crawl = Crawl()
-    for title in ("Home", "a", "b"):
-        crawl.hears(200, title, may_be_guests=True)
-    assert not crawl.believed
-    crawl.hears(200, "c")
-    assert len(crawl.believed) == 3
-
-
-def test_false_alarms_grow_rare():
-    crawl, checks = Crawl(), 0
-    crawl.hears(200, "Home")
-    for _ in range(1000):
-        crawl.hears(403)
-        if crawl.doubts.needs_check:
-            checks += 1
-            crawl.doubts.release(crawl.now, was_checked=True)
-    assert 5 < checks < 15
+    assert host.host_state.not_before == 70.5

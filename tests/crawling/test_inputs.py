@@ -15,7 +15,7 @@ from tornado_crawl.job.options import Job
 from tornado_crawl.job.ranges import UrlRange
 from tornado_crawl.job.starts import Starts
 from tornado_crawl.model.errors import UsageError
-from tornado_crawl.policy.urls import typed_url
+from tornado_crawl.urls import typed_url
 
 A, B = "https://a.example/", "https://b.example/x?y=1"
 

@@ -1,14 +1,15 @@
 import pytest
 
-from tornado_crawl.model.pace import Pace
-from tornado_crawl.policy.pace import Pacer
-from tornado_crawl.policy.retry import retry_after
+from tornado_crawl.download.pacer import Pacer
+from tornado_crawl.model.clock import Clock
+from tornado_crawl.model.host_state import HostState
+from tornado_crawl.net.retry import retry_after
 
 
 def opened(host, per_host=None):
-    pacer, pace = Pacer(workers=100, per_host=per_host, delay=0.0), Pace()
-    pacer.open(pace, host, crawl_delay=0.0)
-    return pacer, pace
+    pacer, host_state = Pacer(workers=100, per_host=per_host, delay=0.0, clock=Clock()), HostState()
+    pacer.open(host_state, host, crawl_delay=0.0)
+    return pacer, host_state
 
 
 @pytest.mark.parametrize(
@@ -22,19 +23,19 @@ def opened(host, per_host=None):
     ],
 )
 def test_a_healthy_host_grows_to_its_ceiling(host, per_host, first, last):
-    pacer, pace = opened(host, per_host)
-    assert pace.limit == first
+    pacer, host_state = opened(host, per_host)
+    assert host_state.limit == first
     for now in range(1, 200):
-        pacer.answered(pace, now)
-    assert pace.limit == last
+        pacer.answered(host_state, now)
+    assert host_state.limit == last
 
 
 def test_a_burst_of_429s_halves_the_limit_once_and_the_longest_wait_stands():
-    pacer, pace = opened("example.org", per_host=20)
+    pacer, host_state = opened("example.org", per_host=20)
     for wait in (5, 30, 1):
-        pacer.throttled(pace, started=10, now=11, wait=wait, patience=90)
-    assert (pace.limit, pace.not_before) == (10, 41)
-    assert pace.for_a_new_run().not_before == 41
+        pacer.throttled(host_state, started=10, now=11, wait=wait, patience=90)
+    assert (host_state.limit, host_state.not_before) == (10, 41)
+    assert host_state.for_a_new_run().not_before == 41
 
 
 @pytest.mark.parametrize(

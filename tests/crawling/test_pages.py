@@ -6,8 +6,8 @@ import pytest
 
 from tests.support import cli, page, read_csv, redirect, reply
 from tornado_crawl import crawl
-from tornado_crawl.policy.scope import Scope
-from tornado_crawl.policy.urls import normalise
+from tornado_crawl.urls import normalise
+from tornado_crawl.urls.scope import Scope
 
 
 def typed(body, content_type):

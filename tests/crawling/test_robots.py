@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tornado_crawl.policy.robots import Rules, product_token
-from tornado_crawl.policy.urls import normalise
+from tornado_crawl.parsing.robots import Rules, product_token
+from tornado_crawl.urls import normalise
 
 WEBKIT = "AppleWebKit/537.36 (KHTML, like Gecko)"
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.support import page, reply
 from tornado_crawl import crawl
-from tornado_crawl.policy.scope import Scope, site_of
-from tornado_crawl.policy.urls import normalise
+from tornado_crawl.urls import normalise
+from tornado_crawl.urls.scope import Scope, site_of
 
 
 @pytest.mark.parametrize(

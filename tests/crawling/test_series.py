@@ -11,9 +11,9 @@ import pytest
 from tornado_crawl.model.body import Body
 from tornado_crawl.model.messages import Notes, Response, Result, Task
 from tornado_crawl.parsing.html import Html
-from tornado_crawl.parsing.outline import outline_of
-from tornado_crawl.policy import variants
-from tornado_crawl.policy.parameters import Parameters
+from tornado_crawl.traps import variants
+from tornado_crawl.traps.outline import outline_of
+from tornado_crawl.urls.parameters import Parameters
 
 SITE = "http://a.test"
 

@@ -2,17 +2,17 @@
 
 from collections import deque
 
-from tornado_crawl.frontier.turns import Host, Turns
+from tornado_crawl.frontier.host_scheduler import Host, HostScheduler
+from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Lease, Task
-from tornado_crawl.model.pace import Pace
 
 
 def order_of(hosts, pages, workers=10):
-    turns, known = Turns(refill=None, connections=4 * workers), {}
+    turns, known = HostScheduler(refill=None, connections=4 * workers), {}
     for name in map(str, range(hosts)):
-        host = known[name] = Host(name, Pace(limit=2, crowded_limit=2))
+        host = known[name] = Host(name, HostState(limit=2, crowded_limit=2))
         host.has_more = False
-        host.ready += [Lease(Task(name), n, name, host.pace, 0) for n in range(pages)]
+        host.ready += [Lease(Task(name), n, name, host.host_state, 0) for n in range(pages)]
         turns.wake(host)
     in_flight, order = deque(), []
     while in_flight := in_flight + deque(turns.claim(workers - len(in_flight), 1.0, True)):

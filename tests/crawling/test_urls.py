@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tornado_crawl.policy.urls import LinkResolver, normalise, typed_url
+from tornado_crawl.urls import LinkResolver, normalise, typed_url
 
 PIECES = [
     *("http://", "https://", "http:", "https:", "HTTP://", "mailto:", "//", "/", "\\", "../", "."),

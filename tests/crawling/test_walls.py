@@ -11,11 +11,11 @@ import pytest
 from tests.crawling import misbehaviours as bad
 from tests.support import cli, in_turn, page, read_jsonl, redirect, reply
 from tornado_crawl import crawl
-from tornado_crawl.policy import doubts
+from tornado_crawl.verify import host_record, walls
 
 #: How many times shorter the crawler's waits are here, and the seconds for which a wall stays up.
 HASTE, SPELL = 40, 0.15
-SPELL_OF_A_RUN = {"seconds": SPELL, "at_least": doubts.RUN + 2}
+SPELL_OF_A_RUN = {"seconds": SPELL, "at_least": host_record.RUN + 2}
 _tokens = itertools.count()
 
 
@@ -111,7 +111,7 @@ def test_a_wall_behind_a_cache_is_noticed(serve, wall):
 
 
 def test_refusals_that_no_check_exposed_are_asked_for_again_at_the_end(serve, monkeypatch):
-    monkeypatch.setattr(doubts, "_AGE_OF_AN_OLD_REFUSAL", 0)
+    monkeypatch.setattr(walls, "_AGE_OF_AN_OLD_REFUSAL", 0)
     refused = [f"/{n}" for n in range(12)]
 
     def until_the_end(request):

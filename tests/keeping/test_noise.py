@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tornado_crawl.policy.noise import is_noise
+from tornado_crawl.refresh.noise import is_noise
 
 WORDS = st.lists(st.sampled_from(["price", "5", "of", "kettle", "12.50"]), min_size=1, max_size=30)
 

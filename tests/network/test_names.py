@@ -66,7 +66,7 @@ def test_the_process_ends_without_waiting_for_a_lookup(tmp_path):
 
 
 def test_a_resolver_that_is_away_is_waited_for_beyond_the_retries(serve, names, monkeypatch):
-    monkeypatch.setattr("tornado_crawl.policy.pace.back_off", lambda *_: 0.01)
+    monkeypatch.setattr("tornado_crawl.download.pacer.back_off", lambda *_: 0.01)
     site, answers = serve({"/": page()}), [socket.EAI_AGAIN] * 6
     names.known["site.test"] = lambda: answers.pop() if answers else HERE
     assert crawl(f"http://site.test:{site.port}/").summary.outcomes == {"ok": 1}

@@ -11,7 +11,7 @@ FORM = page(body="<form method=post><input name=u><input name=p type=password></
 
 @pytest.mark.parametrize("looping", ["GET", "POST"])
 def test_a_loop_during_a_new_login_is_waited_out(serve, monkeypatch, looping):
-    monkeypatch.setattr("tornado_crawl.policy.pace.back_off", lambda *_: 0.01)
+    monkeypatch.setattr("tornado_crawl.download.pacer.back_off", lambda *_: 0.01)
     served, loops_left = itertools.count(), iter(range(2))
     session = ["s=0"]
 

@@ -206,7 +206,7 @@ def test_a_fault_outside_the_state_is_not_blamed_on_it(serve, monkeypatch, error
     async def fail(*arguments):
         raise error
 
-    monkeypatch.setattr(renderer.Renderer, "render", fail)
+    monkeypatch.setattr(renderer.Renderer, "fetch", fail)
     with pytest.raises((CrawlError, type(error)), match=r"odd|No descriptor") as failure:
         render(serve({"/": reply(WHOLE)}), "/")
     assert "state" not in str(failure.value)

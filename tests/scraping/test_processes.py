@@ -114,7 +114,7 @@ def children(monkeypatch):
     used, submit = [], Child.submit
     monkeypatch.setattr(processes.busyness, "BUSY", 0.0)
     monkeypatch.setattr(processes, "_SPELL", 0.0)
-    monkeypatch.setattr(processes, "usable_cores", lambda: 2)
+    monkeypatch.setattr("tornado_crawl.engine.world.usable_cores", lambda: 2)
     monkeypatch.setattr(Child, "submit", lambda *given: used.append(given[0]) or submit(*given))
     return used
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tornado_crawl import UsageError
+from tornado_crawl.extract.fields import Fields
 from tornado_crawl.harvest.page import Page
 from tornado_crawl.model.messages import Response, Task
-from tornado_crawl.parsing.fields import Fields
 from tornado_crawl.parsing.html import Html
 
 URL = "http://shop.test/a/b"

@@ -4,7 +4,7 @@ import pytest
 import turbohtml
 
 from tests.support import cli, read_csv
-from tornado_crawl.parsing.tables import named_rows
+from tornado_crawl.extract.tables import named_rows
 
 
 def rows(markup):

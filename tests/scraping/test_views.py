@@ -2,8 +2,8 @@
 
 import pytest
 
-from tornado_crawl.auth.views import SERVED, Contrast, View
 from tornado_crawl.model.messages import Task
+from tornado_crawl.verify.login.markers import SERVED, Contrast, View
 
 REFUSED = View("HTTP 403")
 

@@ -4,7 +4,7 @@ The faults keep away from these places, and from no others. What is asserted nev
 """
 
 #: Real sites have a few pages in a row that look alike, such as a page and its printer's copy.
-_PAGES_ALIKE = 4
+_PAGES_ALIKE = 5
 
 
 def may_fail_again(server, path):
@@ -22,9 +22,9 @@ def may_lift_a_wall(wall):
     return wall.answers >= _PAGES_ALIKE
 
 
-def may_outlast_a_stop(has_kept_a_good_page):
+def may_outlast_a_stop(has_kept_a_canary):
     """A wall that is there from a crawl's first request is all that it knows of the site."""
-    return has_kept_a_good_page
+    return has_kept_a_canary
 
 
 def may_end_a_session(server, path):

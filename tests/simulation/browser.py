@@ -4,22 +4,29 @@ import json
 import re
 from types import SimpleNamespace
 
+from tornado_crawl.auth.signin import sign_in
 from tornado_crawl.model.messages import Task
 from tornado_crawl.render import outcome
 from tornado_crawl.render.exchange import Request
 from tornado_crawl.render.loader import recorded
+from tornado_crawl.render.misses import Misses
 from tornado_crawl.render.provenance import Provenance
-from tornado_crawl.render.traffic import Miss
 from tornado_crawl.render.visit import View
 
 
 class Browser:
+    login_form = None
+    sign_in = staticmethod(sign_in)
+
     def __init__(self, loader, client):
         self._loader, self._client = loader, client
 
-    async def visit(self, task, source):
+    async def close(self):
+        pass
+
+    async def build(self, task, source, log_in):
         html, origin = source.body.decode(), task.url[: task.url.index("/", 8)]
-        traffic = SimpleNamespace(loads=[], misses=[], wanted_to_leave_for=None)
+        traffic = SimpleNamespace(loads=[], misses=Misses(), wanted_to_leave_for=None)
         if "/app.js" in html:
             script = await self._load(f"{origin}/app.js", "Script", traffic)
             data = re.search('data-from="(.*?)"', html)[1]
@@ -37,8 +44,7 @@ class Browser:
         request = Request(task, own, lambda: self._client.cookie, is_internal=True)
         load = self._loader.file if kind == "Script" else self._loader.fetch
         response = await load(request, lambda: None)
-        if response.fault or response.status >= 400:
-            traffic.misses.append(Miss(url, f"HTTP {response.status}", True, response.status))
+        traffic.misses.note(task, response, kind == "Script", is_own=True)
         if kind != "Script" and not response.fault:
             traffic.loads.append(recorded(task, response))
         return response

@@ -89,8 +89,9 @@ class Wall(Fault):
         }[self.kind]
 
     def is_over(self, now):
-        is_due = now >= self.began + self.seconds
-        return self.has_ended or (is_due and blind_spots.may_lift_a_wall(self))
+        return self.has_ended or (
+            now >= self.began + self.seconds and blind_spots.may_lift_a_wall(self)
+        )
 
 
 @dataclass

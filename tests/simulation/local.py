@@ -1,50 +1,19 @@
-"""One command of a local crawl: the real `Run`, with its state and its outputs, and perhaps a stop."""
+"""One command of a local crawl: the real `Run`, its state and its outputs, and perhaps a stop."""
 
 import asyncio
 import contextlib
-import random
 import shutil
 import sqlite3
-import time
 from unittest import mock
 
-from tests.simulation.browser import Browser
-from tests.simulation.server import Client
-from tornado_crawl.auth.signin import sign_in
+from tests.simulation.world import SimulatedWorld
 from tornado_crawl.engine.run import Run
-from tornado_crawl.harvest.processes import Processes
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.errors import CrawlError
-from tornado_crawl.render.renderer import Renderer
-from tornado_crawl.store.format import decode_pace, read_meta
+from tornado_crawl.store.format import decode_host_state, read_meta
 from tornado_crawl.store.state import Store
 
 KILLED = -9
-
-
-def wired(client, chance):
-    now = asyncio.get_running_loop().now
-    random.seed(chance.random())
-    stack = contextlib.ExitStack()
-
-    async def log_in(self, url, *arguments):
-        landing = await sign_in(url, *arguments)
-        self._session.note_login(url, None)
-        return landing
-
-    for patch in (
-        mock.patch.object(time, "time", now),
-        mock.patch.object(time, "monotonic", now),
-        mock.patch("tornado_crawl.engine.loop.open_source", lambda *_: client),
-        mock.patch("tornado_crawl.engine.loop.processes_for", lambda j, n, h, s: Processes(h)),
-        mock.patch("tornado_crawl.render.program.find_browser", lambda _: ""),
-        mock.patch.object(Renderer, "_sign_in", log_in),
-        mock.patch.object(
-            Renderer, "_in_a_tab", lambda self, *page: Browser(self._loader, client).visit(*page)
-        ),
-    ):
-        stack.enter_context(patch)
-    return stack
 
 
 class LocalCrawl:
@@ -56,10 +25,10 @@ class LocalCrawl:
     async def command(self, options, server, chance, stop=None):
         """Return the exit status."""
         self.commits, self.stream, self.summary = 0, [], None
-        self._client, self._stop, self._run = Client(server), stop, None
+        self._world = SimulatedWorld(server, chance)
+        self._client, self._stop, self._run = self._world.client, stop, None
         with (
             contextlib.chdir(self.folder),
-            wired(self._client, chance),
             mock.patch.object(Store, "transaction", self._watched(Store.transaction)),
         ):
             status = await self._crawl(Job.from_options(options))
@@ -71,7 +40,7 @@ class LocalCrawl:
 
     async def _crawl(self, job):
         try:
-            run = self._run = Run(job, self._trace)
+            run = self._run = Run(job, self._trace, self._world)
             await run.start()
             try:
                 if not self._client.is_dead:
@@ -118,7 +87,7 @@ class LocalCrawl:
         if self._run:
             asyncio.get_running_loop().call_soon(self._run.stop)
 
-    def has_kept_a_good_page(self, is_refresh):
+    def has_kept_a_canary(self, is_refresh):
         """A refresh that is begun afresh forgets it."""
         copy = self.folder.with_suffix(".peek")
         copy.mkdir()
@@ -126,8 +95,11 @@ class LocalCrawl:
             for path in self.folder.glob("*.crawl*"):
                 shutil.copy(path, copy)
             with contextlib.closing(sqlite3.connect(copy / "out.jsonl.crawl")) as db:
-                paces = [decode_pace(pace) for (pace,) in db.execute("SELECT pace FROM hosts")]
+                paces = [
+                    decode_host_state(host_state)
+                    for (host_state,) in db.execute("SELECT pace FROM hosts")
+                ]
                 is_afresh = is_refresh and not read_meta(db).draft
-            return any(pace.good_page for pace in paces) and not is_afresh
+            return any(host_state.canary for host_state in paces) and not is_afresh
         finally:
             shutil.rmtree(copy)

@@ -5,7 +5,21 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_WORDS = "auk brant crake dunlin eider fulmar gannet heron ibis jay knot loon merlin".split()
+_WORDS = [
+    "auk",
+    "brant",
+    "crake",
+    "dunlin",
+    "eider",
+    "fulmar",
+    "gannet",
+    "heron",
+    "ibis",
+    "jay",
+    "knot",
+    "loon",
+    "merlin",
+]
 MENU = ("/", "/about", "/contact", "/list/1", "/docs/auk")
 FORM = "<form method=post><input name=user><input type=password name=password></form>"
 #: How a guest's visit differs from a member's.

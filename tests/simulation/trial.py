@@ -82,7 +82,7 @@ class Trial:
                 break
             if not (stop or faults):
                 self.problems.append(f"it exits {status} with no fault and no stop")
-            knows_site = crawl.has_kept_a_good_page("refresh" in options)
+            knows_site = crawl.has_kept_a_canary("refresh" in options)
             if (stop and stop.outlasts_faults) or not blind_spots.may_outlast_a_stop(knows_site):
                 server.end_faults(Wall | Outage)
             await asyncio.sleep(3)
@@ -100,7 +100,7 @@ class Trial:
     def _follow_stream(self, records, latest):
         """Keep what a reader would have who lets each record take the place of an earlier one."""
         seen = set()
-        for record in map(lambda record: record.as_dict(), records):
+        for record in (each.as_dict() for each in records):
             url, replaces = record["url"], record.pop("replaces", False)
             if url in seen and not replaces:
                 self.problems.append(f"the stream has {url} twice, with no sign of it")
@@ -120,6 +120,6 @@ class Trial:
 
 
 def _most_requests(undisturbed, faults, runs):
-    """Each fault and each run may cost the site once more, and a check for each second of waiting."""
+    """Each fault and each run may cost the whole site again, and waiting costs checks."""
     waiting = sum(getattr(fault, "seconds", 0) for fault in faults)
     return int((undisturbed + 20) * (len(faults) + runs + 1) + 2 * waiting)

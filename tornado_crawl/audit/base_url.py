@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from tornado_crawl import urls
 from tornado_crawl.model import limits
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Response
 from tornado_crawl.parsing.html import Document, Html, strings
 from tornado_crawl.parsing.sitemaps import Sitemap
-from tornado_crawl.policy import hosting, urls
+from tornado_crawl.urls import hosting
 
 _SAMPLE = 20
 #: The share of the sample that must agree. A page that has moved names another as its canonical.

@@ -9,17 +9,17 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from tornado_crawl.model.messages import Record, Stored
-from tornado_crawl.policy.refresh import GONE, last_good
+from tornado_crawl.model.messages import GONE, Record, Stored
+from tornado_crawl.refresh.earlier import last_good
 from tornado_crawl.store.gaps import Gaps
 from tornado_crawl.store.state import Store
 
-Kind = Literal["new", "changed", "gone", "unverified"]
+ChangeType = Literal["new", "changed", "gone", "unverified"]
 _LONGEST_VALUE = 80
 
 
 class Change(Struct, omit_defaults=True):
-    change: Kind
+    change: ChangeType
     url: str
     title: str | None
     detail: str
@@ -44,7 +44,7 @@ def changes(store: Store, with_diff: bool = False) -> Iterator[Change]:
             yield change
         elif before and not now:
             record, excuse = last_good(before) or before.record, gaps.excuse(before.record)
-            kind: Kind = "unverified" if excuse else "gone"
+            kind: ChangeType = "unverified" if excuse else "gone"
             yield Change(kind, record.url, record.title, excuse or "no longer linked")
 
 
@@ -63,7 +63,7 @@ def _renamed_assets(store: Store) -> set[str]:
 
 def _diff(store: Store, key: str, before: Stored, now: Stored) -> list[str] | None:
     """Show what the pages were compared by: their items, or else their text."""
-    from tornado_crawl.parsing.content import items_text, stored_text
+    from tornado_crawl.extract.content import items_text, stored_text
 
     record = last_good(before)
     if _redirect_of(before) or _redirect_of(now):
@@ -91,7 +91,7 @@ def _redirect_of(page: Stored) -> str | None:
 def _compare(before: Stored | None, now: Stored, is_read_anew: bool) -> Change | None:
     url, title, target = now.record.url, now.record.title, _redirect_of(now)
     if now.record.outcome not in ("ok", "redirect"):
-        kind: Kind = "gone" if now.record.status in GONE else "unverified"
+        kind: ChangeType = "gone" if now.record.status in GONE else "unverified"
         return Change(kind, url, before.record.title, now.record.error or "") if before else None
     if before is None:
         return Change("new", url, title, f"redirects to {target}" if target else "")

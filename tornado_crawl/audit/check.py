@@ -4,17 +4,17 @@ from msgspec import Struct
 
 from tornado_crawl.audit.names import Names
 from tornado_crawl.audit.shortfalls import Reach, shortfalls_of
-from tornado_crawl.audit.verdicts import Trouble, Verdict, Verdicts
+from tornado_crawl.audit.verdicts import LinkStatus, Trouble, Verdicts
 from tornado_crawl.model.coverage import Coverage
 from tornado_crawl.model.messages import Audit, Stored
-from tornado_crawl.policy.urls import origin_of
 from tornado_crawl.store.state import Store
+from tornado_crawl.urls import origin_of
 
 _MALFORMED = Trouble("broken", "not a valid URL")
 _NO_ANCHOR = Trouble("broken", "missing anchor")
 
 
-class Source(Struct, order=True, frozen=True, omit_defaults=True):
+class Mention(Struct, order=True, frozen=True, omit_defaults=True):
     url: str
     text: str
     #: Known only for the files of a folder.
@@ -23,9 +23,9 @@ class Source(Struct, order=True, frozen=True, omit_defaults=True):
 
 class Finding(Struct):
     url: str
-    verdict: Verdict
+    verdict: LinkStatus
     reason: str
-    linked_from: list[Source]
+    linked_from: list[Mention]
 
 
 class Check:
@@ -55,7 +55,7 @@ class Check:
         #: Why the check is incomplete, as clauses. Without any, it saw all that it was asked to.
         self.shortfalls = list(shortfalls_of(store, self.verdicts, self._reach))
 
-    def count(self, verdict: Verdict) -> int:
+    def count(self, verdict: LinkStatus) -> int:
         return sum(finding.verdict == verdict for finding in self.findings)
 
     def _read(self, page: Stored) -> None:
@@ -78,12 +78,12 @@ class Check:
                     finding = self._finding(f"{url}#{name}", _NO_ANCHOR)
                     finding.linked_from.append(self._source(page, url, list(texts).index(name)))
 
-    def _source(self, page: Stored, url: str, number: int = 0) -> Source:
+    def _source(self, page: Stored, url: str, number: int = 0) -> Mention:
         """`number` says which of the fragments that the page uses with `url` is meant."""
         audit = page.notes.audit or Audit()
         texts = list(audit.mentions.get(url, {}).values()) or [audit.malformed.get(url, "")]
         line = audit.lines[url][number] if url in audit.lines else 0
-        return Source(self.name_of(page.record.url), texts[number], line)
+        return Mention(self.name_of(page.record.url), texts[number], line)
 
     def _finding(self, url: str, trouble: Trouble) -> Finding:
         name = self.name_of(url)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from tornado_crawl.model.messages import Notes, Stored
 from tornado_crawl.model.summary import ALLOW_ACTIONS
-from tornado_crawl.policy.actions import MAY_CHANGE
-from tornado_crawl.policy.parameters import Parameters
+from tornado_crawl.readonly.actions import MAY_CHANGE
 from tornado_crawl.store.state import Store
+from tornado_crawl.urls.parameters import Parameters
 
 _MOST_LOOKALIKES = 3
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from tornado_crawl.audit.check import Check, Finding, Source
+from tornado_crawl.audit.check import Check, Finding, Mention
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.outputs.formats import EXTENSIONS, csv_table, json_lines, text_lines
 from tornado_crawl.terminal import printable
@@ -54,7 +54,7 @@ def as_csv(check: Check, is_file: bool) -> bytes:
     rows = [
         (f.url, f.verdict, f.reason, source.url, source.text, source.line or "")[:width]
         for f in _rows(check)
-        for source in f.linked_from or [Source("", "")]
+        for source in f.linked_from or [Mention("", "")]
     ]
     columns = ("url", "verdict", "reason", "linked_from", "text", "line")
     return csv_table(columns[:width], rows, is_file)

@@ -10,9 +10,8 @@ from tornado_crawl.audit.base_url import checked_base_url, guess_base_url, sitem
 from tornado_crawl.job.options import Job, flag
 from tornado_crawl.model.coverage import Coverage
 from tornado_crawl.model.errors import UsageError
-from tornado_crawl.policy import hosting
-from tornado_crawl.policy.urls import origin_of
 from tornado_crawl.store.state import Store
+from tornado_crawl.urls import hosting, origin_of
 
 
 def job_for_folder(job: Job, name: str, say: Callable[[str], None]) -> Job:

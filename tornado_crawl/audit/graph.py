@@ -9,12 +9,12 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from tornado_crawl.audit.check import Check
+from tornado_crawl.extract.profile import profile_from
 from tornado_crawl.model.messages import OUTSIDE, Record, Stored, Task
 from tornado_crawl.model.profile import Profile
 from tornado_crawl.parsing.html import HTML_TYPES
-from tornado_crawl.parsing.profile import profile_from
-from tornado_crawl.policy import hosting
 from tornado_crawl.store.state import Store
+from tornado_crawl.urls import hosting
 
 NOT_REACHED = "not reached before the crawl stopped"
 _ANSWERED = ("ok", "redirect", "http_error")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tornado_crawl.job.options import DEFAULTS
 from tornado_crawl.model.messages import Notes, Record, Response, Result, Stored, Task
-from tornado_crawl.policy import refresh
-from tornado_crawl.policy.robots import product_token
+from tornado_crawl.parsing.robots import product_token
+from tornado_crawl.refresh import earlier
 from tornado_crawl.store.state import Store
 
 
@@ -28,11 +28,11 @@ class Kept:
             yield record
 
     def _stand_in(self, task: Task, page: Stored) -> Record | None:
-        if not (self._wants_last_good and refresh.merely_fails(page.record)):
+        if not (self._wants_last_good and earlier.merely_fails(page.record)):
             return None
         # Format 1 noted no last good record, but may have it in the run before.
         previous = self._store.previous_page(task.key)
-        return page.notes.last_good or (refresh.last_good(previous) if previous else None)
+        return page.notes.last_good or (earlier.last_good(previous) if previous else None)
 
     def _responses(self) -> Iterator[tuple[Task, Stored, Response]]:
         bodies, self.left_out = self._store.bodies, 0
@@ -60,7 +60,7 @@ class Kept:
         if job["markdown"]:
             yield from ((key, notes) for key, _, notes in self._store.results())
             return
-        from tornado_crawl.parsing.markdown.file import Writer
+        from tornado_crawl.markdown.file import Writer
 
         writer = Writer(None if job["ignore_robots"] else product_token(DEFAULTS["user_agent"]))
         for task, _, response in self._responses():

@@ -5,7 +5,7 @@ from collections import defaultdict
 from statistics import median
 
 from tornado_crawl.model.messages import Record
-from tornado_crawl.policy.urls import host_of
+from tornado_crawl.urls import host_of
 
 #: A pause is a time with no request in flight that is this long, and this much longer than usual.
 _SHORTEST_PAUSE, _TIMES_THE_USUAL_GAP = 0.5, 10

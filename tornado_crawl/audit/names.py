@@ -3,8 +3,8 @@
 from functools import lru_cache
 
 from tornado_crawl.model.coverage import Coverage
-from tornado_crawl.policy import hosting
 from tornado_crawl.store.state import Store
+from tornado_crawl.urls import hosting
 
 
 class Names:

@@ -8,8 +8,8 @@ from tornado_crawl.audit.charts import counted
 from tornado_crawl.audit.check import Check
 from tornado_crawl.audit.graph import Graph, Via
 from tornado_crawl.model.summary import cause_of
-from tornado_crawl.policy.hosting import NO_ORIGIN
 from tornado_crawl.store.format import Meta
+from tornado_crawl.urls.hosting import NO_ORIGIN
 
 #: What a rule may need a crawl to have gathered.
 Evidence = Literal[
@@ -54,8 +54,8 @@ class Omissions:
             yield "No page could be read as HTML, so this says nothing of the site's health."
         if self._check.verdicts.soft_404s:
             yield "This site does not answer 404 for missing pages, so dead links may pass."
-        if meta.doubt:
-            yield f"This leaves out the latest refresh, which was not believed: {meta.doubt}."
+        if meta.objection:
+            yield f"This leaves out the latest refresh, which was not believed: {meta.objection}."
 
     def _of_links(self) -> Iterable[Omission]:
         job, check, graph = self._job, self._check, self._graph

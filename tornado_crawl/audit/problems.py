@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, get_args
 from tornado_crawl.audit.check import Check, Finding
 from tornado_crawl.audit.graph import Graph, Node, Via
 from tornado_crawl.audit.omissions import Evidence, Omissions
-from tornado_crawl.audit.tables import Kind, Row, Table
+from tornado_crawl.audit.tables import CellType, Row, Table
 from tornado_crawl.model.profile import Profile
 
 Severity = Literal["error", "warning", "notice"]
@@ -60,7 +60,7 @@ class Rule(NamedTuple):
     severity: Severity
     title: str
     why: str
-    columns: dict[str, Kind]
+    columns: dict[str, CellType]
     find: Callable[[Site], Found]
     needs: tuple[Evidence, ...] = ()
 
@@ -308,13 +308,13 @@ def _size(node: Node) -> int:
 
 
 _description, _h1 = _said(lambda said: said.description), _said(lambda said: said.h1)
-_LINKS: dict[str, Kind] = {"URL": "url", "Reason": "tag", "Linked from": "sources"}
-_PAGES: dict[str, Kind] = {"Page": "url", "Title": "text", "Links in": "number"}
-_CANONICALS: dict[str, Kind] = {"Page": "url", "Canonical": "url", "Which": "tag"}
-_HREFLANGS: dict[str, Kind] = {"Page": "url", "Language": "tag", "Names": "url", "Which": "tag"}
+_LINKS: dict[str, CellType] = {"URL": "url", "Reason": "tag", "Linked from": "sources"}
+_PAGES: dict[str, CellType] = {"Page": "url", "Title": "text", "Links in": "number"}
+_CANONICALS: dict[str, CellType] = {"Page": "url", "Canonical": "url", "Which": "tag"}
+_HREFLANGS: dict[str, CellType] = {"Page": "url", "Language": "tag", "Names": "url", "Which": "tag"}
 
 
-def _groups(shared: str) -> dict[str, Kind]:
+def _groups(shared: str) -> dict[str, CellType]:
     return {shared: "text", "Count": "number", "Pages": "urls"}
 
 

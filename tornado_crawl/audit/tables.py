@@ -8,7 +8,7 @@ from msgspec import Struct
 #: a `status` can be picked from a menu. A table has at most one column of the last three, which
 #: are lists: of nodes, of nodes each with a text and a line or 0, and of the links to the one
 #: node in the cell.
-Kind = Literal["url", "text", "tag", "status", "number", "bytes", "urls", "sources", "inlinks"]
+CellType = Literal["url", "text", "tag", "status", "number", "bytes", "urls", "sources", "inlinks"]
 Row = tuple[Any, ...]
 
 
@@ -17,5 +17,5 @@ class Table(Struct):
     name: str
     title: str
     about: str
-    columns: dict[str, Kind]
+    columns: dict[str, CellType]
     rows: list[Row]

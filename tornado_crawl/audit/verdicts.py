@@ -7,21 +7,20 @@ from urllib.parse import quote, unquote
 
 from msgspec import Struct
 
-from tornado_crawl.model.messages import NO_SUCH_HOST, Record
-from tornado_crawl.policy import redirects
-from tornado_crawl.policy.actions import MAY_CHANGE
-from tornado_crawl.policy.refresh import GONE
-from tornado_crawl.policy.traps import TRAP
+from tornado_crawl.model.messages import GONE, NO_SUCH_HOST, Record
+from tornado_crawl.readonly.actions import MAY_CHANGE
 from tornado_crawl.store.state import Store
+from tornado_crawl.traps.shapes import TRAP
+from tornado_crawl.urls import redirects
 
-Verdict = Literal["broken", "unverified"]
+LinkStatus = Literal["broken", "unverified"]
 _PAGES_WITH_ANCHORS_IN_MEMORY = 20_000
 _UNESCAPED_IN_A_FRAGMENT = "!#$%&'()*+,/:;=?@[\\]^{|}"
 _LOOKS_MISSING = "answers as this site does for a missing page"
 
 
 class Trouble(NamedTuple):
-    verdict: Verdict
+    verdict: LinkStatus
     reason: str
 
 

@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from tornado_crawl import urls
 from tornado_crawl.model.cookies import HTTP_ONLY, SetCookie
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.patterns import regex
-from tornado_crawl.policy import urls
 
 # Domain, subdomains too, path, HTTPS only, expiry, name and value. Pasting turns tabs into spaces,
 # and a session cookie's expiry may be 0, -1 or empty.

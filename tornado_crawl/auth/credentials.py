@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from tornado_crawl import urls
 from tornado_crawl.auth.cookies import read_cookies
 from tornado_crawl.job import values
 from tornado_crawl.job.options import Job
@@ -14,7 +15,6 @@ from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.patterns import regex
 from tornado_crawl.net.headers import header_lines
 from tornado_crawl.net.tls import check_client_certificate
-from tornado_crawl.policy import urls
 
 #: Names of cookies that hold a preference or count visits, and of those that hold a login.
 _PREFERENCE = regex(

@@ -4,8 +4,8 @@ import re
 import secrets
 from urllib.parse import quote_plus
 
+from tornado_crawl import urls
 from tornado_crawl.parsing.forms import MULTIPART, PLAIN, Submission
-from tornado_crawl.policy import urls
 
 
 def query_of(form: Submission) -> str:

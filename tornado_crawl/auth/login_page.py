@@ -3,11 +3,12 @@
 import re
 from urllib.parse import unquote
 
+from tornado_crawl import urls
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Response, Task
 from tornado_crawl.parsing.forms import forms_of
 from tornado_crawl.parsing.html import is_html, refresh_target
-from tornado_crawl.policy import redirects, urls
+from tornado_crawl.urls import redirects
 
 _LOGIN_URL = re.compile(
     r"[/=:_.](?:(?:user|wp-)?(?:log|sign)[-_]?(?:in|on)|authorize|sso)(?:\.\w+)?/?(?:[?&;]|$)", re.I

@@ -2,16 +2,20 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 
+from tornado_crawl import urls
 from tornado_crawl.auth.form_data import body_of, query_of
 from tornado_crawl.auth.login_page import LoginPage, without_query
 from tornado_crawl.model import limits
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Response, Task
 from tornado_crawl.parsing.forms import Form, Submission, forms_of
-from tornado_crawl.policy import redirects, urls
-from tornado_crawl.policy.scope import site_of
+from tornado_crawl.urls import redirects
+from tornado_crawl.urls.scope import site_of
 
 Send = Callable[[Task], Awaitable[Response]]
+SignIn = Callable[
+    [str, Mapping[str, str], Send, LoginPage, bool], Awaitable[tuple[Task, Response] | None]
+]
 
 
 class FormIsAway(CrawlError):

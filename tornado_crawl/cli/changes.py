@@ -34,7 +34,7 @@ def command(path: Path, format: str, diff: bool, exit_code: bool) -> int:
         if store.meta.draft and not store.meta.draft.is_refresh:
             store.drafts.hide()
         meta = store.meta
-        if meta.run == 1 and not meta.doubt:
+        if meta.run == 1 and not meta.objection:
             raise UsageError(
                 f"{path} holds only one run. Repeat its crawl with --refresh, then ask again."
             )
@@ -52,8 +52,8 @@ def command(path: Path, format: str, diff: bool, exit_code: bool) -> int:
         tell(f"{counts['unverified']:,} could not be compared, as {first.url} ({first.detail}).")
     if diff and (bare := sum(c.change == "changed" and c.diff is None for c in listed)):
         tell(f"The state has no earlier text of {bare:,}. To keep it, crawl with --keep-bodies.")
-    if meta.doubt:
-        tell(f"This leaves out the latest refresh, which was not believed: {meta.doubt}.")
+    if meta.objection:
+        tell(f"This leaves out the latest refresh, which was not believed: {meta.objection}.")
     if not (meta.finished or meta.is_stalled):
         tell("The refresh is not finished, so this list may grow.")
     return 1 if exit_code and listed else 0

@@ -20,9 +20,9 @@ from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.summary import Summary
 from tornado_crawl.outputs.choose import check_paths
 from tornado_crawl.outputs.export import check_target, write_file
-from tornado_crawl.policy.hosting import NO_ORIGIN, PAGE_ENDINGS
-from tornado_crawl.policy.urls import hide_credentials, typed_url
 from tornado_crawl.terminal import tell
+from tornado_crawl.urls import hide_credentials, typed_url
+from tornado_crawl.urls.hosting import NO_ORIGIN, PAGE_ENDINGS
 
 _HELP = """\b
 Check a site's links, images, scripts, style sheets and anchors. Examples:

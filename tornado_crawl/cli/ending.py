@@ -3,8 +3,8 @@
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.messages import TOO_LARGE
 from tornado_crawl.model.summary import ALLOW_ACTIONS, NO_ITEMS, NOFOLLOW, Summary
-from tornado_crawl.policy.variants import is_learnt
 from tornado_crawl.store.queries import ACTIONS
+from tornado_crawl.traps.variants import is_learnt
 
 _MOST_ROWS = 10
 _WHY = {
@@ -18,10 +18,10 @@ _WHY = {
 def describe(summary: Summary) -> str:
     """Say what was fetched, what failed and why, and what was not followed."""
     outcomes = ", ".join(f"{n:,} {name}" for name, n in summary.outcomes.items())
-    pace = f"in {summary.elapsed:.2f} s ({summary.fetched / summary.elapsed:,.0f} a second)"
+    speed = f"in {summary.elapsed:.2f} s ({summary.fetched / summary.elapsed:,.0f} a second)"
     if summary.fetched < summary.records:
-        pace = f"({summary.fetched:,} of them in this run of {summary.elapsed:.2f} s)"
-    lines = [f"{urls(summary.records)} {pace}{': ' if outcomes else ''}{outcomes}."]
+        speed = f"({summary.fetched:,} of them in this run of {summary.elapsed:.2f} s)"
+    lines = [f"{urls(summary.records)} {speed}{': ' if outcomes else ''}{outcomes}."]
     if summary.unchanged:
         lines.append(f"{summary.unchanged:,} were unchanged.")
     if size := summary.body_bytes:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
+from tornado_crawl import urls
 from tornado_crawl.audit.explain import explain
 from tornado_crawl.cli.running import write_stdout
 from tornado_crawl.job.starts import checked_url
 from tornado_crawl.outputs.formats import text_lines
-from tornado_crawl.policy import urls
 from tornado_crawl.store.state import Store
 
 

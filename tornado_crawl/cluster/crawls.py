@@ -118,7 +118,7 @@ class Crawl:
         await self.keys.operate("set", field="job", value=msgspec.json.encode(spec).decode())
         await self.client.call("UNLINK", self.keys["robots"])
         async for hosts in self.keys.scan("hosts"):
-            paces = {name: pace.for_a_new_run() for name, pace in host_paces(hosts)}
+            paces = {name: host_state.for_a_new_run() for name, host_state in host_paces(hosts)}
             await self.keys.operate("renew", paces=paces)
         async for unreached in self.keys.scan("unreached"):
             await self.keys.operate(
@@ -126,7 +126,7 @@ class Crawl:
             )
 
     async def standing(self) -> Standing:
-        own, tally, cursors, reports, unharvested, abandoned = await self.keys.operate(
+        own, tally, cursors, reports, unharvested, abandoned, doubts = await self.keys.operate(
             "look", most_hosts=_MOST_HOSTS_SHOWN
         )
         state, parked, drained = own[0].decode(), int(own[1] or 0), int(own[2] or 0)
@@ -135,6 +135,8 @@ class Crawl:
         unexpanded = unexpanded_in(self.spec.sizes, numbers(cursors))
         if max_pages is not None:
             unexpanded = min(unexpanded, max(0, max_pages - counted["pages"]))
+        if not pending + unexpanded:
+            unexpanded = doubts  # each has a record, at least, that may have to be made again
         if state == "running" and not pending + unexpanded:
             state = "finished"
         elif state == "running" and pending == parked > 0:

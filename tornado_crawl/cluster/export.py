@@ -2,11 +2,14 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable
 
 from tornado_crawl.cluster.crawls import Crawl, Standing
 from tornado_crawl.engine.files import Files
+from tornado_crawl.engine.finishing import finish
 from tornado_crawl.engine.joiner import Joiner
+from tornado_crawl.engine.stream import streamed
 from tornado_crawl.frontier.protocol import TOO_DEEP, TOO_MANY
 from tornado_crawl.frontier.redis import wire
 from tornado_crawl.job.options import Job
@@ -86,7 +89,8 @@ class Export:
             if self._job.state_path:
                 await self._copy_unfetched(store)
             is_finished = standing.state == "finished"
-            self._print(self._joiner.release(files, [], is_finished))
+            for results in finish(files, self._joiner, is_finished):
+                self._print(results)
             self.remarks = [*self._joiner.remarks(), *files.remarks()]
             self.count = sum(counts(store.tally, "outcome").values())
             self.lacks_items = is_finished and self._layout.leaves_nothing(store.records)
@@ -105,11 +109,11 @@ class Export:
                 self.remarks += [line for line in files.remarks() if line not in self.remarks]
 
     def _prepare(self, store: Store) -> None:
-        self._joiner = Joiner(store)
+        self._joiner = Joiner(store, time.time)
 
     def _print(self, results: list[Result]) -> None:
         if self._streams:
-            self._write(self._streams.encode([r.record for r in results if r.record]))
+            self._write(self._streams.encode(list(filter(None, map(streamed, results)))))
 
     def _refuse_to_replace_drained(self) -> None:
         for path in (*(path for _, path in outputs_of(self._job)), self._job.state_path):
@@ -175,7 +179,7 @@ class Export:
         files.append(results)
         store.commit_finished(results, refusals, cursors)
         files.settle()
-        self._print(self._joiner.release(files, results, is_last=False))
+        self._print(self._joiner.release(files, results))
         if self._drains:
             self._flush_to_disk()
             await self._crawl.keys.operate("drain", ids=ids)
@@ -213,9 +217,13 @@ def _new_ones(store: Store, results: list[Result]) -> list[Result]:
         notes = known.notes if known else store.notes(key, Notes)
         if notes and notes.finished == result.notes.finished:
             continue
+        earlier = latest[key].task if key in latest else notes and store.task_of(key)
+        if earlier and len(earlier.redone) > len(result.task.redone):
+            continue
+        result.replaces = bool(earlier)
         was = known and known.record
         is_other = was and record and (was.status, was.error) != (record.status, record.error)
-        if notes and not is_other:
+        if notes and not (is_other or result.task.redone):
             result.response = None
         new.append(result)
         latest[key] = result

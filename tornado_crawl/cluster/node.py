@@ -14,9 +14,11 @@ from tornado_crawl.cluster import secrecy
 from tornado_crawl.cluster.crawls import Crawl, NodeReport, Standing
 from tornado_crawl.cluster.heartbeat import beating
 from tornado_crawl.cluster.spec import NodeSettings, Spec
+from tornado_crawl.engine.build import build_engine
 from tornado_crawl.engine.loop import Engine
 from tornado_crawl.engine.notices import Notices
 from tornado_crawl.engine.plan import Plan
+from tornado_crawl.engine.world import REAL_WORLD, World
 from tornado_crawl.frontier.redis.client import RedisClient
 from tornado_crawl.frontier.redis.frontier import ROLES, RedisFrontier
 from tornado_crawl.job.options import RENDERING
@@ -45,8 +47,13 @@ class NodeOptions:
 
 class Node:
     def __init__(
-        self, client: RedisClient, options: NodeOptions, tell: Callable[[str], None]
+        self,
+        client: RedisClient,
+        options: NodeOptions,
+        tell: Callable[[str], None],
+        world: World = REAL_WORLD,
     ) -> None:
+        self._world = world
         self._client = client
         self._options = options
         self._tell = tell
@@ -89,21 +96,31 @@ class Node:
             plan = self._plan(crawl.spec, stack)
             report = self.report
             frontier = RedisFrontier(
-                crawl.keys, plan.job, plan.needs, crawl.spec.lease, report.roles, self._options.stay
+                crawl.keys,
+                plan.job,
+                plan.needs,
+                crawl.spec.lease,
+                report.roles,
+                self._options.stay,
+                self._world.clock,
             )
-            hand_over = None if "harvest" in report.roles else frontier.hand_over
-            engine = self._engine = Engine(plan, frontier, self, self._say, hand_over)
             self._tell(
                 f"{report.name} joins {name} to {' and '.join(report.roles)}, "
                 f"with {report.workers:,} workers."
             )
-            stack.enter_context(beating(crawl, frontier, report, lambda: engine.finished))
+            stack.enter_context(beating(crawl, frontier, report, self._count_finished))
             try:
-                return await engine.run()
+                async with build_engine(
+                    plan, frontier, self, self._world, self._say, harvests="harvest" in report.roles
+                ) as self._engine:
+                    return await self._engine.run(plan.job.join_timeout)
             finally:
-                self.elapsed, report.done = time.monotonic() - started, engine.finished
+                self.elapsed, report.done = time.monotonic() - started, self._count_finished()
                 if self.can_commit():
                     await frontier.leave()
+
+    def _count_finished(self) -> int:
+        return self._engine.finished if self._engine else 0
 
     async def _wait_for(self, name: str) -> Crawl:
         while True:

@@ -1,10 +1,10 @@
 """The shop once more, built by a script. No other page links to it."""
 
-from tornado_crawl.demo.base import Page, Resource, number_in
+from tornado_crawl.demo.base import PageHandler, Resource, number_in
 from tornado_crawl.demo.products import SHOP_NUMBERS, product
 
 
-class Shell(Page):
+class Shell(PageHandler):
     def get(self) -> None:
         self.render("app.html")
 
@@ -14,7 +14,7 @@ class Script(Resource):
         self.send("text/javascript", self.render_string("app.js"))
 
 
-class Item(Page):
+class Item(PageHandler):
     def get(self, number: str) -> None:
         self.finish(product(number_in(SHOP_NUMBERS, number))._asdict())
 

@@ -33,7 +33,7 @@ class Resource(RequestHandler):
             super().log_exception(*exc_info)
 
 
-class Page(Resource):
+class PageHandler(Resource):
     """Answers after the site's latency, as a distant server would."""
 
     latency_setting = "latency"
@@ -47,7 +47,7 @@ class Page(Resource):
             self.set_header("Cache-Control", "no-store")
 
 
-class NotFound(Page):
+class NotFound(PageHandler):
     async def prepare(self) -> None:
         await super().prepare()
         raise HTTPError(404)

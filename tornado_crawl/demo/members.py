@@ -6,7 +6,7 @@ import secrets
 from typing import Any
 from urllib.parse import urlencode
 
-from tornado_crawl.demo.base import COOKIE, Page, number_in
+from tornado_crawl.demo.base import COOKIE, PageHandler, number_in
 from tornado_crawl.demo.products import MEMBER_NUMBERS, product
 
 USER, PASSWORD = "ada", "lovelace"
@@ -34,7 +34,7 @@ class Sessions:
         self._left.pop(token, None)
 
 
-class Login(Page):
+class Login(PageHandler):
     def get(self) -> None:
         self.show_form(refused=False)
 
@@ -55,14 +55,14 @@ class Login(Page):
         return path if re.fullmatch(r"/(?![/\\])[!-~]*", path) else ""
 
 
-class Logout(Page):
+class Logout(PageHandler):
     def get(self) -> None:
         self.settings["sessions"].close(self.get_cookie(COOKIE, ""))
         self.clear_cookie(COOKIE)
         self.redirect("/")
 
 
-class MembersPage(Page):
+class MembersPage(PageHandler):
     async def prepare(self) -> None:
         await super().prepare()
         if self.current_user:

@@ -5,7 +5,7 @@ from typing import Any
 from tornado.web import HTTPError
 
 from tornado_crawl.demo.articles import ARTICLES, FIRST_NUMBER, LANGUAGES, NUMBERS
-from tornado_crawl.demo.base import Page, Resource, number_in
+from tornado_crawl.demo.base import PageHandler, Resource, number_in
 from tornado_crawl.demo.products import SHOP_NUMBERS, SHOP_PAGES, product, products_on
 
 LOGO = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 64 64">
@@ -15,17 +15,17 @@ LOGO = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 64 64">
 """
 
 
-class Home(Page):
+class Home(PageHandler):
     def get(self) -> None:
         self.render("home.html", title="The Slow River Almanac", languages=LANGUAGES)
 
 
-class About(Page):
+class About(PageHandler):
     def get(self) -> None:
         self.render("about.html", title="About the almanac")
 
 
-class Contents(Page):
+class Contents(PageHandler):
     def get(self, code: str) -> None:
         articles = [article for article in ARTICLES if article.language.code == code]
         if not articles:
@@ -33,7 +33,7 @@ class Contents(Page):
         self.render("contents.html", title=articles[0].language.name, articles=articles)
 
 
-class ArticlePage(Page):
+class ArticlePage(PageHandler):
     def get(self, number: str) -> None:
         article = ARTICLES[number_in(NUMBERS, number) - FIRST_NUMBER]
         language = article.language
@@ -42,20 +42,20 @@ class ArticlePage(Page):
         self.send("text/html" + charset, html.encode(language.encoding, "xmlcharrefreplace"))
 
 
-class Shop(Page):
+class Shop(PageHandler):
     def get(self) -> None:
         page = number_in(SHOP_PAGES, self.get_argument("page", "1"))
         title = f"Shop, page {page}"
         self.render("shop.html", title=title, items=products_on(page), page=page, pages=SHOP_PAGES)
 
 
-class ShopItem(Page):
+class ShopItem(PageHandler):
     def get(self, number: str) -> None:
         item = product(number_in(SHOP_NUMBERS, number))
         self.render("item.html", title=item.name, item=item)
 
 
-class Api(Page):
+class Api(PageHandler):
     def get(self) -> None:
         page = number_in(SHOP_PAGES, self.get_argument("page", "1"))
         following = f"/api/products?page={page + 1}" if page + 1 in SHOP_PAGES else None
@@ -63,12 +63,12 @@ class Api(Page):
         self.finish({"page": page, "products": items, "next": following})
 
 
-class Moved(Page):
+class Moved(PageHandler):
     def get(self) -> None:
         self.redirect("/about", permanent=True)
 
 
-class Flaky(Page):
+class Flaky(PageHandler):
     """Fails the first request of the server's life, so that a crawler must retry."""
 
     def get(self) -> None:
@@ -78,14 +78,14 @@ class Flaky(Page):
         self.render("note.html", title="River level", text="The gauge is awake now: 1.2 metres.")
 
 
-class Private(Page):
+class Private(PageHandler):
     def get(self) -> None:
         self.render(
             "note.html", title="Nesting sites", text="robots.txt asks crawlers to keep out."
         )
 
 
-class Robots(Page):
+class Robots(PageHandler):
     latency_setting = "robots_latency"
 
     def get(self) -> None:

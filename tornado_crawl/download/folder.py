@@ -13,8 +13,7 @@ from tornado_crawl.job.options import Job
 from tornado_crawl.model.messages import Response, too_large
 from tornado_crawl.net.client import CurlClient
 from tornado_crawl.net.transfer import Intake
-from tornado_crawl.policy import hosting
-from tornado_crawl.policy.urls import hostname_of
+from tornado_crawl.urls import hosting, hostname_of
 
 _NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP, errno.EINVAL)
 #: An encoded path could climb out of the folder, or name a drive on Windows.

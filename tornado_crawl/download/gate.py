@@ -5,7 +5,6 @@
 
 import asyncio
 import math
-import time
 from collections.abc import Awaitable, Callable, Sequence
 from copy import deepcopy
 from functools import partial
@@ -14,21 +13,22 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from tornado_crawl.auth.credentials import Credentials
+from tornado_crawl.download.fetcher import AT_ONCE, Retry
+from tornado_crawl.download.health import Health
+from tornado_crawl.download.pacer import Pacer
 from tornado_crawl.download.sites import Site, Sites
 from tornado_crawl.download.sources import Source
 from tornado_crawl.frontier.protocol import Frontier
 from tornado_crawl.harvest import steps
 from tornado_crawl.job.options import Job, Step
 from tornado_crawl.model import limits
-from tornado_crawl.model.messages import OUTSIDE, TIMED_OUT, Response, Task
-from tornado_crawl.model.pace import Pace
+from tornado_crawl.model.clock import Clock
+from tornado_crawl.model.host_state import HostState
+from tornado_crawl.model.messages import OUTSIDE, TIMED_OUT, Lease, Response, Task
 from tornado_crawl.net.headers import browser_lines, header_lines
 from tornado_crawl.net.transfer import Intake
-from tornado_crawl.policy import redirects
-from tornado_crawl.policy.health import Health
-from tornado_crawl.policy.pace import Pacer
-from tornado_crawl.policy.robots import Rules, product_token
-from tornado_crawl.policy.urls import host_of, hostname_of, origin_of
+from tornado_crawl.parsing.robots import Rules, product_token
+from tornado_crawl.urls import host_of, hostname_of, origin_of, redirects
 
 
 class FromBrowser(NamedTuple):
@@ -40,9 +40,11 @@ class FromBrowser(NamedTuple):
     cookies: Callable[[], str]
 
 
-#: Who a request comes from. A guest has no cookies, and a stranger no credentials of any kind.
-Visitor = Literal["member", "guest", "stranger"] | FromBrowser
+#: Who a request comes from. A guest has no cookies, and an anonymous one no credentials at all.
+Visitor = Literal["member", "guest", "anonymous"] | FromBrowser
 
+#: While somebody else is busy with a host, its tasks are offered again this often.
+_SHORT_WAIT = 0.05
 NO_BODY = Intake(0)
 _ROBOTS_TXT = Intake(limits.ROBOTS_SIZE, partial=True)
 
@@ -52,7 +54,7 @@ def disallowed() -> Response:
 
 
 def _has_secrets(visitor: Visitor) -> bool:
-    return visitor.has_secrets if isinstance(visitor, FromBrowser) else visitor != "stranger"
+    return visitor.has_secrets if isinstance(visitor, FromBrowser) else visitor != "anonymous"
 
 
 class Gate:
@@ -64,8 +66,10 @@ class Gate:
         credentials: Credentials,
         size_limit: Callable[[Task, Response], int],
         download_steps: Sequence[Step],
+        clock: Clock,
         say: Callable[[str], None],
     ) -> None:
+        self._now = clock.now
         self._job = job
         self.source = source
         self._frontier = frontier
@@ -75,7 +79,7 @@ class Gate:
         self._say = say
         self._token = product_token(job.user_agent)
         self.sites = Sites()
-        self.pacer = Pacer(job.workers, job.per_host, job.delay)
+        self.pacer = Pacer(job.workers, job.per_host, job.delay, clock)
         self.health = Health(self.pacer, job.retries, job.patience, say)
         if job.refresh:  # to give up costs nothing, since the last good result stays
             self.health.patience_at_first = min(job.patience, limits.REFRESH_PATIENCE)
@@ -92,30 +96,41 @@ class Gate:
         robots.txt sets the pace of a login, but cannot forbid it: the user named that page.
         `on_turn` is called whenever a wait for the pace is over.
         """
-        if self._job.is_at_hand(task.url):
+        if self._job.is_offline(task.url):
             return await self.send(task, visitor)
-        if visitor == "stranger" and self._job.client_cert:
+        if visitor == "anonymous" and self._job.client_cert:
             return Response(fault="lasting", error="the client certificate would tell who asks")
         host, site = host_of(task.url), self.sites[origin_of(task.url)]
         while True:
-            async with self._frontier.permit(host) as pace:
+            async with self._frontier.permit(host) as host_state:
                 on_turn()
-                if pace is None:
+                if host_state is None:
                     return Response(fault="passing", error="its host was given up")
-                if site.expires < time.time() and not (is_login and site.rules):
-                    if await self.load_rules(site, host, pace):
+                if site.expires < self._now() and not (is_login and site.rules):
+                    if await self.load_rules(site, host, host_state):
                         continue
-                    failure = await self.fetch_rules(site, host, pace, task.named, is_login)
+                    failure = await self.fetch_rules(site, host, host_state, task.named, is_login)
                     if failure:
                         return Response(fault="passing", error="robots.txt cannot be read")
-                elif not pace.ceiling:
-                    self.open(site, host, pace)
+                elif not host_state.ceiling:
+                    self.open(site, host, host_state)
                 elif is_login or (site.rules and site.rules.allow(task.url)):
                     response = await self.send(task, visitor)
-                    self.health.heard(pace, response, time.time())
+                    self.health.on_response(host_state, response, self._now())
                     return response
                 else:
                     return disallowed()
+
+    def put_off(self, lease: Lease) -> Retry:
+        """End a turn unused. The host waits, or its whole queue would be drawn into memory."""
+        self.pacer.pause(lease.host_state, self._now(), _SHORT_WAIT)
+        self._frontier.release(lease, False)
+        return AT_ONCE
+
+    async def narrow(self, host: str, reason: str) -> None:
+        async with self._frontier.permit(host) as host_state:
+            if host_state:
+                self.pacer.narrow(host_state, reason)
 
     def send(self, task: Task, visitor: Visitor = "member") -> Awaitable[Response]:
         if self._steps:
@@ -176,19 +191,19 @@ class Gate:
             visitor = visitor._replace(cookies=lambda: "")
         return await self.send_as_it_is(request, None, visitor)
 
-    async def load_rules(self, site: Site, host: str, pace: Pace) -> bool:
+    async def load_rules(self, site: Site, host: str, host_state: HostState) -> bool:
         """Take up a robots.txt that is already known to the crawl. Return whether there is one."""
         if self._job.ignore_robots:
-            self._adopt(site, host, pace, "", math.inf)
+            self._adopt(site, host, host_state, "", math.inf)
         elif shared := await self._frontier.robots(site.url):
-            self._adopt(site, host, pace, *shared)
-        return site.expires > time.time()
+            self._adopt(site, host, host_state, *shared)
+        return site.expires > self._now()
 
     async def fetch_rules(
-        self, site: Site, host: str, pace: Pace, named: bool, before_login: bool = False
+        self, site: Site, host: str, host_state: HostState, named: bool, before_login: bool = False
     ) -> Response | None:
         """Spend a turn at the host on its robots.txt. Return the response if it is no answer."""
-        response, was_moved = await self._get_robots_txt(site, host, pace, named)
+        response, was_moved = await self._get_robots_txt(site, host, host_state, named)
         status = response.status or 0
         is_whole = not response.fault or response.fault == "too_large"
         has_failed = status == 429 or status >= 500 or not (is_whole or 400 <= status < 500)
@@ -202,16 +217,16 @@ class Gate:
             )
         expires = 0.0  # a member may be given another
         if not (before_login and (has_failed or was_moved or status in (401, 403))):
-            expires = time.time() + limits.ROBOTS_LIFETIME
+            expires = self._now() + limits.ROBOTS_LIFETIME
             await self._frontier.share_robots(site.url, text, expires)
-            if not pace.wall_look:
-                self.health.is_up(host, pace, response.started)
-        self._adopt(site, host, pace, text, expires)
-        pace.not_before = max(pace.not_before, time.time() + pace.interval)
+            if not host_state.wall_signature:
+                self.health.is_up(host, host_state, response.started)
+        self._adopt(site, host, host_state, text, expires)
+        host_state.not_before = max(host_state.not_before, self._now() + host_state.interval)
         return None
 
     async def _get_robots_txt(
-        self, site: Site, host: str, pace: Pace, named: bool
+        self, site: Site, host: str, host_state: HostState, named: bool
     ) -> tuple[Response, bool]:
         """Return the answer, and whether redirects led to it."""
         task = Task(f"{site.url}/robots.txt", named=named)
@@ -221,18 +236,18 @@ class Gate:
             if target is None:
                 break
             target.named = task.named and hostname_of(target.url) == hostname_of(task.url)
-            task, answer = target, await self._hop(target, host, pace)
+            task, answer = target, await self._hop(target, host, host_state)
             if answer.fault == "skipped":
                 break  # like a chain that never ends, this counts as no robots.txt
             response = answer
-        self.health.heard(pace, response, time.time())
+        self.health.on_response(host_state, response, self._now())
         return response, bool(task.chain)
 
-    async def _hop(self, task: Task, host: str, pace: Pace) -> Response:
+    async def _hop(self, task: Task, host: str, host_state: HostState) -> Response:
         """Follow a redirect of robots.txt, while we have a turn at `host`."""
         if host_of(task.url) == host:
-            gap = max(pace.interval, self._job.delay)
-            self.pacer.pause(pace, time.time(), 2 * gap)
+            gap = max(host_state.interval, self._job.delay)
+            self.pacer.pause(host_state, self._now(), 2 * gap)
             await asyncio.sleep(gap)
             return await self.send_as_it_is(task, _ROBOTS_TXT)
         try:
@@ -243,20 +258,22 @@ class Gate:
             ):
                 if other is not None:
                     response = await self.send_as_it_is(task, _ROBOTS_TXT)
-                    self.pacer.pause(other, time.time(), self._job.delay)
+                    self.pacer.pause(other, self._now(), self._job.delay)
                     return response
         except TimeoutError:
             pass
         return Response(fault="passing", error=TIMED_OUT)
 
-    def _adopt(self, site: Site, host: str, pace: Pace, text: str, expires: float) -> None:
+    def _adopt(
+        self, site: Site, host: str, host_state: HostState, text: str, expires: float
+    ) -> None:
         site.rules, site.expires = Rules(text, self._token), expires
         site.was_reached = bool(expires)
         self.sites.weigh(site, len(text))
-        self.open(site, host, pace)
+        self.open(site, host, host_state)
 
-    def open(self, site: Site, host: str, pace: Pace) -> None:
+    def open(self, site: Site, host: str, host_state: HostState) -> None:
         """Let the host have the pace that its robots.txt allows."""
         assert site.rules is not None
-        if not pace.ceiling or site.rules.crawl_delay > pace.interval:
-            self.pacer.open(pace, host, site.rules.crawl_delay)
+        if not host_state.ceiling or site.rules.crawl_delay > host_state.interval:
+            self.pacer.open(host_state, host, site.rules.crawl_delay)

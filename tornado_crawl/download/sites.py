@@ -1,8 +1,8 @@
 """What this process knows of each origin: its robots.txt and its health."""
 
+from tornado_crawl.download.health import Origin
 from tornado_crawl.model import limits
-from tornado_crawl.policy.health import Origin
-from tornado_crawl.policy.robots import Rules
+from tornado_crawl.parsing.robots import Rules
 
 _COST_OF_A_SITE = 500
 

@@ -9,14 +9,16 @@ from collections.abc import Awaitable, Callable
 
 from msgspec import Struct
 
+from tornado_crawl import urls
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.messages import Response, Task
-from tornado_crawl.parsing.actions import all_signs
+from tornado_crawl.net import retry
 from tornado_crawl.parsing.html import Html, is_html
 from tornado_crawl.parsing.references import all_references
-from tornado_crawl.policy import actions, retry, urls
-from tornado_crawl.policy.address import Address
-from tornado_crawl.policy.read_only import ReadOnly, is_users_own
+from tornado_crawl.readonly import actions
+from tornado_crawl.readonly.address import Address
+from tornado_crawl.readonly.markup import all_signs
+from tornado_crawl.readonly.rules import ReadOnly, is_users_own
 
 UNSEEN = actions.MAY_CHANGE + "the page that linked to it no longer shows it"
 #: Links wait in the order in which they were found, so few pages are needed at a time.
@@ -76,18 +78,18 @@ class Vetting:
 
     async def _page_that_shows(self, task: Task, referrer: str) -> _Page:
         """The page may itself be an order that did no harm without credentials, so try that way."""
-        page = await self._page(task, referrer, as_stranger=True)
+        page = await self._page(task, referrer, anonymously=True)
         is_safe = referrer in self._starts or self.is_harmless(referrer)
         if task.url in page.links or page.is_list or not is_safe:
             return page
-        return await self._page(task, referrer, as_stranger=False)
+        return await self._page(task, referrer, anonymously=False)
 
-    async def _page(self, task: Task, url: str, as_stranger: bool) -> _Page:
-        key = url, as_stranger
+    async def _page(self, task: Task, url: str, anonymously: bool) -> _Page:
+        key = url, anonymously
         if key not in self._pages:
             async with self._reading:  # or each of a page's links would ask for it
                 if key not in self._pages:
-                    response = await self._fetch(Task(url, named=task.named), as_stranger)
+                    response = await self._fetch(Task(url, named=task.named), anonymously)
                     self._pages[key] = self._read(url, response)
                     if len(self._pages) > _PAGES_KEPT:
                         del self._pages[next(iter(self._pages))]

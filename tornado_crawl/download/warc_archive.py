@@ -19,14 +19,13 @@ from warcio.archiveiterator import ArchiveIterator
 from warcio.bufferedreaders import ChunkedDataReader
 from warcio.exceptions import ArchiveLoadFailed
 
+from tornado_crawl import urls
 from tornado_crawl.download.archives import NOT_THERE, Archive, lacking
 from tornado_crawl.model import limits
 from tornado_crawl.model.body import Body, BodyFile
 from tornado_crawl.model.errors import UsageError
-from tornado_crawl.model.messages import Response, Task
+from tornado_crawl.model.messages import GONE, Response, Task
 from tornado_crawl.net import codings
-from tornado_crawl.policy import urls
-from tornado_crawl.policy.refresh import GONE
 from tornado_crawl.store.captures import Captures
 
 logging.getLogger("warcio").addHandler(logging.NullHandler())

@@ -9,18 +9,18 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from tornado_crawl.model.messages import Result
-from tornado_crawl.policy.parameters import Parameters
+from tornado_crawl.urls.parameters import Parameters
 
 
 class Cleaner:
-    def __init__(self, parameters: Parameters) -> None:
+    def __init__(self, parameters: Parameters, is_known: Callable[[str], bool]) -> None:
+        """`is_known` says whether the state has a page under that very URL, as a user may give."""
         self._parameters = parameters
-        #: Whether the state has a page under this very URL: the user's, or an earlier release's.
-        self.is_known: Callable[[str], bool] = lambda url: False
+        self._is_known = is_known
 
     def _changes(self, links: list[str]) -> dict[str, str]:
         changes = self._parameters.changes(links)
-        return changes and {old: new for old, new in changes.items() if not self.is_known(old)}
+        return changes and {old: new for old, new in changes.items() if not self._is_known(old)}
 
     def clean(self, result: Result, unseen: list[str]) -> dict[str, str] | None:
         """Return, for each link that is known only by a cleaned URL, the URL as it was found.

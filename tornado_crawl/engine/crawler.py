@@ -6,13 +6,17 @@ import re
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import contextmanager
+from itertools import count
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from msgspec.structs import replace
 
 from tornado_crawl.engine.run import Run
 from tornado_crawl.job.options import OPTIONS, Job, flag
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Record
 from tornado_crawl.model.summary import Summary
+from tornado_crawl.store.retractions import is_notice_of_removal
 from tornado_crawl.terminal import tell
 
 P = ParamSpec("P")
@@ -112,10 +116,14 @@ class Crawler:
     async def run(self) -> Records:
         """Crawl to the end, and return the records of this run."""
         latest: dict[object, Record] = {}
+        numbers = count()
         async with self:
             async for record in self:
-                # A redirect that leads back to itself is fetched again, for a new record.
-                latest[record.url if record.method == "GET" else len(latest)] = record
+                key = record.url if record.method == "GET" else next(numbers)
+                if is_notice_of_removal(record):
+                    latest.pop(key, None)
+                else:
+                    latest[key] = replace(record, replaces=False) if record.replaces else record
         records = Records(latest.values())
         records.summary = self.summary
         return records

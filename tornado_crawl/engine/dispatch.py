@@ -6,14 +6,15 @@ Each source has a cursor, which is committed together with the tasks that it gav
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
+from tornado_crawl import urls
 from tornado_crawl.engine.resolve import Resolver
 from tornado_crawl.frontier.protocol import Batch, Frontier
 from tornado_crawl.harvest import steps
 from tornado_crawl.job.options import Job, Step
 from tornado_crawl.job.starts import Starts, checked_url
+from tornado_crawl.model import limits
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Task
-from tornado_crawl.policy import urls
 
 _PIECE = 2000
 
@@ -52,7 +53,7 @@ class Dispatcher:
     async def extend(self, batch: Batch, frontier: Frontier) -> None:
         """Add to `batch` the next piece of each source that should not wait."""
         room = await self.catch_up(frontier)
-        for source, size in self._sizes.items():
+        for number, (source, size) in enumerate(self._sizes.items()):
             cursor = self._cursors.get(source, 0)
             end = min(size, cursor + min(room, _PIECE))
             if cursor >= end:
@@ -66,6 +67,9 @@ class Dispatcher:
                 if await frontier.backlog(urls.host_of(checked_url(pattern[cursor])), self._enough):
                     continue
                 tasks = self._given_tasks([checked_url(pattern[n]) for n in range(cursor, end)])
+            if self._job.unique:
+                for place, task in enumerate(tasks, cursor):
+                    task.rank = number * limits.RANGE_SIZE + place
             for task in await self._through_steps(tasks) if self._chain else tasks:
                 self._resolver.add_start(task, batch, is_plain=source == "urls")
             batch.cursors[source] = end

@@ -75,8 +75,13 @@ class Files:
         self.store.save()
 
     def append(self, results: list[Result]) -> None:
+        if results:
+            self.begin_batch(results)
+
+    def begin_batch(self, results: list[Result]) -> None:
+        """A batch that only takes records away has no results, and yet a number of its own."""
         with self.store.changing():
-            for output in self._outputs if results else ():
+            for output in self._outputs:
                 if self.store.meta.draft:
                     output.append_draft(results)
                 else:
@@ -110,16 +115,16 @@ class Files:
         is_finished: bool,
         in_a_hurry: bool = False,
         keep: bool = False,
-        doubt: str | None = None,
+        objection: str | None = None,
     ) -> None:
-        """`keep` spares a temporary state. A `doubt`, even an empty one, ends a draft."""
+        """`keep` spares a temporary state. A `objection`, even an empty one, ends a draft."""
         with contextlib.ExitStack() as stack:
             if self.is_temporary and not keep:
                 stack.callback(file.remove, self.store.path)
             store = stack.enter_context(self.store)
             if draft := store.meta.draft:
-                if discard := doubt is not None and not store.is_broken:
-                    store.drafts.discard(doubt or "" if draft.is_refresh else "")
+                if discard := objection is not None and not store.is_broken:
+                    store.drafts.discard(objection or "" if draft.is_refresh else "")
                 for output in self._outputs:
                     output.close_draft(discard)
             elif not store.meta.is_swapping:

@@ -1,12 +1,18 @@
 """`--detail` and `--unique`: the rows that depend on more than one page.
 
 A page with such rows is committed without its record, which waits in its notes. Once its detail
-pages are in the state too, the finished record is stored by a commit of its own. So a detail page
-is fetched once however many rows share it, and all that is in memory can be read from the state.
+pages are in the state too, the finished record is published by a commit of its own. So a detail
+page is fetched once however many rows share it, and all that is in memory can be read from the
+state.
+
+Pages are published in the order in which they were found. If anything may have gone otherwise than
+with one worker and no fault, all the rows are worked out once more at the end.
 """
 
+import heapq
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
@@ -17,9 +23,13 @@ from tornado_crawl.model.listing import ROW_ERROR, Scraped
 from tornado_crawl.model.messages import Item, Notes, Record, Result
 from tornado_crawl.store.firsts import Firsts
 from tornado_crawl.store.format import decode_record, encode_record
+from tornado_crawl.store.link_order import in_link_order
 from tornado_crawl.store.state import Store
 
 _MOST_LATEST = 4000
+_PAGES_A_COMMIT = 500
+#: Seconds for which a whole page waits for those before it. One of them may be in trouble.
+_LONGEST_WAIT = 10.0
 
 
 class _Detail(NamedTuple):
@@ -30,40 +40,39 @@ class _Detail(NamedTuple):
 
 
 class Joiner:
-    def __init__(self, store: Store) -> None:
-        """Make it before the outputs are opened: it takes back rows that are to be joined anew."""
+    def __init__(self, store: Store, now: Callable[[], float]) -> None:
         self._store = store
+        self._now = now
         job = store.meta.job
         self._names = [name.removesuffix("[]") for name in job.get("detail", ())]
         self._unique = _Unique(job["unique"]) if job.get("unique") else None
+        self._is_needed = bool(self._names or self._unique)
         #: The keys of held pages: those to look at now, and the others by one page that they await.
         self._due: dict[str, None] = {}
         self._waiting: defaultdict[str, list[str]] = defaultdict(list)
-        #: Pages that were shown with a failure, which a cluster may still mend.
-        self._flawed: dict[str, None] = {}
+        #: The ids of their tasks, and of the last task before which there is no gap.
+        self._ids: dict[str, int] = {}
+        self._finished_up_to = 0
+        #: A heap of those that are whole: each one's id, since when, its key and its record.
+        self._whole: list[tuple[int, float, str, bytes]] = []
         #: The values of the latest detail pages, which spare the state most look-ups.
         self._latest: dict[str, bytes] = {}
-        self._unmatched = dict.fromkeys([*self._names, *filter(None, [job.get("unique")])])
-        self._rows = self._failed = self._dropped = 0
-        self._is_needed = bool(self._names or self._unique)
+        self._must_review = False
+        self._start_counting()
         for key, record, notes in store.results() if self._is_needed else ():
-            if notes.scraped and notes.scraped.held and (not record or record.outcome == "ok"):
-                self._take_up(key, record, notes.scraped)
+            if held := _held_in(record, notes):
+                self._must_review = True
+                if record is None:
+                    self._due[key] = None
+                else:
+                    if self._unique:
+                        self._unique.keep(key, record.rows)
+                    self._count(record.rows, len(decode_record(held.held).rows))
 
-    def _take_up(self, key: str, shown: Record | None, scraped: Scraped) -> None:
-        if shown is None:
-            self._due[key] = None
-        elif any(self._is_pending(url) for url in scraped.detail_urls):
-            self._store.withhold(key)
-            self._due[key] = None
-        else:
-            if self._unique:
-                self._unique.keep(key, shown.rows)
-            self._count(key, shown.rows, len(decode_record(scraped.held).rows))
-
-    def _is_pending(self, url: str) -> bool:
-        awaited = self._detail(url).awaited
-        return bool(awaited and self._store.task_of(awaited) and not self._store.result(awaited))
+    def _start_counting(self) -> None:
+        unique = [self._unique.name] if self._unique else []
+        self._unmatched = dict.fromkeys([*self._names, *unique])
+        self._rows = self._failed = self._dropped = 0
 
     def hold(self, results: list[Result]) -> None:
         """Take their records from those of `results` that have rows."""
@@ -71,8 +80,9 @@ class Joiner:
             self._latest.clear()
         for result in results if self._is_needed else ():
             record, notes = result.record, result.notes
+            self._must_review |= bool(result.task.redone) or result.task.is_revisit
+            self._latest.pop(result.task.key, None)
             if record is None or record.outcome != "ok":
-                self._latest.pop(result.task.key, None)
                 continue
             scraped = notes.scraped or Scraped()
             if 0 < len(scraped.detail) < limits.KIB:
@@ -84,51 +94,105 @@ class Joiner:
                 result.record = None
                 self._due[result.task.key] = None
 
-    def release(self, files: Files, committed: list[Result], is_last: bool) -> list[Result]:
-        """Write and commit the held records that are whole now. If `is_last`, all are."""
-        if not (self._due or self._waiting or self._flawed):
+    def note_removal(self) -> None:
+        """A page that is gone may have been the first with a value."""
+        self._must_review = True
+
+    def release(self, files: Files, committed: list[Result]) -> list[Result]:
+        """Publish the held records that are whole now, and whose turn it is."""
+        if not (self._due or self._waiting or self._whole):
             return []
-        arrived = list(self._waiting) if is_last else (result.task.key for result in committed)
-        for key in arrived:
-            if key in self._waiting:
-                self._due.update(dict.fromkeys(self._waiting.pop(key)))
-        due, self._due = self._due | (self._flawed if is_last else {}), {}
-        results = [
-            Result(task, record, [], Notes())
-            for key in due
-            if (record := self._finished(key, is_last)) and (task := self._store.task_of(key))
-        ]
+        for result in committed:
+            self._due.update(dict.fromkeys(self._waiting.pop(result.task.key, ())))
+        due, self._due = self._due, {}
+        for key in due:
+            self._look_at(key)
+        results, first_waiting = [], min(self._ids.values(), default=None)
+        while self._whole:
+            task_id, since, key, held = self._whole[0]
+            is_behind = first_waiting is not None and first_waiting < task_id
+            if is_behind or self._has_gap_before(task_id):
+                if self._now() < since + _LONGEST_WAIT:
+                    break
+                self._must_review, self._finished_up_to = True, task_id
+            heapq.heappop(self._whole)
+            results += self._finished(key, decode_record(held))
+        return self._publish(files, results)
+
+    def _look_at(self, key: str) -> None:
+        self._ids.pop(key, None)
+        if scraped := _held_in(*self._store.result(key) or (None, Notes())):
+            task_id, record = self._store.id_of(key), self._joined(scraped, may_wait=True)
+            if isinstance(record, str):
+                self._waiting[record].append(key)
+                self._ids[key] = task_id
+            else:
+                heapq.heappush(self._whole, (task_id, self._now(), key, encode_record(record)))
+
+    def _has_gap_before(self, task_id: int) -> bool:
+        gap = self._store.first_unfinished(self._finished_up_to, task_id)
+        self._finished_up_to = max(self._finished_up_to, (gap or task_id) - 1)
+        return gap is not None
+
+    def finish(self, files: Files, is_last: bool) -> Iterator[list[Result]]:
+        """The run has ended. Publish what is whole, or if it `is_last` all, and yield that."""
+        must_review = self._must_review or self._failed or self._dropped or self._whole
+        if not (self._is_needed and (must_review or self._waiting or self._due)):
+            return
+        self._start_counting()
+        for held in (self._due, self._waiting, self._ids, self._whole, self._latest):
+            held.clear()
+        if self._unique:
+            self._unique.firsts.clear()
+        keys = in_link_order(self._store.db) if self._unique else self._store.finished_keys()
+        while some := list(islice(keys, _PAGES_A_COMMIT)):
+            results = []
+            for key in some:
+                if scraped := _held_in(*self._store.result(key) or (None, Notes())):
+                    record = self._joined(scraped, may_wait=not is_last)
+                    if isinstance(record, str):
+                        self._waiting[record].append(key)
+                    else:
+                        results += self._finished(key, record)
+            if results:
+                self._must_review = True
+                yield self._publish(files, results)
+        if self._must_review:  # the files may have the pages in another order
+            self._store.meta.revision += 1
+
+    def _publish(self, files: Files, results: list[Result]) -> list[Result]:
         if results:
             files.append(results)
-            self._store.show(results)
+            self._store.publish(results)
             files.settle()
         return results
 
-    def _finished(self, key: str, is_last: bool) -> Record | None:
-        shown, notes = self._store.result(key) or (None, Notes())
-        if not (notes.scraped and notes.scraped.held):
-            return None  # the page was fetched again meanwhile
+    def _joined(self, scraped: Scraped, may_wait: bool) -> Record | str:
+        """Return a held record with its details, or the URL of a page that it still awaits."""
         details: dict[str, _Detail] = {}
-        for url in reversed(notes.scraped.detail_urls):  # the last is likely to come last
+        for url in reversed(scraped.detail_urls):  # the last is likely to come last
             detail = details[url] = details.get(url) or self._detail(url)
-            if detail.awaited and not is_last:
-                self._waiting[detail.awaited].append(key)
-                return None
-        record = decode_record(notes.scraped.held)
+            if detail.awaited and may_wait:
+                return detail.awaited
+        record = decode_record(scraped.held)
         rows = record.rows
-        for number, url in enumerate(notes.scraped.detail_urls):  # a handler's items come after
-            rows[number] = self._joined(rows[number], details[url])
-        read = len(rows)
-        if self._unique:
-            rows = self._unique.keep(key, rows)
-        if shown is None:
-            self._count(key, rows, read)
-        elif shown.rows == rows:
-            return None
+        for number, url in enumerate(scraped.detail_urls):  # a handler's items come after
+            values, error, _ = details[url]
+            rows[number] |= values or dict.fromkeys(self._names) | {ROW_ERROR: error}
         return _with_rows(record, rows)
 
-    def _joined(self, row: Item, detail: _Detail) -> Item:
-        return row | (detail.values or dict.fromkeys(self._names) | {ROW_ERROR: detail.error})
+    def _finished(self, key: str, record: Record) -> list[Result]:
+        """Return the page's result, unless it is published just so already."""
+        rows = self._unique.keep(key, record.rows) if self._unique else record.rows
+        self._count(rows, len(record.rows))
+        (published, notes), task = (
+            self._store.result(key) or (None, Notes()),
+            self._store.task_of(key),
+        )
+        if task is None or not _held_in(published, notes) or (published and published.rows == rows):
+            return []
+        replaces = bool(published or task.redone)
+        return [Result(task, _with_rows(record, rows), [], Notes(), replaces=replaces)]
 
     def _detail(self, url: str) -> _Detail:
         if not url:
@@ -153,12 +217,11 @@ class Joiner:
             return _Detail(error=f"not fetched ({refusal.reason}): {url}")
         return _Detail(error=f"not fetched: {first}", awaited=url)
 
-    def _count(self, key: str, rows: list[Item], read: int) -> None:
+    def _count(self, rows: list[Item], read: int) -> None:
         self._rows += len(rows)
         self._dropped += read - len(rows)
-        if failed := bool(self._names) and sum(ROW_ERROR in row for row in rows):
-            self._failed += failed
-            self._flawed[key] = None
+        if self._names:
+            self._failed += sum(ROW_ERROR in row for row in rows)
         for name in list(self._unmatched):
             if any(row.get(name) not in (None, []) for row in rows):
                 del self._unmatched[name]
@@ -173,12 +236,18 @@ class Joiner:
             yield f"--unique left out {self._dropped:,} of {self._rows + self._dropped:,} rows."
         if self._rows and self._unmatched:
             yield f"These fields never matched: {', '.join(self._unmatched)}."
-        if self._waiting:
-            yield "Some rows are not written yet, since they wait for their detail pages."
+        if self._waiting or self._whole:
+            yield "Some rows are not written yet, since they wait for other pages."
 
     def close(self) -> None:
         if self._unique:
             self._unique.firsts.close()
+
+
+def _held_in(record: Record | None, notes: Notes) -> Scraped | None:
+    """A page that fails in a refresh keeps its last good notes, and has no rows of its own."""
+    has_rows = notes.scraped and notes.scraped.held and (not record or record.outcome == "ok")
+    return notes.scraped if has_rows else None
 
 
 def _with_rows(record: Record, rows: list[Item]) -> Record:
@@ -190,14 +259,14 @@ class _Unique:
     """Knows which page was the first with each value, from a temporary file."""
 
     def __init__(self, name: str) -> None:
-        self._name = name
+        self.name = name
         self.firsts = Firsts()
 
     def keep(self, page: str, rows: list[Item]) -> list[Item]:
         """Return the rows that are the first with their value, and those that have none."""
         kept, on_page = [], set()
         for row in rows:
-            if (value := row.get(self._name)) not in (None, "", []):
+            if (value := row.get(self.name)) not in (None, "", []):
                 packed = msgspec.json.encode(value, order="sorted")
                 if not self.firsts.is_first(packed, page) or packed in on_page:
                     continue

@@ -63,7 +63,7 @@ class Plan:
         if problem := why_unsent(self.credentials.cookies, self.starts.origins):
             say(f"{job.cookies} {problem}.")
         if job.logged_in:
-            from tornado_crawl.parsing.fields import checked_selector
+            from tornado_crawl.extract.fields import checked_selector
 
             checked_selector("--logged-in", job.logged_in)
             if not self.needs.session:

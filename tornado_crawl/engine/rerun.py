@@ -1,13 +1,13 @@
 """What a command does to a state that has a run already, and whether the new run may replace it."""
 
-import time
 from collections.abc import Callable, Iterator
 
 from tornado_crawl.engine.plan import Plan
 from tornado_crawl.job.identity import differences
 from tornado_crawl.job.options import OPTIONS, Trait, flag
+from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.errors import UsageError
-from tornado_crawl.policy import belief
+from tornado_crawl.refresh import guard
 from tornado_crawl.store.format import Meta
 from tornado_crawl.store.gaps import Gaps
 from tornado_crawl.store.state import Store
@@ -21,7 +21,8 @@ _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
 class Rerun:
-    def __init__(self, plan: Plan, say: Callable[[str], None]) -> None:
+    def __init__(self, plan: Plan, clock: Clock, say: Callable[[str], None]) -> None:
+        self._now = clock.now
         self._plan = plan
         self._job = plan.job
         self._say = say
@@ -73,20 +74,21 @@ class Rerun:
         reads_anew = self._reads_anew(meta)
         if self._refreshes(meta):
             store.drafts.begin(self._identity, self._code, True, reads_anew)
-            meta.began = time.time()
+            meta.began = self._now()
         elif reads_anew and self._can_read_again(meta):
             store.drafts.begin(self._identity, self._code, False, True)
             if not job.from_:
                 self._say(
-                    f"Reading the bodies in {store.path} again, which are {_age(meta.began)} old. "
+                    f"Reading the bodies in {store.path} again, which are "
+                    f"{_in_words(self._now() - meta.began)} old. "
                     "To fetch the pages anew, add --refresh."
                 )
         elif not meta.batch:
-            meta.job, meta.code, meta.began = self._identity, self._code, time.time()
+            meta.job, meta.code, meta.began = self._identity, self._code, self._now()
         elif meta.code is None and not meta.finished:
-            meta.code, meta.began = self._code, time.time()
+            meta.code, meta.began = self._code, self._now()
 
-    def doubt_about_starts(self, store: Store) -> str:
+    def objection_to_starts(self, store: Store) -> str:
         """This is known early, and spares a site that is in trouble the rest of the requests."""
         starts, draft = self._plan.starts, store.meta.draft
         if (
@@ -95,33 +97,33 @@ class Rerun:
             or starts.ranges
         ):
             return ""
-        return belief.doubt_about_starts(starts.plain, store.previous_page, store.page)
+        return guard.objection_to_starts(starts.plain, store.previous_page, store.page)
 
     @property
     def _is_judged(self) -> bool:
         """To a check, a page that went bad is a finding."""
         return not (self._job.accept_changes or self._job.check)
 
-    def doubt(self, store: Store) -> str:
+    def objection(self, store: Store) -> str:
         """Return the reason not to believe a draft that has ended, if there is one."""
         meta = store.meta
         assert meta.draft is not None
         if not self._is_judged:
             return ""
         if not meta.draft.is_refresh:
-            return belief.doubt_about_reading(store.drafts.pairs())
-        doubt = belief.doubt_about_pages(_judged_pairs(store), meta.is_read_anew)
-        return doubt or belief.doubt_about_starts(
-            store.drafts.shown_starts(), store.previous_page, store.page
+            return guard.objection_to_reading(store.drafts.pairs())
+        objection = guard.objection_to_pages(_judged_pairs(store), meta.is_read_anew)
+        return objection or guard.objection_to_starts(
+            store.drafts.published_starts(), store.previous_page, store.page
         )
 
 
-def _judged_pairs(store: Store) -> Iterator[belief.Pair]:
+def _judged_pairs(store: Store) -> Iterator[guard.Pair]:
     gaps = Gaps(store, has_ended=True)
     return (pair for pair in store.drafts.pairs() if pair[1] or not gaps.excuse(pair[0].record))
 
 
-def _age(since: float) -> str:
-    seconds = max(1.0, time.time() - since)
+def _in_words(age: float) -> str:
+    seconds = max(1.0, age)
     name, count = next((name, int(seconds // unit)) for name, unit in _UNITS if seconds >= unit)
     return f"{count:,} {name}{'' if count == 1 else 's'}"

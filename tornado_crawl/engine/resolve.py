@@ -5,11 +5,12 @@ was found. The caches here only spare it the links that it has just been offered
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import filterfalse, islice
 
 from msgspec.structs import replace
 
+from tornado_crawl import urls
 from tornado_crawl.engine.cleaning import Cleaner
 from tornado_crawl.frontier.protocol import Batch
 from tornado_crawl.harvest import steps
@@ -18,11 +19,11 @@ from tornado_crawl.job.options import Job, Step
 from tornado_crawl.job.starts import Starts
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import OUTSIDE, Lease, Notes, Refusal, Result, Task
-from tornado_crawl.policy import traps, urls, variants
-from tornado_crawl.policy.actions import MAY_CHANGE
-from tornado_crawl.policy.parameters import Parameters
-from tornado_crawl.policy.read_only import ReadOnly, has_all_signs
-from tornado_crawl.policy.scope import Scope
+from tornado_crawl.readonly.actions import MAY_CHANGE
+from tornado_crawl.readonly.rules import ReadOnly, has_all_signs
+from tornado_crawl.traps import shapes, variants
+from tornado_crawl.urls.parameters import Parameters
+from tornado_crawl.urls.scope import Scope
 
 OUT_OF_SCOPE = "outside the scope"
 EXCLUDED = "matches --exclude"
@@ -31,7 +32,14 @@ VETOED = "dropped by a resolve step"
 
 
 class Resolver:
-    def __init__(self, job: Job, starts: Starts, chain: Sequence[Step], needs: Needs) -> None:
+    def __init__(
+        self,
+        job: Job,
+        starts: Starts,
+        chain: Sequence[Step],
+        needs: Needs,
+        is_known: Callable[[str], bool] = lambda url: False,
+    ) -> None:
         self._job = job
         self._chain = chain
         self._scope = Scope(job.scope, starts.roots)
@@ -41,7 +49,7 @@ class Resolver:
         self._has_routes = needs.render
         self._read_only = ReadOnly(job.allow_action, needs.credentials, starts.plain)
         parameters = Parameters(job.ignore_param, job.keep_param)
-        self.cleaner = Cleaner(parameters)
+        self._cleaner = Cleaner(parameters, is_known)
         self.variants = variants.Variants(parameters, is_on=not (needs.listing or needs.folder))
         self._dropped: list[Refusal] = []
         #: The least depth at which each URL was offered.
@@ -137,7 +145,7 @@ class Resolver:
         if not (links or result.notes.tasks or result.notes.unfollowed or self._job.links):
             return links, {}
         unseen = self._unseen(lease, links)
-        as_found = self.cleaner.clean(result, unseen)
+        as_found = self._cleaner.clean(result, unseen)
         return (unseen, {}) if as_found is None else (result.links, as_found)
 
     def _unseen(self, lease: Lease, links: list[str]) -> list[str]:
@@ -211,7 +219,7 @@ class Resolver:
             or urls.hostname_of(url) == urls.hostname_of(parent.url)
         )
         if "?" in url and task.method == "GET" and not task.trail:
-            task.growth = traps.query_growth(url, parent.url, parent.growth)
+            task.growth = shapes.query_growth(url, parent.url, parent.growth)
         reason = self._refusal(task)
         if reason is None:
             marked = notes.actions.get(url) if notes.actions else None
@@ -249,7 +257,7 @@ class Resolver:
             and not any(pattern.search(url) for pattern in self._include)
         ):
             return NOT_INCLUDED
-        return traps.trap(url, task.growth) or self.variants.refusal(task)
+        return shapes.trap(url, task.growth) or self.variants.refusal(task)
 
     def _is_excluded(self, url: str) -> bool:
         return any(pattern.search(url) for pattern in self._exclude)

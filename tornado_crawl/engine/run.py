@@ -1,19 +1,21 @@
 """One run of a local crawl: starts the engine, hands its records on, and sums it up."""
 
 import asyncio
-import time
-from collections import deque
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from pathlib import Path
 
-from tornado_crawl.engine.dispatch import source_sizes
+from tornado_crawl.engine.build import build_engine
+from tornado_crawl.engine.dispatch import source_sizes, unexpanded_in
 from tornado_crawl.engine.files import Files
-from tornado_crawl.engine.history import History
+from tornado_crawl.engine.finishing import finish
 from tornado_crawl.engine.joiner import Joiner
-from tornado_crawl.engine.loop import Engine
+from tornado_crawl.engine.loop import Engine, Phase
 from tornado_crawl.engine.notices import Notices
 from tornado_crawl.engine.plan import Plan
 from tornado_crawl.engine.rerun import Rerun
+from tornado_crawl.engine.stream import Stream
+from tornado_crawl.engine.world import REAL_WORLD, World
 from tornado_crawl.frontier.sqlite import SqliteFrontier
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.coverage import Coverage
@@ -22,49 +24,37 @@ from tornado_crawl.model.messages import Record, Result
 from tornado_crawl.model.summary import Ending, Summary, cause_of, counts
 from tornado_crawl.net.descriptors import plan_descriptors
 from tornado_crawl.outputs.formats import Layout
+from tornado_crawl.refresh.kept import KeptAnswers
 from tornado_crawl.store.file import explained
 from tornado_crawl.store.state import Store
-
-#: The crawl waits while this many records have not reached their reader.
-_MOST_UNDELIVERED = 1000
 
 
 class Run:
     """Read `batches()` or `records()` to the end, or not, and then `close()`."""
 
-    def __init__(self, job: Job, tell: Callable[[str], None]) -> None:
+    def __init__(self, job: Job, tell: Callable[[str], None], world: World = REAL_WORLD) -> None:
+        self._world = world
         self._say = Notices(tell, job.verbose)
         self._plan = Plan(job, self._say)
         self._job = job = self._plan.job
-        self._rerun = Rerun(self._plan, self._say)
+        self._rerun = Rerun(self._plan, world.clock, self._say)
         if job.renders:
-            from tornado_crawl.render.program import find_browser
-
-            find_browser(job.browser)  # or refuse, before any file is touched
+            world.check_browser(self._plan)  # or refuse, before any file is touched
         self._recorder = None
         if job.timeline:
             from tornado_crawl.outputs.timeline import Recorder
 
-            self._recorder = Recorder(job, Path(job.timeline))
+            self._recorder = Recorder(job, Path(job.timeline), world.clock.now())
         self._files = Files(job, self._plan.identity(), self._rerun.check, self._prepare)
         self.store = self._files.store
-        self._engine = Engine(self._plan, self._frontier, self, self._say)
-        self._engine.cleaner.is_known = self._is_known
-        if self._recorder:
-            self._engine.observer = self._recorder.turn
-            self._frontier.on_claim = self._recorder.claim
-        self._engine.history = self._history if self._history.is_needed else None
-        #: Why the draft is not believed, and how many of its pages a dead host has held up.
-        self._doubt, self._held_up = "", 0
+        self._stream = Stream(self.store)
+        self._engine: Engine | None = None
         self._task: asyncio.Task[bool] | None = None
         self._ending: Ending = "running"
-        #: Each batch's number, and its records with their tasks' keys.
-        self._undelivered: deque[tuple[int, list[tuple[str, Record]]]] = deque()
-        self._undelivered_count = 0
-        #: How many records of the first of them the reader has had.
-        self._taken = 0
+        #: Why the draft is not believed, and how many of its pages a dead host has held up.
+        self._objection, self._held_up = "", 0
         self._news = asyncio.Event()
-        self._started = time.monotonic()
+        self._started = world.clock.now()
         self._fetched = self._unchanged = 0
         self._examples: dict[str, str] = {}
         self._final: Summary | None = None
@@ -77,29 +67,41 @@ class Run:
             folder, sizes = str(job.folder or ""), source_sizes(self._plan.starts)
             coverage = Coverage(not job.no_anchors, folder, job.base_url or "", sizes)
             meta.job = coverage.added_to(meta.job)
-        if job.folder:
-            store.is_at_hand = lambda task: job.is_in_folder(task.url)
-            if not meta.finished:
-                meta.cursors.pop("urls", None)  # it may have gained pages
-        self._history = History(self._plan, store, retries_unreached)
-        has_assets = needs.responses and not needs.audit
-        _, connections = plan_descriptors(job.workers)
-        self._frontier = SqliteFrontier(store, job.depth, job.max_pages, has_assets, connections)
+        is_lost = None
         if meta.batch and (folders := [Path(path) for path in (job.save, job.mirror) if path]):
             from tornado_crawl.outputs.saved import lost_from
 
-            is_lost = self._history.is_lost = lost_from(folders, store)
-            self._frontier.reopen(lambda r, _: r.outcome == "ok" and is_lost(r.url))
+            is_lost = lost_from(folders, store)
+        self._kept = kept = KeptAnswers(
+            job, needs, self._plan.harvester, store, retries_unreached, is_lost or (lambda _: False)
+        )
+        if kept.may_need_no_request:
+            store.is_offline = kept.needs_no_request
+        elif job.folder:
+            store.is_offline = lambda task: job.is_in_folder(task.url)
+        if job.folder and not meta.finished:
+            meta.cursors.pop("urls", None)  # it may have gained pages
+        self._frontier = frontier = SqliteFrontier(
+            store,
+            job.depth,
+            job.max_pages,
+            has_assets=needs.responses and not needs.audit,
+            connections=plan_descriptors(job.workers)[1],
+            clock=self._world.clock,
+            on_claim=self._recorder.claim if self._recorder else None,
+        )
+        if is_lost:
+            frontier.reopen(lambda r, _: r.outcome == "ok" and kept.is_lost(r.url))
         if job.retry_failed:
-            self._frontier.reopen(lambda r, _: r.outcome in ("failed", "http_error", "skipped"))
+            frontier.reopen(lambda r, _: r.outcome in ("failed", "http_error", "skipped"))
         elif tally["outcome:failed"] and retries_unreached:
             # A host that never answered says nothing of its pages, so going on tries them again.
-            self._frontier.reopen(lambda _, notes: notes.unreached)
-        self._joiner = Joiner(store)
+            frontier.reopen(lambda _, notes: notes.unreached)
+        self._joiner = Joiner(store, self._world.clock.now)
 
     def _is_known(self, url: str) -> bool:
         store, archive = self.store, self._plan.archive
-        if store.task_of(url) or (store.meta.draft and store.drafts.shown_task(url)):
+        if store.task_of(url) or (store.meta.draft and store.drafts.published_task(url)):
             return True
         return bool(archive and archive.find(url, lambda _: 0))
 
@@ -108,11 +110,9 @@ class Run:
         return any(self._plan.identity()["depth"])
 
     async def start(self) -> None:
-        store, meta = self.store, self.store.meta
-        await self._engine.dispatcher.catch_up(self._frontier)
-        remaining = self.summary().remaining
+        store, meta, remaining = self.store, self.store.meta, self._remaining()
         if meta.delivered < meta.batch:
-            self._queue(store.records_after(meta.delivered))
+            self._stream.add_undelivered()
         elif meta.finished and not remaining and not self._job.retry_failed:
             await self.close(is_finished=True)
             raise UsageError(
@@ -123,21 +123,23 @@ class Run:
         if done := store.tally["done"]:
             self._say(f"Going on with {store.path}: {done:,} done, {remaining:,} to go.")
 
-    def _queue(self, records: list[tuple[str, Record]]) -> None:
-        self._undelivered.append((self.store.meta.batch, records))
-        self._undelivered_count += len(records)
-        self._news.set()
+    def _remaining(self) -> int:
+        """Once all URLs have their records, those that are still provisional remain."""
+        store, tally = self.store, self.store.tally
+        unexpanded = unexpanded_in(source_sizes(self._plan.starts), store.meta.cursors)
+        if self._job.max_pages is not None:
+            unexpanded = min(unexpanded, max(0, self._job.max_pages - tally["pages"]))
+        waiting = tally["admitted"] - tally["done"] + self._held_up + unexpanded
+        return waiting or (0 if store.is_broken else store.doubts.count_records())
 
     async def batches(self) -> AsyncIterator[list[Record]]:
         """Yield records as they are committed, after any that an earlier run never delivered."""
         while True:
-            if self._undelivered:
-                number, records = self._undelivered[0]
-                yield [record for _, record in records[self._taken :]]
-                self.store.meta.delivered, self._taken = number, 0
-                self._undelivered.popleft()
-                self._undelivered_count -= len(records)
-                self._engine.wake()
+            if self._stream:
+                yield self._stream.first_batch()
+                self._stream.note_delivered()
+                if self._engine:
+                    self._engine.wake()
             elif self._task is None:
                 if self._ending != "running":
                     return
@@ -151,33 +153,59 @@ class Run:
                 await self._news.wait()
 
     async def _crawl(self) -> bool:
-        """Return False on a timeout. What a dead host has held up keeps its last good version."""
-        is_in_time, store = await self._engine.run(), self.store
-        if is_in_time and self._engine.history and self.summary().remaining and not self._doubt:
-            with explained(store.path):
-                results = await self._history.held_up()
-            self._held_up = len(results)
-            self.before_commit(results)
-            store.commit_finished(results, [], {})
-            with store.transaction():
-                store.recount_pending()
-            self.after_commit(results)
+        """Return False on a timeout."""
+        new_engine: Callable[..., Engine] = Engine
+        if self._recorder:
+            from tornado_crawl.engine.timing import TimedEngine
+
+            new_engine = partial(TimedEngine, self._recorder)
+        async with build_engine(
+            self._plan,
+            self._frontier,
+            self,
+            self._world,
+            self._say,
+            kept=self._kept if self._kept.are_needed else None,
+            is_known=self._is_known,
+            new_engine=new_engine,
+        ) as self._engine:
+            is_in_time = await self._engine.run(self._job.join_timeout)
+        with explained(self.store.path):
+            has_ended = self._engine.phase is Phase.FINISHED
+            if has_ended and self._kept.are_needed and self._remaining():
+                await self._keep_what_is_held_up()
+            is_last = not self._remaining() or bool(self._held_up and self.store.meta.draft)
+            for results in finish(self._files, self._joiner, is_last):
+                self._hand_on(results)
         return is_in_time
+
+    async def _keep_what_is_held_up(self) -> None:
+        """The pages of a dead host keep their last good version."""
+        from tornado_crawl.refresh.held_up import held_up
+
+        results, store = await held_up(self._kept, self._world.clock), self.store
+        self._held_up = len(results)
+        self.before_commit(results)
+        store.commit_finished(results, [], {})
+        with store.transaction():
+            store.recount_pending()
+        self.after_commit(results)
 
     async def records(self) -> AsyncIterator[Record]:
         """Like `batches`, for a reader that may leave after any record."""
         async for records in self.batches():
             for record in records:
-                self._taken += 1
+                self._stream.taken += 1
                 yield record
 
     def take_back(self) -> None:
         """The reader failed on the record that it had last, so a resume delivers that again."""
-        self._taken = max(0, self._taken - 1)
+        self._stream.taken = max(0, self._stream.taken - 1)
 
     def expect_stop(self) -> None:
         """Read no more pages, since `stop` is on its way. A signal handler may call this."""
-        self._engine.is_being_stopped = True
+        if self._engine and self._engine.phase is Phase.RUNNING:
+            self._engine.phase = Phase.STOPPING
 
     def stop(self) -> None:
         """End the crawl as after Ctrl-C. What is finished is still handed on."""
@@ -193,8 +221,7 @@ class Run:
         with explained(self.store.path):
             if isinstance(error := task.exception(), OSError):  # SQLite's are of another class
                 raise CrawlError(f"The crawl cannot go on: {error}.") from None
-            is_in_time = task.result()
-            remaining = self.summary().remaining
+            is_in_time, remaining = task.result(), self._remaining()
             self.store.meta.is_stalled = is_in_time and bool(remaining)
             if self.store.meta.draft and (is_in_time or not remaining):
                 self._end_draft()
@@ -203,13 +230,11 @@ class Run:
             self._ending = "finished"
 
     def _end_draft(self) -> None:
-        if self._held_up:
-            self._joiner.release(self._files, [], is_last=True)
-        self._doubt = self._doubt or self._rerun.doubt(self.store)
-        if self._doubt:
+        self._objection = self._objection or self._rerun.objection(self.store)
+        if self._objection:
             self._ending = "not believed"
             raise CrawlError(
-                f"Nothing was replaced, because {self._doubt}. "
+                f"Nothing was replaced, because {self._objection}. "
                 "If that is as it should be, repeat the command with --accept-changes."
             )
         self._files.adopt_draft()
@@ -218,13 +243,20 @@ class Run:
         """`keep` says whether a temporary state is worth keeping if work remains."""
         if self._final:
             return
+        cancellation = None
         try:
             self.stop()
+            while self._task and not self._task.done():
+                try:
+                    await asyncio.wait([self._task])
+                except asyncio.CancelledError as error:  # the engine needs its files until it ends
+                    cancellation = error
             if self._task:
-                await asyncio.wait([self._task])
                 self._note_ending(self._task)
         finally:
             self._close_files(is_finished or self._ending == "finished", keep)
+        if cancellation:
+            raise cancellation
 
     def _close_files(self, is_finished: bool, keep: bool) -> None:
         store = self.store
@@ -233,14 +265,11 @@ class Run:
         self._plan.close()
         self._joiner.close()
         try:
-            if self._taken and not store.is_broken:
-                number, records = self._undelivered[0]
-                with store.transaction():
-                    store.set_delivered((key for key, _ in records[: self._taken]), number)
+            self._stream.close()
         finally:
             is_in_vain = self._ending == "error" and not store.tally["done"]
-            doubt = self._doubt if self._ending == "not believed" or is_in_vain else None
-            self._files.close(is_finished, self._ending == "interrupted", keep, doubt)
+            objection = self._objection if self._ending == "not believed" or is_in_vain else None
+            self._files.close(is_finished, self._ending == "interrupted", keep, objection)
         said = self._final.remarks  # an output may have more to say once it is complete
         said += [remark for remark in self._files.remarks() if remark not in said]
         if self._recorder and self._task:
@@ -250,16 +279,15 @@ class Run:
         if self._final:
             return self._final
         tally = self.store.tally
-        waiting = tally["admitted"] - tally["done"] + self._held_up
         has_time = is_final and self._ending not in ("interrupted", "error")
         is_over = is_final and self._ending == "finished"
         return Summary(
             ending=self._ending,
             outcomes=counts(tally, "outcome"),
             causes=counts(tally, "cause"),
-            remaining=waiting + self._engine.dispatcher.unexpanded,
+            remaining=self._remaining(),
             fetched=self._fetched,
-            elapsed=time.monotonic() - self._started,
+            elapsed=max(1e-6, self._world.clock.now() - self._started),
             unchanged=self._unchanged,
             examples=self._examples,
             refusals=self.store.refusal_counts() if has_time else {},
@@ -284,28 +312,30 @@ class Run:
     def after_commit(self, results: list[Result]) -> None:
         if results:
             self._files.settle()
-        is_last = self.store.tally["admitted"] == self.store.tally["done"]
-        results = results + self._joiner.release(self._files, results, is_last)
+        results = results + self._joiner.release(self._files, results)
         if not results:
             return
-        if self.store.meta.draft and not self._doubt and any(r.task.seed for r in results):
-            self._doubt = self._rerun.doubt_about_starts(self.store)
-            if self._doubt:
+        if self.store.meta.draft and not self._objection and any(r.task.seed for r in results):
+            self._objection = self._rerun.objection_to_starts(self.store)
+            if self._objection and self._engine:
                 self._engine.leave()
+        self._hand_on(results)
+
+    def _hand_on(self, results: list[Result]) -> None:
         for result in results:
             self._unchanged += result.notes.unchanged
+            self._fetched -= result.replaces
             url, error = result.task.url, result.record and result.record.error
             if result.warning or error:
                 self._say.about(result)
             if error:
                 example = f"{url} ({error})" if ": " in error else url
                 self._examples.setdefault(cause_of(error), example)
-        records = [(result.task.key, result.record) for result in results if result.record]
-        self._fetched += len(records)
-        self._queue(records)
+        self._fetched += self._stream.add(results)
+        self._news.set()
 
     def can_commit(self) -> bool:
         return not self.store.is_broken
 
     def is_backed_up(self) -> bool:
-        return self._undelivered_count >= _MOST_UNDELIVERED
+        return self._stream.is_backed_up

@@ -11,8 +11,9 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from tornado_crawl.model.doubts import Doubt, Mark, Provisional
+from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Lease, Refusal, Result, Task
-from tornado_crawl.model.pace import Pace
 
 TOO_DEEP = "deeper than --depth"
 TOO_MANY = "beyond --max-pages"
@@ -27,6 +28,11 @@ class Batch(Struct):
     refusals: list[Refusal] = []
     #: How far each source of start URLs has been read.
     cursors: dict[str, int] = {}
+    #: Applied in this order, after the results. A disproved doubt's tasks are pending again, and
+    #: their records stand until the new ones replace them.
+    confirmed: list[Doubt] = []
+    marks: list[Mark] = []
+    disproved: list[Doubt] = []
 
 
 class LostWork(Exception):
@@ -43,7 +49,7 @@ class Frontier(Protocol):
     #: Each claim is a call to a server, so workers had better come back together than singly.
     is_remote: bool
 
-    def permit(self, host: str) -> AbstractAsyncContextManager[Pace | None]:
+    def permit(self, host: str) -> AbstractAsyncContextManager[HostState | None]:
         """Wait until the host's pace allows one request that belongs to no task.
 
         It goes before the host's tasks, and needs no worker or feeder. Leaving frees the place and
@@ -71,6 +77,12 @@ class Frontier(Protocol):
 
     async def commit(self, batch: Batch) -> None:
         """Store the results, admit the tasks and end the leases. May raise LostWork."""
+
+    async def doubts(self) -> list[Doubt]:
+        """Return the open doubts that this process may settle: their hosts have nothing pending."""
+
+    async def provisional(self, doubt: Doubt, most: int) -> Provisional:
+        """Count a doubt's records, and return the tasks of at `most` so many."""
 
     async def next_chance(self) -> float | None:
         """Return when `claim` may next succeed with no help from this process's workers.

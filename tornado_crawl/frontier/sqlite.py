@@ -2,20 +2,28 @@
 
 import contextlib
 import math
-import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
 
 import msgspec
 
 from tornado_crawl.frontier.admission import Admission
+from tornado_crawl.frontier.host_scheduler import Host, HostScheduler
 from tornado_crawl.frontier.protocol import Batch
-from tornado_crawl.frontier.turns import Host, Turns
 from tornado_crawl.model import limits
-from tornado_crawl.model.messages import Lease, Notes, Record, Task
-from tornado_crawl.model.pace import Pace, Shortage
-from tornado_crawl.store.format import decode_notes, decode_pace, decode_record, decode_task, encode
+from tornado_crawl.model.clock import SYSTEM_CLOCK, Clock
+from tornado_crawl.model.doubts import Doubt, Provisional
+from tornado_crawl.model.host_state import HostState, Shortage
+from tornado_crawl.model.messages import Lease, Notes, Record, Result, Task
+from tornado_crawl.store.format import (
+    decode_host_state,
+    decode_notes,
+    decode_record,
+    decode_task,
+    encode,
+)
 from tornado_crawl.store.state import Store
+from tornado_crawl.urls import host_of
 
 
 class SqliteFrontier:
@@ -30,7 +38,12 @@ class SqliteFrontier:
         max_pages: int | None,
         has_assets: bool = False,
         connections: int = 0,
+        clock: Clock = SYSTEM_CLOCK,
+        on_claim: Callable[[float, Shortage | None], None] | None = None,
     ) -> None:
+        """`on_claim` is told when each claim was made, and why it fell short if it did."""
+        self._clock = clock
+        self._on_claim = on_claim
         self._store = store
         self._db = store.db
         self._has_depth_limit = depth is not None
@@ -38,14 +51,12 @@ class SqliteFrontier:
         self._admission = Admission(
             store, depth, max_pages, self._supersede if has_assets else None
         )
-        self._turns = Turns(self._refill, connections)
+        self._scheduler = HostScheduler(self._refill, connections)
         self._hosts: dict[str, Host] = {}
         self._touched: set[Host] = set()
         #: The hosts that permits are out or waiting for, which must stay in memory.
         self._permits: Counter[Host] = Counter()
         self.on_news: Callable[[], None] = lambda: None
-        #: Told when each claim was made, and why it fell short if it did, to draw a timeline.
-        self.on_claim: Callable[[float, Shortage | None], None] | None = None
         #: Tasks that gained metadata or became pages, while an older copy may have been lent.
         self._successors: dict[int, Task] = {}
         #: Where the search for hosts that did not fit in memory has got to, if one is on.
@@ -55,7 +66,7 @@ class SqliteFrontier:
         self.abandoned: dict[str, str] = {}
         with store.transaction() as db:
             db.execute("DELETE FROM robots")
-            db.create_function("renewed", 1, lambda p: encode(decode_pace(p).for_a_new_run()))
+            db.create_function("renewed", 1, lambda p: encode(decode_host_state(p).for_a_new_run()))
             db.execute("UPDATE hosts SET pace = renewed(pace)")
             self._renew_revisits()
             self._admission.apply_changed_limits()
@@ -74,11 +85,11 @@ class SqliteFrontier:
             return []
         if self._search_from is not None:
             self._search_for_hosts()
-        now, turns = time.time(), self._turns
-        leases = turns.claim(count, now, self._is_crowded())
-        if self.on_claim:
+        now, scheduler = self._clock.now(), self._scheduler
+        leases = scheduler.claim(count, now, self._is_crowded())
+        if self._on_claim:
             is_short = len(leases) < count
-            self.on_claim(now, turns.shortage(self._hosts.values(), now) if is_short else None)
+            self._on_claim(now, scheduler.shortage(self._hosts.values(), now) if is_short else None)
         return leases
 
     def holds(self, lease: Lease) -> bool:
@@ -88,50 +99,74 @@ class SqliteFrontier:
         return len(self._hosts) > 1
 
     @contextlib.asynccontextmanager
-    async def permit(self, host: str) -> AsyncIterator[Pace | None]:
+    async def permit(self, host: str) -> AsyncIterator[HostState | None]:
         known = self._hosts.get(host) or self._hosts.setdefault(host, self._load(host))
         self._permits[known] += 1
         has_place = False
         try:
-            has_place = await self._turns.wait_for_place(known, self._is_crowded)
+            has_place = await self._scheduler.wait_for_place(known, self._is_crowded, self._clock)
             self.on_news()  # its tasks have been waiting behind it
-            yield known.pace if has_place else None
+            yield known.state if has_place else None
         finally:
             if has_place:
-                self._turns.release(known, sent=True)
+                self._scheduler.release(known, sent=True)
             self._permits -= Counter([known])
             self._touched.add(known)
             self.on_news()
 
     def release(self, lease: Lease, sent: bool) -> None:
         host = self._hosts[lease.host]
-        self._turns.release(host, sent)
+        self._scheduler.release(host, sent)
         self._touched.add(host)
 
     def defer(self, lease: Lease, until: float) -> None:
-        self._turns.defer(self._hosts[lease.host], lease, until)
+        self._scheduler.defer(self._hosts[lease.host], lease, until)
 
     async def commit(self, batch: Batch) -> None:
         with self._store.transaction():
-            self._end_leases([lease for lease, _ in batch.results])
+            self._end_leases(batch.results)
             results = [(lease.id, result) for lease, result in batch.results]
             self._store.add_batch(results, batch.refusals, batch.cursors)
             if batch.tasks or results:
                 self._admit(batch)
+            if batch.marks or batch.confirmed or batch.disproved:
+                self._apply_rulings(batch)
             self._save_hosts()
 
-    def _end_leases(self, leases: list[Lease]) -> None:
-        for lease in leases:
-            if lease.task.chain or lease.task.meta or self._has_assets:
-                self._store.remove_result(lease.id)
+    def _apply_rulings(self, batch: Batch) -> None:
+        doubts, meta = self._store.doubts, self._store.meta
+        doubts.confirm(batch.confirmed)
+        doubts.mark(batch.marks)
+        is_reading_again = meta.draft and not (meta.draft.is_refresh or meta.job.get("from_"))
+        for doubt in batch.disproved:
+            for task in doubts.disprove(doubt):
+                task.redone += (doubt.cause,)
+                if is_reading_again:  # the kept body is what was disproved
+                    moved = [host_of(task.url), task.key]
+                    self._db.execute("UPDATE tasks SET host = ? WHERE key = ?", moved)
+                self._revisit(task)
+
+    async def doubts(self) -> list[Doubt]:
+        return [
+            doubt for doubt in self._store.doubts.open() if not self._has_pending(doubt.host, 1)
+        ]
+
+    async def provisional(self, doubt: Doubt, most: int) -> Provisional:
+        return self._store.doubts.provisional(doubt, most)
+
+    def _end_leases(self, leases: list[tuple[Lease, Result]]) -> None:
+        for lease, result in leases:
+            task = lease.task
+            if task.chain or task.redone or task.meta or self._has_assets:
+                self._store.make_way(lease.id, result)
             host = self._hosts[lease.host]
             host.held -= 1
             self._touched.add(host)
         self._db.executemany(
             "DELETE FROM pending WHERE host = ? AND id = ?",
-            [(lease.host, lease.id) for lease in leases],
+            [(lease.host, lease.id) for lease, _ in leases],
         )
-        self._turns.lent -= len(leases)
+        self._scheduler.lent -= len(leases)
 
     def _admit(self, batch: Batch) -> None:
         gained = self._admission.admit(batch.tasks)
@@ -174,7 +209,9 @@ class SqliteFrontier:
         self._store.replace_task(task)
         host = self._hosts.get(name)
         if host and task_id <= host.cursor:
-            host.ready.append(Lease(task, task_id, name, host.pace, depth))
+            lease = Lease(task, task_id, name, host.state, depth)
+            lease.previous = self._store.previous_page(task.key)
+            host.ready.append(lease)
             host.held += 1
         self._activate(name)
         return True
@@ -204,16 +241,16 @@ class SqliteFrontier:
             return
         if host is None:
             host = self._load(name)
-            if host.pace.given_up(time.time()):
+            if host.state.given_up(self._clock.now()):
                 self._note_abandoned(host)
                 return
             self._hosts[name] = host
         host.has_more = True
-        self._turns.wake(host)
+        self._scheduler.wake(host)
 
     def _load(self, name: str) -> Host:
         row = self._db.execute("SELECT pace FROM hosts WHERE host = ?", [name]).fetchone()
-        return Host(name, decode_pace(row[0]) if row else Pace())
+        return Host(name, decode_host_state(row[0]) if row else HostState())
 
     def _search_for_hosts(self) -> None:
         while self._search_from is not None and len(self._hosts) < limits.ACTIVE_HOSTS:
@@ -225,14 +262,16 @@ class SqliteFrontier:
                 self._search_from, self._must_search_again = "", False
 
     def _refill(self, host: Host) -> None:
-        wanted = min(256, 4 * host.pace.limit + 4)
+        wanted = min(256, 4 * host.state.limit + 4)
         rows = self._db.execute(
             "SELECT id, depth, task FROM pending JOIN tasks USING (id) "
             "WHERE pending.host = ? AND pending.id > ? ORDER BY pending.id LIMIT ?",
             [host.name, host.cursor, wanted],
         ).fetchall()
-        name, pace = host.name, host.pace
-        leases = [Lease(decode_task(blob), id_, name, pace, depth) for id_, depth, blob in rows]
+        name, host_state = host.name, host.state
+        leases = [
+            Lease(decode_task(blob), id_, name, host_state, depth) for id_, depth, blob in rows
+        ]
         if self._store.meta.run > 1:
             for lease in leases:
                 lease.previous = self._store.previous_page(lease.task.key)
@@ -244,33 +283,33 @@ class SqliteFrontier:
 
     def _save_hosts(self) -> None:
         """Store the paces that changed, and let go of the hosts that have nothing more to do."""
-        now, rows = time.time(), []
+        now, rows = self._clock.now(), []
         for host in self._touched:
-            is_given_up = host.pace.given_up(now)
-            pace = msgspec.structs.replace(
-                host.pace, not_before=max(host.pace.not_before, host.next_start)
+            is_given_up = host.state.given_up(now)
+            host_state = msgspec.structs.replace(
+                host.state, not_before=max(host.state.not_before, host.next_start)
             )
-            rows.append((host.name, encode(pace)))
+            rows.append((host.name, encode(host_state)))
             if is_given_up and (host.held or (host.has_more and self._has_pending(host.name, 1))):
                 self._note_abandoned(host)
             is_idle = (
                 host.held == len(host.ready) if is_given_up else not (host.held or host.has_more)
             )
             if is_idle and host not in self._permits:
-                self._turns.forget(host)
+                self._scheduler.forget(host)
                 del self._hosts[host.name]
         self._touched.clear()
         self._db.executemany("INSERT OR REPLACE INTO hosts VALUES (?, ?)", rows)
 
     def _note_abandoned(self, host: Host) -> None:
         if len(self.abandoned) < 20:
-            wait = host.pace.not_before - time.time()
+            wait = host.state.not_before - self._clock.now()
             self.abandoned[host.name] = (
-                host.pace.abandoned or f"it asked us to wait {wait:,.0f} s more"
+                host.state.abandoned or f"it asked us to wait {wait:,.0f} s more"
             )
 
     async def next_chance(self) -> float | None:
-        chance = self._turns.next_chance(time.time())
+        chance = self._scheduler.next_chance(self._clock.now())
         if chance is None and any(host.held or host.has_more for host in self._permits):
             return math.inf
         if chance is None and self._search_from is not None:
@@ -282,8 +321,8 @@ class SqliteFrontier:
         return True
 
     def held_back(self) -> tuple[str, str] | None:
-        host = self._turns.held_back
-        return (host.name, host.pace.reason) if host and host.ready else None
+        host = self._scheduler.held_back
+        return (host.name, host.state.reason) if host and host.ready else None
 
     async def backlog(self, host: str, count: int) -> bool:
         return self._has_pending(host, count)

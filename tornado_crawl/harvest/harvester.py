@@ -7,6 +7,8 @@ import time
 
 from msgspec.structs import replace
 
+from tornado_crawl import urls
+from tornado_crawl.extract.overlap import TooNested
 from tornado_crawl.harvest import steps
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.harvest.readers import readers_for
@@ -16,10 +18,9 @@ from tornado_crawl.model import limits
 from tornado_crawl.model.messages import OUTSIDE, Notes, Record, Response, Result, Task, too_large
 from tornado_crawl.model.packed import pack
 from tornado_crawl.parsing.html import Html, is_html
-from tornado_crawl.parsing.overlap import TooNested
-from tornado_crawl.policy import redirects, urls
-from tornado_crawl.policy.filetypes import FileTypes
-from tornado_crawl.policy.robots import product_token, says_nofollow
+from tornado_crawl.parsing.robots import product_token, says_nofollow
+from tornado_crawl.urls import redirects
+from tornado_crawl.urls.filetypes import FileTypes
 
 
 class Harvester:

@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
+from tornado_crawl import urls
+from tornado_crawl.extract.selectors import Absolute, attribute_value, compile_selector
 from tornado_crawl.model.messages import Response, Task
 from tornado_crawl.parsing import html as parsing
-from tornado_crawl.parsing.selectors import Absolute, attribute_value, compile_selector
 from tornado_crawl.parsing.text import text_of
-from tornado_crawl.policy import urls
-from tornado_crawl.policy.routes import route_of
+from tornado_crawl.urls.routes import route_of
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
@@ -80,7 +80,7 @@ class JsonMatch(Match):
         return self.value
 
     def css(self, selector: str) -> "Matches":
-        from tornado_crawl.parsing.json_selectors import compile_json
+        from tornado_crawl.extract.json_selectors import compile_json
 
         if not selector.startswith("json:"):
             raise ValueError("in JSON, a selector must begin with json:")

@@ -3,9 +3,9 @@
 import asyncio
 import sys
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -14,16 +14,15 @@ from tornado_crawl.harvest.harvester import Harvester
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import busyness, limits
-from tornado_crawl.model.cores import usable_cores
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Response, Result, Task
+from tornado_crawl.model.spawning import Spawn
 from tornado_crawl.parsing.html import is_html
 
 if TYPE_CHECKING:
     from tornado_crawl.harvest.child import Child
 
 Harvest = Callable[[Task, Response], Awaitable[Result]]
-Spawn = Callable[[Coroutine[Any, Any, None]], object]
 
 _SPELL = 0.02
 _BYTES_A_PASS = 128 * limits.KIB
@@ -46,14 +45,13 @@ class Processes:
             child.know(urls)
 
 
-def processes_for(job: Job, needs: Needs, inline: Harvester, spawn: Spawn) -> Processes:
-    """`spawn` runs a coroutine for as long as the crawl does."""
+def processes_for(job: Job, needs: Needs, inline: Harvester, spawn: Spawn, cores: int) -> Processes:
     if job.processes:
         return _AskedFor(job, needs, inline, spawn)
     # The user's code stays in the user's process, and a frozen program is no Python to start.
     if job.handler or job.steps.get("harvest") or getattr(sys, "frozen", False):
         return Processes(inline)
-    return _OnDemand(job, needs, inline, spawn)
+    return _OnDemand(job, needs, inline, spawn, cores)
 
 
 class _AskedFor(Processes):
@@ -85,10 +83,10 @@ class _OnDemand(Processes):
     heavy page always goes to a child kept for such, where it can neither stall nor end the crawl.
     """
 
-    def __init__(self, job: Job, needs: Needs, inline: Harvester, spawn: Spawn) -> None:
+    def __init__(self, job: Job, needs: Needs, inline: Harvester, spawn: Spawn, cores: int) -> None:
         super().__init__(inline)
         self._job, self._needs, self._spawn = job, needs, spawn
-        self._spare_cores = min(usable_cores() - 1, _MOST_CHILDREN)
+        self._spare_cores = min(cores - 1, _MOST_CHILDREN)
         self._busyness = busyness.Busyness(_SPELL)
         self._is_busy = False
         self._line: deque[tuple[int, asyncio.Future[None]]] = deque()

@@ -11,7 +11,7 @@ from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.messages import Record, Response, Result, Task
 from tornado_crawl.parsing.html import Html, Node
-from tornado_crawl.policy.urls import LinkResolver
+from tornado_crawl.urls import LinkResolver
 
 N = TypeVar("N", bound=Node)
 

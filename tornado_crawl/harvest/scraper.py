@@ -8,14 +8,14 @@ from zlib import crc32
 
 import msgspec
 
+from tornado_crawl.extract.fields import PAGE, Content, Fields, Query, Row, href_of
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
 from tornado_crawl.model.listing import Scraped, Trail
 from tornado_crawl.model.messages import Item, Result, Task
-from tornado_crawl.parsing.fields import PAGE, Fields, Query, Row, Source, href_of
 from tornado_crawl.parsing.html import Element
 from tornado_crawl.parsing.text import text_of
-from tornado_crawl.policy.parameters import Pairs, Parameters, split, without_echo
+from tornado_crawl.urls.parameters import Pairs, Parameters, split, without_echo
 
 
 class Scraper:
@@ -45,13 +45,13 @@ class Scraper:
     def _is_chosen(self, task: Task) -> bool:
         return task.seed and self._seeds_are_chosen
 
-    def note_misfit(self, task: Task, source: Source, result: Result) -> None:
+    def note_misfit(self, task: Task, source: Content, result: Result) -> None:
         """Say so if a page that was asked for is of another kind than its selectors."""
         if self._seeds_are_chosen and (task.seed or self._has_leads):
             queries = self._on_listings if self._is_listing(task) else self._on_details
             result.warning = _misfit(queries, source) or result.warning
 
-    def scrape(self, task: Task, source: Source, result: Result) -> list[Item]:
+    def scrape(self, task: Task, source: Content, result: Result) -> list[Item]:
         """Return the page's rows, and note in `result` where it leads."""
         self.note_misfit(task, source, result)
         if source.html is None and not self.reads_json:
@@ -71,7 +71,7 @@ class Scraper:
         return [row.values for row in rows]
 
     def _lead_on(
-        self, task: Task, source: Source, rows: list[Row], scraped: Scraped, result: Result
+        self, task: Task, source: Content, rows: list[Row], scraped: Scraped, result: Result
     ) -> list[Row]:
         """Note a listing page's links. Return its rows, unless they are an earlier page's."""
         by_row, followed = self._detail_links(source, rows)
@@ -98,7 +98,7 @@ class Scraper:
                 result.warning = result.warning or f"{query.option} finds no link"
         return rows
 
-    def _detail_links(self, source: Source, rows: list[Row]) -> tuple[list[str], list[str]]:
+    def _detail_links(self, source: Content, rows: list[Row]) -> tuple[list[str], list[str]]:
         """Return each row's link or "", and all the links to follow."""
         follow, rows_query = self._follow, self._fields.rows_query
         if follow is None:
@@ -110,7 +110,7 @@ class Scraper:
         return [], follow.links(source, PAGE)
 
 
-def _misfit(queries: list[Query], source: Source) -> str | None:
+def _misfit(queries: list[Query], source: Content) -> str | None:
     for query in queries:
         if source.is_json and not query.is_json:
             return f"it is JSON, so the selector of {query.option} must begin with json: to match"
@@ -120,7 +120,7 @@ def _misfit(queries: list[Query], source: Source) -> str | None:
 
 
 def _next_trail(
-    trail: Trail, source: Source, rows: list[Row], links: list[tuple[str, Pairs]]
+    trail: Trail, source: Content, rows: list[Row], links: list[tuple[str, Pairs]]
 ) -> Trail | None:
     """Return the trail that leads on from a page, or None if the page is on it already."""
     values = _checksum([[row.values for row in rows], links])
@@ -134,7 +134,7 @@ def _next_trail(
     return Trail((*trail.pages[:1], *latest), values, idle, length, milestone)
 
 
-def _identity(source: Source, rows: list[Row], has_links: bool) -> object:
+def _identity(source: Content, rows: list[Row], has_links: bool) -> object:
     """Equal values alone prove nothing: on two real pages, every product may be "In stock"."""
     parts = [row.part for row in rows if row.part is not PAGE]
     if not (parts or has_links):

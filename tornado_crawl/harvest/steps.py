@@ -19,12 +19,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from tornado_crawl import urls
 from tornado_crawl.job import values
 from tornado_crawl.job.options import Job, Step
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Task
-from tornado_crawl.policy import urls
-from tornado_crawl.policy.routes import route_of
+from tornado_crawl.urls.routes import route_of
 
 T = TypeVar("T")
 _MODULE_NAME = "tornado_crawl_handler"

@@ -8,7 +8,7 @@ from itertools import chain
 from tornado_crawl.model import limits
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.patterns import regex
-from tornado_crawl.policy.urls import typed_url
+from tornado_crawl.urls import typed_url
 
 _DELIMITERS = "\t;,|"
 _URL_COLUMN = regex(r"urls?|uri|links?|address|loc|href|(web)?site|page|domain", re.I)

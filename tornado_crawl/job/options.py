@@ -15,10 +15,10 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from tornado_crawl.job import values
-from tornado_crawl.job.values import Kind
+from tornado_crawl.job.values import ValueType
 from tornado_crawl.model import limits
 from tornado_crawl.model.errors import UsageError, suggestion
-from tornado_crawl.policy import hosting
+from tornado_crawl.urls import hosting
 from tornado_crawl.version import NAME, VERSION
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class Trait(Flag):
 class Option(Struct, frozen=True):
     """How a field of `Job` is checked, how it looks on the command line, and what it affects."""
 
-    kind: Kind
+    kind: ValueType
     group: str = ""  # an option without a group has no flag
     help: str = ""
     short: str = ""
@@ -60,7 +60,7 @@ class Option(Struct, frozen=True):
 
 def option(
     default: T,
-    kind: Kind,
+    kind: ValueType,
     group: str = "",
     help: str = "",
     traits: Trait = Trait.NONE,
@@ -283,7 +283,7 @@ class Job:
                 raise UsageError(f"There is no option {name!r}.{suggestion(name, list(OPTIONS))}")
         return cls(**options)
 
-    def is_at_hand(self, url: str) -> bool:
+    def is_offline(self, url: str) -> bool:
         """Whether an archive or a folder answers for `url`, so that no host is asked."""
         return bool(self.from_) or self.is_in_folder(url)
 

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import IO
 
+from tornado_crawl import urls
 from tornado_crawl.job.lists import ListReader
 from tornado_crawl.job.options import Job
 from tornado_crawl.job.ranges import UrlRange
 from tornado_crawl.model import limits
 from tornado_crawl.model.errors import UsageError
-from tornado_crawl.policy import urls
 
 _FIRST_URLS_OF_A_RANGE = 1000
 

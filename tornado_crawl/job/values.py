@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from tornado_crawl.model.errors import suggestion
-from tornado_crawl.policy.filetypes import checked_type
+from tornado_crawl.urls.filetypes import checked_type
 
 STAGES = ("dispatch", "resolve", "download", "harvest")
 
 
-class Kind(NamedTuple):
+class ValueType(NamedTuple):
     metavar: str  # empty for a flag
     convert: Callable[[Any], Any]
     repeats: bool = False
@@ -115,7 +115,7 @@ def steps(value: object) -> dict[str, tuple[Callable[..., Any], ...]]:
     return {stage: _several(chain) for stage, chain in value.items()}
 
 
-def whole(least: int, most: int = 10**15) -> Kind:
+def whole(least: int, most: int = 10**15) -> ValueType:
     def convert(value: object) -> int:
         if not re.fullmatch(r"\s*[0-9][0-9_]{0,20}\s*", str(value)) or int(str(value)) < least:
             raise ValueError(f"expected a whole number, {least} or more, not {value!r}.")
@@ -123,10 +123,10 @@ def whole(least: int, most: int = 10**15) -> Kind:
             raise ValueError(f"the most is {most:,}.")
         return int(str(value))
 
-    return Kind("N", convert)
+    return ValueType("N", convert)
 
 
-def seconds(above_zero: bool = False) -> Kind:
+def seconds(above_zero: bool = False) -> ValueType:
     def convert(value: object) -> float:
         try:
             number = float(str(value))
@@ -137,40 +137,42 @@ def seconds(above_zero: bool = False) -> Kind:
             raise ValueError(f"expected a number of seconds, {least}, not {value!r}.")
         return number
 
-    return Kind("SECONDS", convert)
+    return ValueType("SECONDS", convert)
 
 
-def choice(*allowed: str) -> Kind:
+def choice(*allowed: str) -> ValueType:
     def convert(value: object) -> object:
         if value not in allowed:
             raise ValueError(f"expected one of {', '.join(allowed)}, not {value!r}.")
         return value
 
-    return Kind("|".join(allowed), convert)
+    return ValueType("|".join(allowed), convert)
 
 
-def text(metavar: str) -> Kind:
-    return Kind(metavar, _string)
+def text(metavar: str) -> ValueType:
+    return ValueType(metavar, _string)
 
 
-def texts(metavar: str) -> Kind:
-    return Kind(metavar, lambda value: tuple(map(_string, _several(value))), repeats=True)
+def texts(metavar: str) -> ValueType:
+    return ValueType(metavar, lambda value: tuple(map(_string, _several(value))), repeats=True)
 
 
-def pairs(metavar: str) -> Kind:
-    return Kind(metavar, lambda value: _pairs(value, metavar, "="), repeats=True)
+def pairs(metavar: str) -> ValueType:
+    return ValueType(metavar, lambda value: _pairs(value, metavar, "="), repeats=True)
 
 
-FLAG = Kind("", _flag)
+FLAG = ValueType("", _flag)
 #: It also has a flag with "no-" in front. Left out, it is None.
-SWITCH = Kind("", _flag, can_be_off=True)
-SIZE = Kind("SIZE", _size)
-FILE = Kind("FILE", _path, is_path=True)
-FOLDER = Kind("DIR", _path, is_path=True)
-FILES = Kind("FILE", lambda value: tuple(map(_path, _several(value))), repeats=True, is_path=True)
-FILE_TYPES = Kind("TYPE,...", _file_types, repeats=True)
-PATTERNS = Kind("REGEX", lambda value: tuple(map(_pattern, _several(value))), repeats=True)
-HEADERS = Kind("'NAME: VALUE'", headers, repeats=True)
-HEADER_VALUE = Kind("TEXT", lambda value: header_value(_string(value)))
-HANDLER = Kind("FILE.py|MODULE", lambda value: value if callable(value) else _path(value))
-STEPS = Kind("", steps)
+SWITCH = ValueType("", _flag, can_be_off=True)
+SIZE = ValueType("SIZE", _size)
+FILE = ValueType("FILE", _path, is_path=True)
+FOLDER = ValueType("DIR", _path, is_path=True)
+FILES = ValueType(
+    "FILE", lambda value: tuple(map(_path, _several(value))), repeats=True, is_path=True
+)
+FILE_TYPES = ValueType("TYPE,...", _file_types, repeats=True)
+PATTERNS = ValueType("REGEX", lambda value: tuple(map(_pattern, _several(value))), repeats=True)
+HEADERS = ValueType("'NAME: VALUE'", headers, repeats=True)
+HEADER_VALUE = ValueType("TEXT", lambda value: header_value(_string(value)))
+HANDLER = ValueType("FILE.py|MODULE", lambda value: value if callable(value) else _path(value))
+STEPS = ValueType("", steps)

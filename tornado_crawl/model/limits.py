@@ -29,6 +29,7 @@ ROBOTS_SIZE = 512 * KIB  # RFC 9309 asks for at least 500 KiB
 ROBOTS_REDIRECTS = 5
 ROBOTS_LIFETIME = 24 * 3600.0
 LONGEST_WAIT = 900.0  # seconds of Crawl-delay or Retry-After
+REDOS = 4  # of one record, for doubts that were disproved
 REFRESH_PATIENCE = 5.0  # seconds for a host that is down from a refresh's first request
 
 SITEMAP_SIZE = 50 * MIB  # both from sitemaps.org

@@ -5,9 +5,9 @@ from typing import Any, Final, Literal
 from msgspec import Struct, field
 
 from tornado_crawl.model.body import Body
+from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.listing import Scraped, Trail
 from tornado_crawl.model.markdown import Facts
-from tornado_crawl.model.pace import Pace
 from tornado_crawl.model.packed import Packed
 from tornado_crawl.model.profile import Profile
 from tornado_crawl.model.variants import Novelty, Outline, Watch
@@ -32,6 +32,7 @@ WaitEnding = Literal["settled", "incomplete", "unanswered", "limit", "deadline"]
 Fault = Literal["", "passing", "lasting", "too_large", "disallowed", "skipped"]
 
 
+GONE = (404, 410)
 TOO_LARGE = "body larger than the limit"
 
 
@@ -72,6 +73,10 @@ class Task(Struct, omit_defaults=True):
     as_found: str = ""
     #: Set if it may be one of endless variants of a page.
     watch: Watch | None = None
+    #: The causes of the doubts for which its record has had to be made again, oldest first.
+    redone: tuple[str, ...] = ()
+    #: With `--unique`, a start URL's place among the others.
+    rank: int = 0
 
     @property
     def key(self) -> str:
@@ -164,6 +169,14 @@ class Rendering(Struct):
     screenshot: bytes | None = None
     #: The addresses on the page's site that only another site's frame in it refers to.
     third_party_links: list[str] = []
+    #: Names each answer for a script or for data that may have been a wall. It is True for one
+    #: that is never as it should be, and False for a whole page where data was asked for.
+    suspects: dict[str, bool] = {}
+
+    @property
+    def own_data(self) -> list[Load]:
+        """Until the shared files are added, what the page has asked its own site for."""
+        return [load for load in self.loads[1:] if not load.is_external]
 
 
 class Record(Struct, omit_defaults=True):
@@ -198,6 +211,8 @@ class Record(Struct, omit_defaults=True):
     rendered: WaitEnding | None = None
     #: It was not rendered, though it has scripts and next to no text.
     script_built: bool = False
+    #: Only in a stream: it takes the place of an earlier record of its URL.
+    replaces: bool = False
 
     def as_dict(self) -> dict[str, Any]:
         """Return the record as it stands in JSON Lines."""
@@ -282,7 +297,7 @@ class Lease(Struct):
     task: Task
     id: int
     host: str
-    pace: Pace
+    host_state: HostState
     #: The shortest known path, which may be shorter than the one in `task.depth`.
     depth: int
     #: On a refresh, what the previous run found.
@@ -290,8 +305,10 @@ class Lease(Struct):
     attempts: int = 0
     #: The last failed attempt.
     failure: Response | None = None
-    #: The final response, once there is one and until it is harvested.
+    #: A response that was held, or that another node has fetched.
     response: Response | None = None
+    #: The headers that ask for the page only if it has changed since the previous run.
+    conditions: dict[str, str] | None = None
 
 
 class Result(Struct):
@@ -314,6 +331,8 @@ class Result(Struct):
     packed: Packed | None = None
     #: If set, the crawl is known to have all the other links already.
     new_links: list[str] | None = None
+    #: The commit has put it in the place of an earlier result.
+    replaces: bool = False
 
     @property
     def links(self) -> list[str]:
@@ -324,6 +343,11 @@ class Result(Struct):
     @links.setter
     def links(self, links: list[str]) -> None:
         self._links, self.new_links = links, None
+
+    @property
+    def is_unread(self) -> bool:
+        """A node that only downloads has left its response for another to read."""
+        return self.response is not None and not self.notes.finished
 
     @property
     def link_lines(self) -> str:

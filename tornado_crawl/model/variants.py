@@ -20,7 +20,7 @@ class Watch(Struct, array_like=True, frozen=True):
     """A task with one has its page judged. It counts the pages in a row that led to it."""
 
     #: Those without content of their own, and those without one new line.
-    barren: int = 0
+    near_duplicates: int = 0
     stale: int = 0
     #: A page with content of its own offered it as one of several choices.
     is_listed: bool = False

@@ -23,7 +23,7 @@ from tornado_crawl.net.jar import Jar
 from tornado_crawl.net.runner import Runner
 from tornado_crawl.net.tls import Authorities
 from tornado_crawl.net.transfer import Intake, Transfer
-from tornado_crawl.policy.urls import hostname_of
+from tornado_crawl.urls import hostname_of
 
 if TYPE_CHECKING:
     from tornado_crawl.net.fetching import Fetcher

@@ -17,11 +17,12 @@ from tornado.httpclient import HTTPClientError, HTTPRequest, HTTPResponse
 from tornado.httputil import HTTPHeaders, encode_username_password
 from tornado.log import gen_log
 
+from tornado_crawl import urls
 from tornado_crawl.model.messages import TIMED_OUT, Response
 from tornado_crawl.net.headers import header_line
 from tornado_crawl.net.runner import Runner
 from tornado_crawl.net.transfer import Intake, Transfer
-from tornado_crawl.policy import redirects, urls
+from tornado_crawl.urls import redirects
 
 _UNSUPPORTED = ("body_producer", "ssl_options", "expect_100_continue")
 _WITH_A_BODY = ("POST", "PUT", "PATCH")

@@ -11,7 +11,7 @@ from tornado_crawl.net import resolver
 from tornado_crawl.net.multi import Multi
 from tornado_crawl.net.transfer import Transfer
 from tornado_crawl.net.watchdog import Watchdog
-from tornado_crawl.policy.urls import host_of
+from tornado_crawl.urls import host_of
 
 #: While answers take longer than this and the loop has time to spare, the network is the limit.
 _SLOW_ANSWER = 0.03

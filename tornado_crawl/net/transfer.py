@@ -16,7 +16,7 @@ from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Fault, Response, too_large
 from tornado_crawl.net import codings, failures, guard, resolver
 from tornado_crawl.net.headers import type_and_coding
-from tornado_crawl.policy import redirects
+from tornado_crawl.urls import redirects
 
 #: An unwanted body up to this size is read all the same, which keeps the connection alive.
 _WORTH_DRAINING = 64 * limits.KIB

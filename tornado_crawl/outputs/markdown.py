@@ -168,4 +168,9 @@ class MarkdownOutput(Output):
                     self._folder.remove(key)
         with contextlib.closing(self._edition):
             if not (in_a_hurry or store.is_broken):
+                for url, _ in store.retractions.withdrawn():
+                    notes = store.notes(url, Notes) or Notes()
+                    if not notes.markdown:
+                        self._folder.remove(url)
+                        self._edition.add(url, notes)
                 self._remarks = publish(self._edition, self.path, _name_of)

@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 
 from tornado_crawl.outputs.names import likeness, split_url, those_that_fit, unique_ending
-from tornado_crawl.policy.urls import host_of
+from tornado_crawl.urls import host_of
 
 _EXACT_HOST = re.compile(r"[a-z0-9.-]+(:\d+)?")
 _EXACT_PART = re.compile(r"[a-z0-9_.-]+")

@@ -6,9 +6,9 @@ from itertools import groupby
 from pathlib import Path
 from urllib.parse import quote
 
+from tornado_crawl.markdown import repeats
 from tornado_crawl.outputs import folders
 from tornado_crawl.outputs.tracked import writing
-from tornado_crawl.policy import repeats
 from tornado_crawl.store.markdown_edition import Edition
 
 INDEX = "llms.txt"

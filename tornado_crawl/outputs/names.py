@@ -5,8 +5,8 @@ from functools import lru_cache
 from hashlib import blake2b
 from urllib.parse import unquote
 
-from tornado_crawl.policy.filetypes import extension_in, missing_extension
-from tornado_crawl.policy.urls import host_of, origin_of
+from tornado_crawl.urls import host_of, origin_of
+from tornado_crawl.urls.filetypes import extension_in, missing_extension
 
 _LONGEST_PART = 80
 _LONGEST_FOLDERS = 120

@@ -11,17 +11,16 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from tornado_crawl.model.body import Body
-from tornado_crawl.model.messages import Response, Result
+from tornado_crawl.model.messages import GONE, Response, Result
 from tornado_crawl.outputs import folders
 from tornado_crawl.outputs.base import Output
 from tornado_crawl.outputs.catalogue import CATALOGUE, Catalogue, enter, entries_in
 from tornado_crawl.outputs.names import saved_name
 from tornado_crawl.outputs.tracked import writing
 from tornado_crawl.parsing.html import is_html
-from tornado_crawl.policy import refresh
-from tornado_crawl.policy.filetypes import FileTypes, offered_name
 from tornado_crawl.store.format import Checkpoint
 from tornado_crawl.store.state import Store
+from tornado_crawl.urls.filetypes import FileTypes, offered_name
 
 #: Where a refresh puts its files until it is believed.
 _NEXT = ".tornado-crawl.next"
@@ -143,7 +142,9 @@ class SavedFiles(Output):
         record = self.store.record(key)
         if record is None:
             return is_whole
-        return record.outcome == "redirect" or record.status in refresh.GONE
+        if record.outcome != "ok" and self.store.meta.run == 1:
+            return True  # its file is of an answer that this one has replaced
+        return record.outcome == "redirect" or record.status in GONE
 
     def _take_folder(self) -> None:
         self.save_checkpoint()

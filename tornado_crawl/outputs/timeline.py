@@ -1,16 +1,15 @@
 """`--timeline`: what each worker of a real crawl did, drawn by the classroom scheduler's code."""
 
 import math
-import time
 from bisect import bisect
 from itertools import groupby
 from pathlib import Path
 from urllib.parse import unquote
 
-from greenlet_sched.timeline import Span, State, Timeline
+from greenlet_sched.pictures.timeline import Span, State, Timeline
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.errors import UsageError
-from tornado_crawl.model.pace import Shortage
+from tornado_crawl.model.host_state import Shortage
 from tornado_crawl.outputs.export import check_target
 from tornado_crawl.outputs.tracked import writing
 
@@ -36,12 +35,12 @@ _LEGEND = {
 
 
 class Recorder:
-    def __init__(self, job: Job, path: Path) -> None:
+    def __init__(self, job: Job, path: Path, start: float) -> None:
         if path.suffix.lower() != ".svg":
             raise UsageError("--timeline: the name must end in .svg.")
         check_target(path, job.overwrite, ours=rf">[\d,]+ {_TITLE}".encode())
         self._path = path
-        self._start = time.time()
+        self._start = start
         self._lanes: list[list[Span]] = [[] for _ in range(job.workers)]
         self._tasks = 0
         #: Each moment at which the reason for being idle changed.

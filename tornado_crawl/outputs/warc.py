@@ -20,11 +20,18 @@ from tornado_crawl.model import limits
 from tornado_crawl.model.body import Body, pieces
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Load, Response, Result, Task
+from tornado_crawl.model.secrets import without_secrets
 from tornado_crawl.outputs.base import Output
-from tornado_crawl.outputs.tracked import TrackedFile, last_intact, recognise, remember, writing
-from tornado_crawl.policy.secrets import without_secrets
-from tornado_crawl.policy.urls import host_of, origin_of
+from tornado_crawl.outputs.tracked import (
+    TrackedFile,
+    last_intact,
+    recognise,
+    remember,
+    replacement,
+    writing,
+)
 from tornado_crawl.store.format import Checkpoint
+from tornado_crawl.urls import host_of, origin_of
 from tornado_crawl.version import VERSION
 
 #: Much faster than gzip's usual 6, for files about a tenth larger.
@@ -52,21 +59,26 @@ class Warc:
 
     def stream(self, results: Iterable[Result]) -> Iterator[bytes]:
         """Return, in pieces, a response and a request record for each body that arrived whole."""
-        return _gathered(
-            piece
-            for result in results
-            for load in _loads_of(result)
-            if load.response.body is not None and not load.response.fault
-            for piece in self._exchange(load.task, load.response, load.response.body)
-        )
+        return _gathered(piece for result in results for piece in self._exchanges_of(result))
 
-    def _exchange(self, task: Task, response: Response, body: Body) -> Iterator[bytes]:
-        response_id = _new_id()
+    def _exchanges_of(self, result: Result) -> Iterator[bytes]:
+        page_id = ""
+        for task, response in ((load.task, load.response) for load in _loads_of(result)):
+            if response.body is not None and not response.fault:
+                response_id = _new_id()
+                yield from self._exchange(task, response, response.body, response_id, page_id)
+                page_id = page_id or response_id
+
+    def _exchange(
+        self, task: Task, response: Response, body: Body, response_id: str, page_id: str
+    ) -> Iterator[bytes]:
         shared = f"WARC-Date: {_date(response.started)}\r\nWARC-Target-URI: {task.url}\r\n"
         of_response = (
             f"{shared}WARC-Payload-Digest: {_digest(body)}\r\n"
             "Content-Type: application/http; msgtype=response\r\n"
         )
+        if page_id:
+            of_response += f"WARC-Page-ID: {page_id}\r\n"
         of_request = (
             f"{shared}WARC-Concurrent-To: {response_id}\r\n"
             "Content-Type: application/http; msgtype=request\r\n"
@@ -229,10 +241,27 @@ class WarcFile(Output):
                 if not self.store.is_broken:
                     file.sync()
                     file.checkpoint.is_closed = True
+            if not (in_a_hurry or self.store.is_broken or self.store.meta.draft):
+                self._prune()
+
+    def _prune(self) -> None:
+        withdrawn = self.store.retractions.withdrawn()
+        if self.checkpoint.revision == len(withdrawn) or not self.path.is_file():
+            return
+        from tornado_crawl.outputs.warc_pruning import without
+
+        with replacement(
+            self.path, without(self.path, withdrawn[self.checkpoint.revision :])
+        ) as new:
+            new.batch, new.revision, new.is_closed = self.checkpoint.batch, len(withdrawn), True
+            self.save_checkpoint(new)  # a crash around the rename leaves either file
+        self.checkpoint = new
+        self.save_checkpoint()
 
     def open_draft(self, is_new: bool) -> None:
         if is_new or not self._draft:
             self._draft = deepcopy(self.checkpoint)
+            self._draft.revision = 0
             with writing(self._copy):
                 if self.checkpoint.size:
                     shutil.copy(self.path, self._copy)

@@ -1,1 +1,1 @@
-"""Reading what was downloaded. No module outside this package touches the HTML parser."""
+"""Reads formats: HTML, XML, CSS, forms, sitemaps and robots.txt. It does no I/O."""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import turbohtml
 from turbohtml import Element, Namespace, TokenType
 
+from tornado_crawl import urls
 from tornado_crawl.model.messages import Response
 from tornado_crawl.parsing.charsets import first_known
 from tornado_crawl.parsing.html import INERT, Html, is_html
-from tornado_crawl.policy import urls
 
 URLENCODED, MULTIPART, PLAIN = (
     "application/x-www-form-urlencoded",

@@ -7,11 +7,11 @@ from typing import Any, TypeVar, cast
 import turbohtml
 from turbohtml import Document, Element, Namespace, Node, XPath
 
+from tornado_crawl import urls
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Response
 from tornado_crawl.model.patterns import regex
-from tornado_crawl.policy import urls
-from tornado_crawl.policy.robots import says_nofollow
+from tornado_crawl.parsing.robots import says_nofollow
 
 __all__ = ["Document", "Element", "Html", "Node", "collapse", "is_html", "strings"]
 

@@ -9,10 +9,10 @@ from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
 from tornado_crawl.model.cores import usable_cores
 from tornado_crawl.model.errors import CrawlError
-from tornado_crawl.policy.urls import origin_of
 from tornado_crawl.render.devtools import BrowserGone, Connection, Params, Refused, connect
 from tornado_crawl.render.program import Program
 from tornado_crawl.render.tab import Storage, Tab, dispose_of
+from tornado_crawl.urls import origin_of
 
 #: Seconds that a browser gets on a machine with time to spare, and how many times that at most.
 _LONGEST_START, _LONGEST_SILENCE, _MOST_CROWDING = 20.0, 10.0, 6.0

@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tornado_crawl.model.cookies import HTTP_ONLY, SetCookie
-from tornado_crawl.policy.scope import site_of
 from tornado_crawl.render.devtools import Connection
 from tornado_crawl.render.provenance import Provenance
+from tornado_crawl.urls.scope import site_of
 
 #: DevTools would drop a byte that is not UTF-8, so a private character stands in for each.
 TO_BROWSER = {0xDC00 + byte: 0xF700 + byte for byte in range(0x80, 0x100)}

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from tornado_crawl.auth.credentials import Credentials
 from tornado_crawl.model.cookies import SetCookie, as_text
 from tornado_crawl.net.jar import Jar
-from tornado_crawl.policy.scope import site_of
 from tornado_crawl.render.cookie_store import (
     FROM_BROWSER,
     TO_BROWSER,
@@ -21,6 +20,7 @@ from tornado_crawl.render.cookie_store import (
     line_of,
 )
 from tornado_crawl.render.provenance import WITNESS, Provenance, witnesses_for
+from tornado_crawl.urls.scope import site_of
 
 
 class Cookies:

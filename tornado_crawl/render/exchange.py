@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable
 from http.client import responses
 from typing import NamedTuple
 
+from tornado_crawl import urls
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Response, Task
-from tornado_crawl.policy import urls
 from tornado_crawl.render.devtools import Params
 from tornado_crawl.render.provenance import ORIGIN_ONLY, Provenance
 

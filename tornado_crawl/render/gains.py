@@ -3,14 +3,14 @@
 import re
 from typing import NamedTuple
 
+from tornado_crawl import urls
 from tornado_crawl.model.messages import Response
 from tornado_crawl.parsing.html import Html
-from tornado_crawl.policy import urls
-from tornado_crawl.policy.routes import route_of
 from tornado_crawl.render.selectors import Selectors
+from tornado_crawl.urls.routes import route_of
 
 #: What scripts add to pages that are whole without them: menus, buttons, notices about cookies.
-_FURNITURE = (
+_BOILERPLATE = (
     "script, style, template, noscript, nav, button, select, dialog, svg, body > header, "
     "body > footer, [role=navigation], [role=search], [role=dialog], [role=button], "
     "[role=tooltip], [class*=copy], [class*=cookie i], [id*=cookie i], [class*=consent i]"
@@ -53,7 +53,7 @@ def _links(url: str, base: str, hrefs: set[str]) -> frozenset[str]:
 
 def _content(html: Html, area: str, anchors: str | None) -> set[str]:
     """Return the words of a page's own, and its anchors. This cuts the tree up."""
-    part = (html.document.select_one(area) or html.document).remove(_FURNITURE)
+    part = (html.document.select_one(area) or html.document).remove(_BOILERPLATE)
     targets = part.select(anchors) if anchors else ()
     names = (f"#{each.attr('id') or each.attr('name')}" for each in targets)
     return {*_WORD.findall(part.text), *names}

@@ -2,20 +2,22 @@
 
 import asyncio
 import re
-import time
 from collections.abc import Callable, Hashable
 
 from msgspec.structs import replace
 
+from tornado_crawl import urls
 from tornado_crawl.download.archives import NOT_THERE
 from tornado_crawl.download.gate import FromBrowser, Gate
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
+from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.messages import Load, Response, Task
-from tornado_crawl.policy import retry, urls
-from tornado_crawl.policy.secrets import without_secrets
+from tornado_crawl.model.secrets import without_secrets
+from tornado_crawl.net import retry
 from tornado_crawl.render import exchange
 from tornado_crawl.render.exchange import Request
+from tornado_crawl.verify import signatures
 
 #: For how many seconds another site that gave no answer is not asked again.
 _LEFT_ALONE = 60.0
@@ -34,7 +36,8 @@ class _File:
 
 
 class Loader:
-    def __init__(self, job: Job, gate: Gate) -> None:
+    def __init__(self, job: Job, gate: Gate, clock: Clock) -> None:
+        self._clock = clock
         self._gate = gate
         self._retries = job.retries
         self._exclude = [re.compile(pattern) for pattern in job.exclude]
@@ -59,21 +62,21 @@ class Loader:
             is_login or any(pattern.search(url) for pattern in self._allowed)
         ):
             return Response(fault="skipped", error=f"{task.method} needs --allow-action")
-        if not is_internal and self._silent_until.get(origin, 0.0) > time.time():
+        if not is_internal and self._silent_until.get(origin, 0.0) > self._clock.now():
             return Response(fault="passing", error="its host does not answer")
         may_repeat = is_internal and task.method == "GET"
         visitor = FromBrowser(request.provenance.is_own, request.cookies)
         response = await self._gate.fetch(task, visitor, is_login, on_turn)
         for attempt in range(self._retries if may_repeat else 0):
             if retry.is_worth_another_try(response):
-                await asyncio.sleep(retry.back_off(attempt))
+                await asyncio.sleep(self._clock.spread(retry.back_off(attempt)))
                 response = await self._gate.fetch(task, visitor, is_login, on_turn)
         if response.error == NOT_THERE and exchange.is_preflight(task):
             return exchange.granted(task)  # an archive holds only the request that was allowed
         if not is_internal and response.fault == "passing":
             if len(self._silent_until) > limits.ACTIVE_HOSTS:
                 self._silent_until.clear()
-            self._silent_until[origin] = time.time() + _LEFT_ALONE
+            self._silent_until[origin] = self._clock.now() + _LEFT_ALONE
         return response
 
     async def file(self, request: Request, on_turn: Callable[[], None]) -> Response:
@@ -100,7 +103,7 @@ class Loader:
             response = await self.fetch(request, file.has_left.set)
         finally:
             file.has_left.set()
-        if not response.fault:
+        if not (response.fault or _may_be_a_wall(request.task, response)):
             load = recorded(request.task, response, not request.is_internal)
             self._unrecorded[request.task.url] = load
         if not may_be_kept(response):
@@ -126,10 +129,16 @@ class Loader:
             file.response.cancel()
 
 
+def _may_be_a_wall(task: Task, response: Response) -> bool:
+    is_a_page = response.status == 200 and signatures.is_a_document(response)
+    return is_a_page or signatures.sounds_like_a_wall(signatures.signature_of(task, response))
+
+
 def may_be_kept(response: Response) -> bool:
-    """A refusal may be a wall's or a lost login's, and so is asked for again."""
+    """A refusal, or a page in a file's place, may be a wall's or a lost login's."""
     return (
         not response.fault
+        and not (response.status == 200 and signatures.is_a_document(response))
         and response.status in (200, 301, 308, 404, 410)
         and "no-store" not in (response.header("cache-control") or "").lower()
         and "*" not in varies_by(response)

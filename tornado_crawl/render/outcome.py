@@ -2,34 +2,44 @@
 
 from msgspec.structs import replace
 
+from tornado_crawl import urls
+from tornado_crawl.extract.fields import Content
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Rendering, Response, Task, WaitEnding
-from tornado_crawl.parsing.html import Html
+from tornado_crawl.parsing.html import Html, is_html
 from tornado_crawl.parsing.references import all_references
-from tornado_crawl.policy import urls
-from tornado_crawl.policy.routes import route_of
-from tornado_crawl.policy.scope import site_of
 from tornado_crawl.render.loader import recorded
-from tornado_crawl.render.traffic import Miss, Traffic
+from tornado_crawl.render.misses import ORDINARY, Miss
+from tornado_crawl.render.traffic import Traffic
 from tornado_crawl.render.visit import View, Visit
+from tornado_crawl.urls.routes import route_of
+from tornado_crawl.urls.scope import site_of
 
 #: A page that leaves later than this many milliseconds was a page until then, and no redirect.
 _SOON = 3_000
-#: A page may well ask for what does not exist, or whether we are logged in.
-_ORDINARY = (400, 401, 404, 410)
+
+
+def is_buildable(task: Task, response: Response) -> bool:
+    """JSON that is sent as HTML is no page: a browser would wrap it in markup."""
+    if task.role != "page" or response.status != 200 or response.fault or response.rendering:
+        return False
+    return (
+        bool(response.body) and is_html(response) and not Content(task.url, response, None).is_json
+    )
 
 
 def rendered(
     task: Task, source: Response, view: View, visit: Visit, traffic: Traffic, size_limit: int
 ) -> Response:
     rendering = Rendering(visit.ending, [recorded(task, source), *traffic.loads])
+    rendering.suspects = traffic.misses.suspects
     response = replace(source, rendering=rendering)
     if (target := traffic.wanted_to_leave_for) and (view.left_after <= _SOON or view.is_blank):
         head = f"HTTP/1.1 302 Found\r\nLocation: {target}\r\n\r\n"
         return replace(response, status=302, head=head, body=b"", _folded="")
     if view.says_not_found and any(miss.status == 404 for miss in traffic.misses):
         return replace(response, status=404, body=view.body)  # the shell is there, but no page
-    misses = sorted(traffic.misses, key=lambda miss: (miss.status in _ORDINARY, not miss.is_own))
+    misses = sorted(traffic.misses, key=lambda miss: (miss.status in ORDINARY, not miss.is_own))
     misses += [Miss(url, "a WebSocket cannot pass the gate", False) for url in view.sockets]
     if view.is_blank and misses:
         what, rendering.ending = "a script or its data", "incomplete"
@@ -66,7 +76,7 @@ def _shortcoming(visit: Visit, misses: list[Miss]) -> tuple[WaitEnding, str | No
         return "limit", f"it still had more after {limits.LOAD_MORE_ROUNDS} scrolls or clicks"
     if visit.has_lost_rows:
         return "incomplete", "it removes rows as it loads more, and only the last are kept"
-    if misses and misses[0].status not in _ORDINARY:
+    if misses and misses[0].status not in ORDINARY:
         url, cause, is_own, _ = misses[0]
         warning = f"it is rendered without {url[:200]} ({cause})"
         return "incomplete" if is_own else "settled", warning

@@ -10,9 +10,9 @@ import re
 import secrets
 from typing import NamedTuple
 
-from tornado_crawl.policy import urls
-from tornado_crawl.policy.scope import site_of
+from tornado_crawl import urls
 from tornado_crawl.render.devtools import Params
+from tornado_crawl.urls.scope import site_of
 
 WITNESS = f"witness-{secrets.token_hex(8)}"
 _PAIR = f"{WITNESS}=1"

@@ -6,12 +6,12 @@ from collections import defaultdict
 
 from tornado_crawl.model.cookies import as_text
 from tornado_crawl.model.messages import Task
-from tornado_crawl.policy.scope import site_of
 from tornado_crawl.render.cookies import Cookies
 from tornado_crawl.render.devtools import Params
 from tornado_crawl.render.exchange import DATA, Request, is_preflight
 from tornado_crawl.render.provenance import Chains, Provenance
 from tornado_crawl.render.tab import Tab
+from tornado_crawl.urls.scope import site_of
 
 _BROWSERS_OWN = re.compile(r"accept|content-type|origin|referer|sec-.*|upgrade-insecure-requests")
 #: Seconds for which a request waits for the page's report of it.

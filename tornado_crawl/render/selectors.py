@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from tornado_crawl.extract.fields import checked_selector, is_json_selector
+from tornado_crawl.extract.selectors import Selector
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.errors import UsageError
-from tornado_crawl.parsing.fields import checked_selector, is_json_selector
-from tornado_crawl.parsing.selectors import Selector
 
 #: Not every id counts, since widgets make up their own on pages that are whole without them.
 _ANCHORS = ":is(h1, h2, h3, h4, h5, h6, section, dt, a)[id], a[name]"

@@ -8,10 +8,10 @@ from base64 import b64decode
 from collections.abc import Callable, Mapping
 from urllib.parse import quote, quote_plus
 
+from tornado_crawl import urls
 from tornado_crawl.auth.login_page import without_query
 from tornado_crawl.auth.signin import FormIsAway, failed, may_receive_password
 from tornado_crawl.model.messages import Response, Task
-from tornado_crawl.policy import urls
 from tornado_crawl.render.devtools import Params
 from tornado_crawl.render.exchange import Request
 from tornado_crawl.render.traffic import Flight, Traffic

@@ -26,7 +26,7 @@ class Watcher(Protocol):
 
     def requested(self, paused: Params) -> None: ...
 
-    def hear(self, event: str, params: Params) -> None: ...
+    def on_event(self, event: str, params: Params) -> None: ...
 
 
 @dataclass(eq=False)
@@ -120,7 +120,7 @@ class Tab:
         if not event.startswith("Network."):
             self._follow(session, event, params)
         if self.watcher:
-            self.watcher.hear(event, params)
+            self.watcher.on_event(event, params)
 
     def _follow(self, session: str, event: str, params: Params) -> None:
         self.frame_changes += event in _FRAME_CHANGES

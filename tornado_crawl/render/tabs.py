@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
 
-from tornado_crawl.auth.traffic import Traffic
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
 from tornado_crawl.model.cores import usable_cores
@@ -15,6 +14,7 @@ from tornado_crawl.render.hangs import Hung
 from tornado_crawl.render.program import find_browser
 from tornado_crawl.render.tab import Storage, Tab, new_context
 from tornado_crawl.render.traffic import Crashed
+from tornado_crawl.verify.login.traffic import Traffic
 
 
 class Tabs:

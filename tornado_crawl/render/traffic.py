@@ -8,21 +8,21 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Load, Response, Task
-from tornado_crawl.policy.filetypes import is_surely_a_file
-from tornado_crawl.policy.scope import site_of
 from tornado_crawl.render import exchange
 from tornado_crawl.render.cookies import Cookies
 from tornado_crawl.render.deadline import Deadline
 from tornado_crawl.render.devtools import BrowserGone, Params, Refused
 from tornado_crawl.render.exchange import Request
 from tornado_crawl.render.loader import Loader, may_be_kept, recorded, varies_by
+from tornado_crawl.render.misses import Miss, Misses
 from tornado_crawl.render.provenance import Provenance
 from tornado_crawl.render.requests import Requests
 from tornado_crawl.render.tab import Tab
+from tornado_crawl.urls.filetypes import is_surely_a_file
+from tornado_crawl.urls.scope import site_of
 
 _FILES = frozenset({"Script", "Stylesheet", "Image", "Font"})
 _NEEDED = exchange.DATA | {"Script"}
@@ -40,15 +40,6 @@ _PATIENCE, _SHORT_PATIENCE = 10.0, 1.0
 
 class Crashed(Exception):
     """The tab's process has ended."""
-
-
-class Miss(NamedTuple):
-    """A script or some data that a page asked for in vain."""
-
-    url: str
-    cause: str
-    is_own: bool
-    status: int | None = None
 
 
 @dataclass
@@ -81,7 +72,7 @@ class Traffic:
         self.needs_streams = asyncio.Event()
         self.started = 0
         self.loads: list[Load] = []
-        self.misses: list[Miss] = []
+        self.misses = Misses()
         self.wanted_to_leave_for: str | None = None
         self.has_begun = False
         self._flights: dict[asyncio.Task[None], Flight] = {}
@@ -112,7 +103,7 @@ class Traffic:
     async def lend_cookies(self) -> None:
         await self.cookies.lend(self.tab.cookies, self.page.url, to_any_site=bool(self.tab.storage))
 
-    def hear(self, event: str, params: Params) -> None:
+    def on_event(self, event: str, params: Params) -> None:
         """These come in order with the page's replies, so no request can slip in between."""
         if event == "Network.requestWillBeSent":
             kind, request = params.get("type"), params["request"]
@@ -233,7 +224,7 @@ class Traffic:
         finally:
             on_turn()
         if kind in _NEEDED:
-            self._note_miss(task, response, request.is_internal)
+            self.misses.note(task, response, kind == "Script", request.is_internal)
         if response.fault or response.status is None:
             return self._refuse(paused, "Failed")
         if not is_file and task.method != "OPTIONS":
@@ -250,12 +241,6 @@ class Traffic:
         """Its own cache knows nothing of cookies, and would show a member a guest's file."""
         is_guests = not request.is_internal and site_of(request.task.url) == site_of(self.page.url)
         return may_be_kept(response) and not is_guests and "cookie" not in varies_by(response)
-
-    def _note_miss(self, task: Task, response: Response, is_own: bool) -> None:
-        status = response.status or 0
-        if response.fault or status >= 400:
-            cause = response.error or f"HTTP {status}"
-            self.misses.append(Miss(task.url, cause, is_own, response.status))
 
     def _fulfil(
         self,

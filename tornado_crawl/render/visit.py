@@ -9,16 +9,16 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from tornado_crawl.extract.selectors import Selector
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Response, WaitEnding
 from tornado_crawl.parsing.html import Html
-from tornado_crawl.parsing.selectors import Selector
-from tornado_crawl.policy.scope import site_of
 from tornado_crawl.render.devtools import Refused
 from tornado_crawl.render.hangs import unless_hung
 from tornado_crawl.render.tab import Unreadable
 from tornado_crawl.render.traffic import Traffic
+from tornado_crawl.urls.scope import site_of
 
 #: A page that shows nothing, or only "Loading", may be busy in a way that nothing reveals.
 _LONGEST_BLANK = 2.0
@@ -30,7 +30,7 @@ _LONGEST_WORK = 10.0
 _FEWEST_ROWS = 5
 _TEXT = re.compile(r">([^<>]{4,})<")
 #: Frames at any other address show the browser's own error page.
-_SHOWN = ("http", "about:", "blob:", "data:")
+_PUBLISHED = ("http", "about:", "blob:", "data:")
 
 
 class View(Struct):
@@ -214,7 +214,9 @@ class Visit:
         view = msgspec.convert(parts.pop(tab.id), View)
         site, own_html = site_of(self._url), view.html
         for name, part in reversed(parts.items()):
-            if (place := f"<!--frame {name}-->") in view.html and part["url"].startswith(_SHOWN):
+            if (place := f"<!--frame {name}-->") in view.html and part["url"].startswith(
+                _PUBLISHED
+            ):
                 view.html = view.html.replace(place, part["html"], 1)
                 view.size += part["size"]
                 view.is_blank &= part["is_blank"]

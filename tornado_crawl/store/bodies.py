@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tornado_crawl.model.compression import decompress
 from tornado_crawl.model.messages import Load, Response
 from tornado_crawl.model.packed import DIGEST_SIZE, Packed, pack
-from tornado_crawl.policy.secrets import without_secrets
+from tornado_crawl.model.secrets import without_secrets
 from tornado_crawl.store.format import Meta, decoder, encode
 
 _decode = decoder(Response)

@@ -14,5 +14,8 @@ class Firsts:
         (first,) = self._db.execute("SELECT page FROM firsts WHERE value = ?", [value]).fetchone()
         return bool(first == page)
 
+    def clear(self) -> None:
+        self._db.execute("DELETE FROM firsts")
+
     def close(self) -> None:
         self._db.close()

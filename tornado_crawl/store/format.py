@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from tornado_crawl.model.body import for_wire
+from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Notes, Record, Stored, Task
-from tornado_crawl.model.pace import Pace
 
 APPLICATION_ID = 0x54437277  # "TCrw"
 #: Format 1. A new file takes the same steps from it as an old one, so the two cannot differ.
@@ -35,7 +35,7 @@ CREATE TABLE hosts (host TEXT PRIMARY KEY, pace BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE robots (origin TEXT PRIMARY KEY, text TEXT NOT NULL, expires REAL NOT NULL);
 """
 #: The host under which a task waits that is answered without a request.
-AT_HAND = "at hand"
+OFFLINE = "at hand"
 
 Value = TypeVar("Value")
 
@@ -60,7 +60,7 @@ encode = msgspec.msgpack.Encoder(enc_hook=for_wire).encode
 encode_record = msgspec.json.Encoder().encode
 decode_task = decoder(Task)
 decode_notes = decoder(Notes)
-decode_pace = decoder(Pace)
+decode_host_state = decoder(HostState)
 decode_record = decoder(Record, is_json=True)
 
 
@@ -74,7 +74,8 @@ class Checkpoint(Struct):
     size: int = 0
     checksum: int = 0
     head: bytes = b""
-    #: The state's `batch` and `revision` that the file shows.
+    #: The state's `batch` and `revision` that the file shows. An archive's `revision` counts the
+    #: withdrawn answers that have been taken out of it.
     batch: int = 0
     revision: int = 0
     #: A CSV's columns for fields.
@@ -93,7 +94,7 @@ class Draft(Struct):
     #: Otherwise it reads the kept bodies again.
     is_refresh: bool
     #: The encoded `Meta` of the run that they do show.
-    shown: bytes
+    published: bytes = msgspec.field(name="shown")
 
 
 class Meta(Struct):
@@ -125,7 +126,7 @@ class Meta(Struct):
     #: A draft was adopted, and the outputs may not all show it yet.
     is_swapping: bool = False
     #: Why the latest refresh was not believed.
-    doubt: str = ""
+    objection: str = msgspec.field(default="", name="doubt")
     #: The previous run was read by other fields or code.
     is_read_anew: bool = False
     #: Whether pages of this run, and of the previous one, were read by the rules of format 1.
@@ -147,12 +148,44 @@ def _add_kept_bodies(db: Connection) -> None:
     meta = read_meta(db)
     meta.is_format_1 = bool(meta.batch)
     paces = db.execute("SELECT pace FROM pending LEFT JOIN hosts USING (host) GROUP BY host")
-    meta.is_stalled = {bool(pace and decode_pace(pace).abandoned) for (pace,) in paces} == {True}
+    meta.is_stalled = {
+        bool(host_state and decode_host_state(host_state).abandoned) for (host_state,) in paces
+    } == {True}
     db.execute("UPDATE meta SET meta = ?", [encode(meta)])
 
 
+def _add_doubts(db: Connection) -> None:
+    meta = read_meta(db)
+    for table in ("tasks", "pending", "records", "refused", "previous"):
+        if db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [f"shown_{table}"]).fetchone():
+            db.execute(f"ALTER TABLE shown_{table} RENAME TO published_{table}")
+    for prefix in ("", "published_") if meta.draft or meta.is_swapping else ("",):
+        # The provisional records, by their tasks' keys.
+        db.execute(
+            f"CREATE TABLE {prefix}doubts (doubt TEXT, key TEXT, PRIMARY KEY (doubt, key)) "
+            "WITHOUT ROWID"
+        )
+        # The links that a replaced answer had, and its replacement lacks.
+        db.execute(
+            f"CREATE TABLE {prefix}stray_links (key TEXT, referrer TEXT, "
+            "PRIMARY KEY (key, referrer)) WITHOUT ROWID"
+        )
+        # The answers that were taken back. `batch` is set if none has taken their place.
+        db.execute(
+            f"CREATE TABLE {prefix}withdrawn "
+            "(url TEXT NOT NULL, finished REAL NOT NULL, batch INTEGER)"
+        )
+    # Format 2 had a record made again by putting its task into its own chain of redirects.
+    query = "SELECT id, task FROM pending CROSS JOIN records USING (id) JOIN tasks USING (id)"
+    for task_id, blob in db.execute(query).fetchall():
+        task = decode_task(blob)
+        if task.chain[-1:] == (task.key,):
+            task.chain, task.redone = task.chain[:-1], ("unrendered",)
+            db.execute("UPDATE tasks SET task = ? WHERE id = ?", [encode(task), task_id])
+
+
 #: Each takes a file to the next format, inside a transaction. `Meta` must read every format's.
-MIGRATIONS: list[Callable[[Connection], None]] = [_add_kept_bodies]
+MIGRATIONS: list[Callable[[Connection], None]] = [_add_kept_bodies, _add_doubts]
 
 
 def format_version() -> int:

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from tornado_crawl.markdown import repeats
 from tornado_crawl.model.markdown import Facts
 from tornado_crawl.model.messages import Notes
-from tornado_crawl.policy import repeats
-from tornado_crawl.policy.urls import host_of
+from tornado_crawl.urls import host_of
 
 _SAMPLE = 200
 _TABLE = """CREATE TABLE pages (
@@ -29,7 +29,7 @@ _NOINDEX = """UPDATE pages SET left_out = 'marked noindex' WHERE noindex AND has
 _LESS_REPEATS = "without blocks that most pages repeat; --content overrules this"
 
 
-class Page(NamedTuple):
+class EditionPage(NamedTuple):
     key: str
     host: str
     title: str
@@ -79,16 +79,16 @@ class Edition:
             run("CREATE INDEX IF NOT EXISTS by_host ON pages (host)")
             self._is_judged = True
 
-    def pages(self) -> Iterator[Page]:
+    def pages(self) -> Iterator[EditionPage]:
         """Yield each page that has a text, by host and then by address."""
         self._judge()
         rows = self._db.execute(
             "SELECT key, host, title, description, is_guessed, noindex, left_out != '' FROM pages "
             "WHERE has_text ORDER BY host, key"
         )
-        return map(Page._make, rows)
+        return map(EditionPage._make, rows)
 
-    def sites(self) -> Iterator[tuple[frozenset[int], Iterator[Page]]]:
+    def sites(self) -> Iterator[tuple[frozenset[int], Iterator[EditionPage]]]:
         """Yield the blocks that each host repeats, with its pages."""
         for host, pages in groupby(self.pages(), lambda page: page.host):
             sample = self._db.execute(
@@ -98,13 +98,13 @@ class Edition:
             )
             yield repeats.repeated_in(self.text_of(key) for (key,) in sample), pages
 
-    def front_page(self) -> Page | None:
+    def front_page(self) -> EditionPage | None:
         self._judge()
         row = self._db.execute(
             "SELECT key, host, title, description, is_guessed, noindex, 0 FROM pages "
             "WHERE has_text ORDER BY NOT is_start, length(key), key"
         ).fetchone()
-        return Page._make(row) if row else None
+        return EditionPage._make(row) if row else None
 
     def remarks(self, trimmed: int) -> list[str]:
         """Count the files, and whatever was left out. `trimmed` files lost repeated blocks."""

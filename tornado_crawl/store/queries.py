@@ -6,8 +6,7 @@ from typing import TypeVar
 
 from tornado_crawl.model.messages import Notes, Record, Refusal, Stored, Task
 from tornado_crawl.model.summary import cause_of
-from tornado_crawl.policy.actions import MAY_CHANGE
-from tornado_crawl.policy.traps import TRAP
+from tornado_crawl.readonly.actions import MAY_CHANGE
 from tornado_crawl.store.format import (
     Meta,
     decode_notes,
@@ -16,6 +15,8 @@ from tornado_crawl.store.format import (
     decode_task,
     decoder,
 )
+from tornado_crawl.store.retractions import notice_of_removal
+from tornado_crawl.traps.shapes import TRAP
 
 T = TypeVar("T")
 #: The name under which links that may change the site are counted.
@@ -54,8 +55,30 @@ class Queries:
 
     def records_after(self, batch: int) -> list[tuple[str, Record]]:
         """Return the records of the later commits, each with its task's key."""
-        query = f"SELECT key, record FROM {_FINISHED} WHERE batch > ? AND record IS NOT NULL"
-        return [(key, decode_record(record)) for key, record in self.db.execute(query, [batch])]
+        query = f"SELECT task, record FROM {_FINISHED} WHERE batch > ? AND record IS NOT NULL"
+        records = []
+        for packed, blob in self.db.execute(query, [batch]):
+            task, record = decode_task(packed), decode_record(blob)
+            record.replaces = bool(task.redone)
+            records.append((task.key, record))
+        removed = self.db.execute("SELECT url FROM withdrawn WHERE batch > ?", [batch])
+        return records + [(url, notice_of_removal(url)) for (url,) in removed]
+
+    def finished_keys(self) -> Iterator[str]:
+        """Like `results`, but the state may be changed meanwhile."""
+        query, last = f"SELECT id, key FROM {_FINISHED} WHERE id > ? ORDER BY id LIMIT 1000", 0
+        while rows := self.db.execute(query, [last]).fetchall():
+            yield from (key for _, key in rows)
+            last = rows[-1][0]
+
+    def first_unfinished(self, after: int, before: int) -> int | None:
+        """Return the first id between these two of a task that has no result."""
+        query = (
+            "SELECT id FROM tasks WHERE id > ? AND id < ? "
+            "AND id NOT IN (SELECT id FROM records) ORDER BY id LIMIT 1"
+        )
+        row = self.db.execute(query, [after, before]).fetchone()
+        return int(row[0]) if row else None
 
     def markdown(self) -> Iterator[tuple[str, Notes]]:
         """Yield the key and the notes of each page that has a Markdown file."""
@@ -105,6 +128,9 @@ class Queries:
         other = "SELECT task FROM tasks WHERE key < 'a' AND instr(key, ?)"
         row = row or self.db.execute(other, [f" {url} "]).fetchone()
         return decode_task(row[0]) if row else None
+
+    def id_of(self, key: str) -> int:
+        return int(self.db.execute("SELECT id FROM tasks WHERE key = ?", [key]).fetchone()[0])
 
     def task_of(self, key: str) -> Task | None:
         row = self.db.execute("SELECT task FROM tasks WHERE key = ?", [key]).fetchone()

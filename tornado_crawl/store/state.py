@@ -8,22 +8,25 @@ from pathlib import Path
 from typing import Any, Self
 
 from tornado_crawl.model.errors import UsageError
-from tornado_crawl.model.messages import Record, Refusal, Result, Task
+from tornado_crawl.model.messages import Notes, Record, Refusal, Result, Task
 from tornado_crawl.model.summary import tally_keys
-from tornado_crawl.policy.urls import host_of
 from tornado_crawl.store import file
 from tornado_crawl.store.bodies import Bodies
+from tornado_crawl.store.doubts import Doubts
 from tornado_crawl.store.drafts import Drafts
 from tornado_crawl.store.format import (
-    AT_HAND,
+    OFFLINE,
     Meta,
+    decode_notes,
     decode_record,
     encode,
     encode_record,
     read_meta,
 )
 from tornado_crawl.store.queries import Queries
+from tornado_crawl.store.retractions import Retractions, notice_of_removal
 from tornado_crawl.store.rows import insert
+from tornado_crawl.urls import host_of
 
 _SET_ASIDE = """
 INSERT INTO refused VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE
@@ -42,8 +45,10 @@ class Store(Queries):
         self.tally = Counter(self.meta.tally)
         self.bodies = Bodies(db, self.meta)
         self.drafts = Drafts(self)
+        self.doubts = Doubts(db)
+        self.retractions = Retractions(db)
         #: Says which tasks need no request. They wait apart, so that no host's pace holds them up.
-        self.is_at_hand: Callable[[Task], bool] | None = None
+        self.is_offline: Callable[[Task], bool] | None = None
         self._saved = encode(self.meta)
         #: A write failed, so what is in memory may be ahead of the file and must not be saved.
         self.is_broken = False
@@ -134,24 +139,48 @@ class Store(Queries):
         """Commit what another frontier has finished. A task's later result replaces its earlier."""
         with self.transaction():
             self.add_tasks(result.task for result in results)
-            latest = {self.replace_task(result.task): result for result in results}
-            self.meta.revision += len(results) - len(latest)
-            for task_id in latest:
-                self.remove_result(task_id)
+            latest: dict[int, Result] = {}
+            for result in results:
+                task_id = self.replace_task(result.task)
+                if earlier := latest.get(task_id):
+                    self.meta.revision += 1
+                    self._note_replaced(earlier.links, earlier.notes, result)
+                self.make_way(task_id, result)
+                latest[task_id] = result
+            self.db.executemany(
+                "DELETE FROM pending WHERE (host, id) = (SELECT host, id FROM tasks WHERE id = ?)",
+                zip(latest),
+            )
             self.add_batch(list(latest.items()), refusals, cursors)
             self.meta.delivered = self.meta.batch
 
-    def show(self, results: list[Result]) -> None:
+    def publish(self, results: list[Result]) -> None:
         """Commit the records that finished tasks were stored without, or better ones."""
         with self.transaction():
             self.meta.batch += 1
             for result in results:
                 self._set_record(result.task.key, result.record)
 
-    def withhold(self, key: str) -> None:
-        """Take a record back until `show`. Its task stays finished."""
-        with self.transaction():
-            self._set_record(key, None)
+    def remove_orphans(self) -> list[Result]:
+        """Remove the pages that only replaced answers had led to. Return notices of that."""
+        with self.transaction() as db:
+            orphans, notices = self.retractions.find_orphans(), []
+            self.meta.batch += 1
+            self.meta.revision += 1
+            for key, task in orphans.items():
+                record, notes = self.result(key) or (None, Notes())
+                if record:
+                    self.retractions.withdraw(record.url, notes, removed_in=self.meta.batch)
+                    notices.append(
+                        Result(task, notice_of_removal(record.url), [], Notes(), replaces=True)
+                    )
+                self.remove_result(task_id := self.id_of(key))
+                db.execute("DELETE FROM tasks WHERE id = ?", [task_id])
+                db.execute("DELETE FROM doubts WHERE key = ?", [key])
+                if self.tally["pages"]:
+                    self.tally["pages"] -= task.counts_as_page
+            self.recount_pending()
+        return notices
 
     def _set_record(self, key: str, record: Record | None) -> None:
         query = "SELECT id, record FROM records JOIN tasks USING (id) WHERE key = ?"
@@ -191,6 +220,18 @@ class Store(Queries):
         self.tally["done"] += len(results)
         self.meta.cursors.update(cursors)
 
+    def make_way(self, task_id: int, result: Result) -> None:
+        """Remove the task's earlier result, if it has one."""
+        query = "SELECT links, notes FROM records WHERE id = ?"
+        for links, notes in self.db.execute(query, [task_id]).fetchall():
+            self._note_replaced(links.split(), decode_notes(notes), result)
+            self.remove_result(task_id)
+
+    def _note_replaced(self, links: list[str], notes: Notes, result: Result) -> None:
+        result.replaces = True
+        if result.task.redone:  # any other earlier answer was true, as a redirect for a cookie is
+            self.retractions.note_replaced(links, notes, result)
+
     def remove_result(self, task_id: int) -> None:
         rows = self.db.execute("SELECT record FROM records WHERE id = ?", [task_id]).fetchall()
         for (blob,) in rows:
@@ -201,14 +242,14 @@ class Store(Queries):
 
     def add_tasks(self, tasks: Iterable[Task]) -> None:
         """Those that are known already stay as they are."""
-        is_at_hand = self.is_at_hand
+        is_offline = self.is_offline
         insert(
             self.db,
             "INSERT OR IGNORE INTO tasks (key, host, depth, task)",
             [
                 (
                     task.key,
-                    AT_HAND if is_at_hand and is_at_hand(task) else host_of(task.url),
+                    OFFLINE if is_offline and is_offline(task) else host_of(task.url),
                     task.depth,
                     encode(task),
                 )
@@ -219,7 +260,7 @@ class Store(Queries):
     def replace_task(self, task: Task) -> int:
         """Put `task` in place of the known one with its key, and return its id."""
         self.db.execute("UPDATE tasks SET task = ? WHERE key = ?", [encode(task), task.key])
-        return int(self.db.execute("SELECT id FROM tasks WHERE key = ?", [task.key]).fetchone()[0])
+        return self.id_of(task.key)
 
     def set_aside(self, task: Task, reason: str) -> None:
         """Refuse a task that a shorter path or a higher limit could still admit."""
@@ -234,12 +275,16 @@ class Store(Queries):
         )
 
     def recount_pending(self) -> int:
-        """Make exactly the tasks without a result pending, and return how many they are."""
-        self.db.execute("DELETE FROM pending")
-        pending = self.db.execute(
+        """Make the tasks without a result pending, beside those that are to be done again.
+
+        Return how many are pending now.
+        """
+        self.db.execute("DELETE FROM pending WHERE id NOT IN (SELECT id FROM records)")
+        self.db.execute(
             "INSERT INTO pending SELECT host, id FROM tasks "
             "WHERE id NOT IN (SELECT id FROM records)"
-        ).rowcount
-        (self.tally["done"],) = self.db.execute("SELECT count(*) FROM records").fetchone()
-        self.tally["admitted"] = self.tally["done"] + pending
-        return pending
+        )
+        (pending,) = self.db.execute("SELECT count(*) FROM pending").fetchone()
+        (self.tally["admitted"],) = self.db.execute("SELECT count(*) FROM tasks").fetchone()
+        self.tally["done"] = self.tally["admitted"] - pending
+        return int(pending)

@@ -164,6 +164,15 @@ local function commit(batch, session, records)
     end
   end
 
+  for _, doubt in ipairs(batch.confirmed) do confirm(doubt) end
+  for doubt, marks in pairs(batch.marks) do mark(doubt, marks, session) end
+  for _, doubt in ipairs(batch.disproved) do
+    for _, entry in ipairs(disprove(doubt)) do
+      make_pending(entry)
+      count('done', -1)
+    end
+  end
+
   for name, fingerprints in pairs(queues) do enqueue(name, fingerprints, 'RPUSH') end
   for key, n in pairs(tally) do
     if n ~= 0 then call('HINCRBY', P .. 'tally', key, n) end

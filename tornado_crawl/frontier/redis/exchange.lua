@@ -99,6 +99,7 @@ reply.pending, reply.parked = (counts[1] or 0) - (counts[2] or 0), parked
 if request.counts then
   reply.tally, reply.cursors = call('HGETALL', P .. 'tally'), call('HGETALL', P .. 'cursors')
 end
+if request.doubts then reply.doubts, reply.other_doubts = open_doubts(request.downloads and session) end
 if request.backlog_of then reply.backlog = (fetch('hosts', request.backlog_of) or NOTHING).open end
 
 local packed = cmsgpack.pack(reply)

@@ -9,8 +9,6 @@ import asyncio
 import contextlib
 import math
 import re
-import secrets
-import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection
 from typing import NamedTuple
@@ -23,18 +21,20 @@ from tornado_crawl.frontier.protocol import Batch, LostWork
 from tornado_crawl.frontier.redis import wire
 from tornado_crawl.frontier.redis.client import numbers
 from tornado_crawl.frontier.redis.keys import Keys
-from tornado_crawl.frontier.redis.paces import Clock, Paces
+from tornado_crawl.frontier.redis.paces import Paces, RedisTime
 from tornado_crawl.frontier.redis.wire import Commit, Entry, Reply, Request
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
+from tornado_crawl.model.clock import SYSTEM_CLOCK, Clock
+from tornado_crawl.model.doubts import Doubt, Mark, Provisional
+from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Lease, Response, Result
-from tornado_crawl.model.pace import Pace
 from tornado_crawl.model.summary import tally_keys
-from tornado_crawl.policy.actions import MAY_CHANGE
-from tornado_crawl.policy.urls import host_of
+from tornado_crawl.readonly.actions import MAY_CHANGE
 from tornado_crawl.store.format import encode
 from tornado_crawl.store.queries import ACTIONS
+from tornado_crawl.urls import host_of
 
 ROLES = ("download", "harvest")
 #: How often idle workers look for what other nodes have found or freed.
@@ -63,9 +63,11 @@ class RedisFrontier:
         lease: float,
         roles: Collection[str] = ROLES,
         stays: bool = False,
+        clock: Clock = SYSTEM_CLOCK,
     ) -> None:
         """A node that `stays` waits for more URLs when the crawl is finished."""
         self._keys = keys
+        self._clock = clock
         self._fields = list(job.field)
         self._depth = job.depth
         self._max_pages = job.max_pages
@@ -73,11 +75,11 @@ class RedisFrontier:
         self._roles = roles
         self._stays = stays
         self._hides_cookies = needs.session
+        self._renders = job.renders
         #: Only a handler gives tasks metadata.
-        self._may_redo = job.render
         self._has_handler = needs.handler
         self._has_assets = needs.archive and not needs.audit
-        self._clock = Clock()
+        self._redis_time = RedisTime()
         self._call: asyncio.Task[tuple[Reply, list[Lease]] | None] | None = None
         #: What Redis last said.
         self.reply = Reply(pending=1)
@@ -87,17 +89,17 @@ class RedisFrontier:
         self.on_news: Callable[[], None] = lambda: None
         #: Of the permits that wait for a host, only the first in its line asks Redis.
         self._lines: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._has_lost_work = False
+        self._has_lost_work = self._others_have_doubts = False
         self._begin_session()
 
     def _begin_session(self) -> None:
-        self.session = secrets.token_hex(8)
+        self.session = self._clock.token()
         self._calls = 0
         #: By the lease's identity: a task that is lent again has the same `Lease.id`.
         self._loans: dict[int, _Loan] = {}
-        self._paces = Paces(self._clock)
+        self._paces = Paces(self._redis_time)
         #: By host, the answers to permits that are yet to be taken up.
-        self._granted: dict[str, Pace | None] = {}
+        self._granted: dict[str, HostState | None] = {}
         self._news = Request()
         self._downloads: list[bytes] = []
         self._is_urgent = False
@@ -132,17 +134,17 @@ class RedisFrontier:
         self._news.released[host] = self._news.released.get(host, 0) + 1
 
     @contextlib.asynccontextmanager
-    async def permit(self, host: str) -> AsyncIterator[Pace | None]:
-        pace, session = None, ""
+    async def permit(self, host: str) -> AsyncIterator[HostState | None]:
+        host_state, session = None, ""
         try:
             async with self._lines.setdefault(host, asyncio.Lock()):
                 try:
                     await self._ask_for_permit(host)
                 finally:
-                    pace, session = self._granted.pop(host, None), self.session
-            yield pace
+                    host_state, session = self._granted.pop(host, None), self.session
+            yield host_state
         finally:
-            if pace and session == self.session:  # a session's places end with it
+            if host_state and session == self.session:  # a session's places end with it
                 self._free_place(host)
                 await self._exchange()
                 self.on_news()
@@ -159,12 +161,14 @@ class RedisFrontier:
         if self._loans.pop(id(lease), None):
             entry = Entry.of(lease.task, lease.host)
             if lease.attempts or lease.failure:
-                failure = lease.failure and self._for_others(lease.failure, self._clock.to_redis)
+                failure = lease.failure and self._for_others(
+                    lease.failure, self._redis_time.to_redis
+                )
                 entry.set_tries(lease.attempts, failure)
-            due = self._clock.to_redis(until)
+            due = self._redis_time.to_redis(until)
             self._news.deferred.append(wire.Deferred(entry, due, bool(lease.task.chain)))
 
-    def hand_over(self, lease: Lease, response: Response) -> None:
+    def _hand_over(self, lease: Lease, response: Response) -> None:
         """End a released lease by leaving its response for a harvest node."""
         if loan := self._loans.pop(id(lease), None):
             download = wire.Download(
@@ -184,10 +188,17 @@ class RedisFrontier:
         await self._settle()
         leases = [lease for lease, _ in batch.results]
         is_safe = not self._has_lost_work and all(id(lease) in self._loans for lease in leases)
-        if is_safe and not (leases or batch.tasks or batch.refusals or batch.cursors):
+        if is_safe and batch == Batch():
             is_safe = await self._exchange() is not None
         elif is_safe:
-            answer = await self._exchange(self._records(batch), leases, commit=self._commit(batch))
+            for lease, result in batch.results:
+                if result.response and result.is_unread:
+                    self._hand_over(lease, result.response)
+            batch = replace(
+                batch, results=[pair for pair in batch.results if not pair[1].is_unread]
+            )
+            ended = [lease for lease, _ in batch.results]
+            answer = await self._exchange(self._records(batch), ended, commit=self._commit(batch))
             is_safe = answer is not None
         if not is_safe:
             self._has_lost_work = False
@@ -215,9 +226,16 @@ class RedisFrontier:
                 commit.revisits[entry.fingerprint] = entry
             elif task.meta:
                 commit.enrichments.setdefault(entry.fingerprint, entry)
-        counted: list[str] = []
-        for lease, result in batch.results:
-            counted += self._add_result(commit, lease, result)
+        counts = {
+            id(lease): self._add_result(commit, lease, result) for lease, result in batch.results
+        }
+        commit.confirmed = list(map(str, batch.confirmed))
+        commit.disproved = list(map(str, batch.disproved))
+        for mark in batch.marks:
+            commit.marks.setdefault(str(mark.doubt), []).append(
+                _marked(mark, counts.get(id(mark.lease)))
+            )
+        counted = [key for some in counts.values() for key in some]
         counted += [ACTIONS for refusal in batch.refusals if refusal.reason.startswith(MAY_CHANGE)]
         commit.counts = Counter(counted)
         return commit
@@ -232,7 +250,7 @@ class RedisFrontier:
         is_asset = self._has_assets and task.role == "asset"
         if is_asset:
             commit.assets.append(loan.fingerprint)
-        if task.chain or task.meta or self._has_assets:
+        if task.chain or task.redone or task.meta or self._has_assets:
             commit.replacing.append(loan.fingerprint)
         if task.meta:
             commit.with_meta.append(loan.fingerprint)
@@ -241,7 +259,7 @@ class RedisFrontier:
         # A redirect may have set a cookie, which only the node that got it can send.
         targets = [wire.fingerprint_of(found.key) for found in result.notes.tasks if found.chain]
         commit.pins.update(dict.fromkeys(targets, loan.session))
-        if targets or is_asset or self._may_redo or (self._has_handler and not task.meta):
+        if targets or is_asset or self._renders or (self._has_handler and not task.meta):
             commit.replaceable[loan.fingerprint] = wire.Replaceable(
                 task.depth, task.referrer or "", bool(task.meta), counts
             )
@@ -284,13 +302,13 @@ class RedisFrontier:
     async def _send(
         self, arguments: tuple[bytes, ...], ended: Collection[Lease]
     ) -> tuple[Reply, list[Lease]] | None:
-        sent = time.time()
+        sent = self._clock.now()
         verdict, *rest = await self._keys.exchange(*arguments)
         if verdict == b"fenced":
             self._has_lost_work = True
             self._begin_session()
             return None
-        self._clock.observe(sent, float(rest[0]), time.time())
+        self._redis_time.observe(sent, float(rest[0]), self._clock.now())
         reply = self.reply = wire.decode_reply(rest[1])
         for lease in ended:
             del self._loans[id(lease)]
@@ -300,8 +318,8 @@ class RedisFrontier:
         if reply.permit:
             host, is_granted = reply.permit
             self._granted[host] = self._paces.lend(host) if is_granted else None
-        for host, pace in reply.paces:
-            self._paces.adopt(host, pace)
+        for host, host_state in reply.paces:
+            self._paces.adopt(host, host_state)
         return reply, leases
 
     def _lend(self, entry: Entry, depth: int) -> Lease:
@@ -309,14 +327,14 @@ class RedisFrontier:
         lease = Lease(entry.task(), hash(entry.fingerprint), host, self._paces.lend(host), depth)
         if entry.packed_tries:
             lease.attempts, failure = entry.tries()
-            lease.failure = failure and self._for_others(failure, self._clock.to_local)
+            lease.failure = failure and self._for_others(failure, self._redis_time.to_local)
         self._loans[id(lease)] = _Loan(lease, entry.fingerprint, self.session)
         return lease
 
     def _lend_work(self, entry_id: str, packed: bytes) -> Lease:
         download = wire.decode_download(packed)
         task, fingerprint = download.task, wire.fingerprint_of(download.task.key)
-        lease = Lease(task, hash(fingerprint), host_of(task.url), Pace(), download.depth)
+        lease = Lease(task, hash(fingerprint), host_of(task.url), HostState(), download.depth)
         lease.response = download.response
         self._loans[id(lease)] = _Loan(lease, fingerprint, download.session, entry_id, len(packed))
         return lease
@@ -327,18 +345,30 @@ class RedisFrontier:
         return answer[0]
 
     async def next_chance(self) -> float | None:
-        reply, now = self.reply, time.time()
+        reply, now = self.reply, self._clock.now()
         if self._has_lost_work or self._news.deferred or self._news.downloaded:
             return now + (_POLL if self._has_lost_work else 0.0)
         if reply.state != "running":
             return math.inf if self._loans else None
         if reply.pending == reply.parked:
             return None
-        return min(now + _POLL, self._clock.to_local(reply.due or math.inf))
+        return min(now + _POLL, self._redis_time.to_local(reply.due or math.inf))
+
+    async def doubts(self) -> list[Doubt]:
+        if self.reply.state != "running":
+            return []
+        answer = await self._exchange(doubts=True, downloads="download" in self._roles)
+        self._others_have_doubts = bool(answer and answer[0].other_doubts)
+        return list(map(Doubt.parse, answer[0].doubts)) if answer else []
+
+    async def provisional(self, doubt: Doubt, most: int) -> Provisional:
+        total, entries = await self._keys.operate("provisional", doubt=str(doubt), most=most)
+        return Provisional(total, [wire.decode_entry(packed).task() for packed in entries])
 
     async def is_over(self, has_more_starts: bool) -> bool:
         reply = self.reply
-        if reply.state == "running" and (self._stays or (has_more_starts and not reply.parked)):
+        may_gain_tasks = self._others_have_doubts or (has_more_starts and not reply.parked)
+        if reply.state == "running" and (self._stays or may_gain_tasks):
             return False
         # If the last commits were lost after the last node had left, nobody would redo them.
         return await self.is_settled() and await self.next_chance() is None
@@ -361,10 +391,10 @@ class RedisFrontier:
         if packed is None:
             return None
         text, expires = msgspec.msgpack.decode(packed, type=tuple[str, float])
-        return text, self._clock.to_local(expires)
+        return text, self._redis_time.to_local(expires)
 
     async def share_robots(self, origin: str, text: str, expires: float) -> None:
-        packed = encode((text, self._clock.to_redis(expires)))
+        packed = encode((text, self._redis_time.to_redis(expires)))
         await self._keys.operate("robots", packed, origin=origin)
 
     async def is_settled(self) -> bool:
@@ -377,3 +407,13 @@ class RedisFrontier:
         await self._settle()
         await self._keys.operate("leave", session=self.session)
         self._begin_session()
+
+
+def _marked(mark: Mark, counts: list[str] | None) -> wire.Marked:
+    """A record that is in another commit than its mark is counted by its status alone."""
+    if counts is None:
+        counts = ["outcome:ok"]
+        if mark.status >= 400:
+            counts = ["outcome:http_error", f"cause:HTTP {mark.status}"]
+    task = replace(mark.lease.task, redone=(*mark.lease.task.redone, mark.doubt.cause))
+    return wire.Marked(Entry.of(task, mark.lease.host), counts)

@@ -11,13 +11,13 @@ from tornado_crawl.model import limits
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.store.format import encode
 
-#: Format 2 only adds to format 1, but has rules that a node of that format would not keep.
-FORMAT_VERSION = 2
+#: Each format only adds to the one before it, but has rules that an older node would not keep.
+FORMAT_VERSION = 3
 NAMESPACE = "tornado-crawl"
 
 # With a first line like these, a full Redis refuses a script whole rather than halfway.
-_EXCHANGE = ("#!lua", "layout", "hosts", "commit", "claim", "exchange")
-_OPERATIONS = ("#!lua flags=allow-oom", "layout", "hosts", "operations")
+_EXCHANGE = ("#!lua", "layout", "hosts", "doubts", "commit", "claim", "exchange")
+_OPERATIONS = ("#!lua flags=allow-oom", "layout", "hosts", "doubts", "operations")
 
 
 @cache

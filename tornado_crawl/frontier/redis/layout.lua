@@ -17,6 +17,8 @@
 --   enriched        hash    fingerprint -> an entry with metadata, to stand for a pending one without
 --   assets          set     fingerprints of the assets whose place no page has taken
 --   unreached       hash    fingerprint -> a task that failed because its host never answered
+--   doubts          hash    doubt -> its host, and the session that last marked a record with it
+--   doubt:DOUBT     hash    fingerprint -> what it takes to make a provisional record again
 --   work            stream  responses on their way to a harvest node
 --   records         stream  a compressed entry for each commit
 --   nodes           zset    sessions, by the time that their leases run out

@@ -20,6 +20,7 @@ if operation == 'look' and id == request.crawl then
     reports,
     call('XLEN', P .. 'work'),
     call('HRANDFIELD', P .. 'abandoned', request.most_hosts, 'WITHVALUES'),
+    call('HLEN', P .. 'doubts'),
   }
 end
 if not is_ours then return 'gone' end
@@ -51,6 +52,14 @@ elseif operation == 'retry' then
       hosts[entry[HOST]].open = hosts[entry[HOST]].open + 1
     end
   end
+elseif operation == 'provisional' then
+  local key, sample = P .. 'doubt:' .. request.doubt, {}
+  local fingerprints = call('HKEYS', key)
+  table.sort(fingerprints)
+  for n = 1, #fingerprints, math.max(1, math.ceil(#fingerprints / request.most)) do
+    sample[#sample + 1] = cmsgpack.pack(cmsgpack.unpack(call('HGET', key, fingerprints[n])).entry)
+  end
+  return { #fingerprints, sample }
 elseif operation == 'newest' then
   return (call('XREVRANGE', P .. 'records', '+', '-', 'COUNT', 1)[1] or NOTHING)[1]
 elseif operation == 'has' then

@@ -13,8 +13,8 @@ import msgspec
 from msgspec import Struct
 
 from tornado_crawl.model.body import for_wire
+from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Refusal, Response, Result, Task
-from tornado_crawl.model.pace import Pace
 from tornado_crawl.store.format import decode_record, encode, encode_record
 
 _json = msgspec.json.Encoder(enc_hook=for_wire).encode
@@ -105,6 +105,13 @@ class Unreached(Struct):
     counts: list[str]
 
 
+class Marked(Struct):
+    """A provisional record: the entry that would make it again, and what it adds to the tally."""
+
+    entry: Entry
+    counts: list[str]
+
+
 class Commit(Struct):
     #: The crawl's limits, or False.
     depth: int | bool
@@ -129,6 +136,10 @@ class Commit(Struct):
     replaceable: dict[str, Replaceable] = {}
     with_meta: list[str] = []
     unreached: dict[str, Unreached] = {}
+    #: Doubts go by their names.
+    confirmed: list[str] = []
+    marks: dict[str, list[Marked]] = {}
+    disproved: list[str] = []
 
 
 class Request(Struct, omit_defaults=True):
@@ -156,6 +167,7 @@ class Request(Struct, omit_defaults=True):
     is_idle: bool = False
     has_depth_limit: bool = False
     counts: bool = False
+    doubts: bool = False
     backlog_of: str = ""
     permit_for: str = ""
 
@@ -176,6 +188,9 @@ class Reply(Struct):
     tally: list[str] = []
     cursors: list[str] = []
     backlog: int = 0
+    #: The open doubts that this session is to settle, and how many are left to others.
+    doubts: list[str] = []
+    other_doubts: int = 0
     #: A host, and True for a place at it or False if it is given up. None means "not yet".
     permit: tuple[str, bool] | None = None
 
@@ -202,10 +217,13 @@ decode_download = msgspec.msgpack.Decoder(Download).decode
 _decode_committed = msgspec.msgpack.Decoder(_Committed).decode
 
 
-def host_paces(hosts: dict[bytes, bytes]) -> Iterator[tuple[str, Pace]]:
+def host_paces(hosts: dict[bytes, bytes]) -> Iterator[tuple[str, HostState]]:
     """Read a piece of the `hosts` hash, in which Lua has left an empty pace as a list."""
     for name, packed in hosts.items():
-        yield name.decode(), msgspec.convert(msgspec.msgpack.decode(packed)["pace"] or {}, Pace)
+        yield (
+            name.decode(),
+            msgspec.convert(msgspec.msgpack.decode(packed)["pace"] or {}, HostState),
+        )
 
 
 def pack_commit(results: list[Result], refusals: list[Refusal]) -> bytes:

@@ -2,9 +2,9 @@
 
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model.messages import Record, Result
-from tornado_crawl.parsing import actions
-from tornado_crawl.policy.actions import THIRD_PARTY
-from tornado_crawl.policy.read_only import STRONG_ONLY
+from tornado_crawl.readonly import markup
+from tornado_crawl.readonly.actions import THIRD_PARTY
+from tornado_crawl.readonly.rules import STRONG_ONLY
 
 
 class Actions(Reader):
@@ -13,8 +13,8 @@ class Actions(Reader):
     def read(self, document: Document, result: Result, record: Record) -> None:
         html, notes = document.html, result.notes
         if self.needs.credentials:
-            notes.actions = actions.all_signs(html, self.links) if html and result.links else {}
+            notes.actions = markup.all_signs(html, self.links) if html and result.links else {}
             if rendering := document.response.rendering:
                 notes.actions |= dict.fromkeys(rendering.third_party_links, THIRD_PARTY)
-        elif html and result.links and (signs := actions.strong_signs(html, self.links)):
+        elif html and result.links and (signs := markup.strong_signs(html, self.links)):
             notes.actions = {**signs, STRONG_ONLY: ""}

@@ -4,7 +4,7 @@ from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Record, Response, Result, Task
 from tornado_crawl.parsing import references
-from tornado_crawl.policy.filetypes import FileTypes
+from tornado_crawl.urls.filetypes import FileTypes
 
 
 class Assets(Reader):

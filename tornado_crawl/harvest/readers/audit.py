@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
+from tornado_crawl import urls
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Audit, Record, Response, Result, Task
 from tornado_crawl.parsing import references
 from tornado_crawl.parsing.html import Element, Html
-from tornado_crawl.policy import urls
 
 #: A name that no site has. Asking for it shows how the site answers for a missing page.
 DECOY = "tornado-crawl-no-such-page"

@@ -2,10 +2,10 @@
 
 from zlib_ng.zlib_ng import crc32
 
+from tornado_crawl.extract.content import NOT_CONTENT, packed_text
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model.body import checksum
 from tornado_crawl.model.messages import Record, Result
-from tornado_crawl.parsing.content import NOT_CONTENT, packed_text
 
 
 class Digest(Reader):

@@ -12,7 +12,7 @@ from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Audit, Record, Response, Result, Task
 from tornado_crawl.parsing import references
 from tornado_crawl.parsing.html import Html, decode
-from tornado_crawl.policy.urls import origin_of
+from tornado_crawl.urls import origin_of
 
 _line = attrgetter("source_line")
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Awaitable
 from zlib import crc32
 
+from tornado_crawl.extract.fields import Content, Unreadable
 from tornado_crawl.harvest import steps
 from tornado_crawl.harvest.page import Page
 from tornado_crawl.harvest.reader import Document, Reader
@@ -11,8 +12,7 @@ from tornado_crawl.harvest.scraper import Scraper
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.messages import Item, Record, Response, Result, Task, too_large
-from tornado_crawl.parsing.fields import Source, Unreadable
-from tornado_crawl.policy.urls import LinkResolver
+from tornado_crawl.urls import LinkResolver
 
 _MAY_BE_JSON = re.compile(r"$|text/plain|[^;]*(json|javascript)", re.I)
 
@@ -38,7 +38,7 @@ class Items(Reader):
         if not document.is_page or task.method == "HEAD":
             return None
         if not (document.html or self._handler or self._may_hold_json(response)):
-            self._scraper.note_misfit(task, Source(task.url, response, None), result)
+            self._scraper.note_misfit(task, Content(task.url, response, None), result)
         elif response.body is not None and len(response.body) <= self.job.parsed_size:
             return self._extract(document, result, record)
         elif task.seed or task.by_handler or self._may_hold_json(response):
@@ -51,7 +51,7 @@ class Items(Reader):
     async def _extract(self, document: Document, result: Result, record: Record) -> None:
         """Fill in the record's items and the handler's tasks: all of them, or on a failure none."""
         task, html = document.task, document.html
-        source = Source(task.url, document.response, html, self.needs.render)
+        source = Content(task.url, document.response, html, self.needs.render)
         try:
             items = self._scraper.scrape(task, source, result)
         except Unreadable as error:

@@ -8,7 +8,7 @@ from tornado_crawl.model.messages import Record, Response, Result, Task
 from tornado_crawl.model.summary import NOFOLLOW, REL_NOFOLLOW
 from tornado_crawl.parsing.html import XML_TYPES, Html, nofollow_hrefs, refresh_target
 from tornado_crawl.parsing.link_header import next_hrefs
-from tornado_crawl.policy.urls import from_header
+from tornado_crawl.urls import from_header
 
 
 class Links(Reader):

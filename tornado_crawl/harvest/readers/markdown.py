@@ -1,15 +1,15 @@
 """A page's Markdown file."""
 
+from tornado_crawl.extract.fields import checked_selector
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.harvest.steps import UserCode
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
+from tornado_crawl.markdown.file import Find, Writer
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Record, Response, Result, Task
-from tornado_crawl.parsing.fields import checked_selector
-from tornado_crawl.parsing.markdown.file import Find, Writer
-from tornado_crawl.policy.robots import product_token
-from tornado_crawl.policy.urls import LinkResolver
+from tornado_crawl.parsing.robots import product_token
+from tornado_crawl.urls import LinkResolver
 
 
 class Markdown(Reader):

@@ -4,9 +4,9 @@ import json
 
 import msgspec
 
+from tornado_crawl.extract.metadata import metadata_of
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model.messages import Record, Result
-from tornado_crawl.parsing.metadata import metadata_of
 
 
 class Metadata(Reader):

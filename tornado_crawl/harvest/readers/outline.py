@@ -4,7 +4,7 @@ from functools import cached_property
 
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model.messages import Record, Result
-from tornado_crawl.policy.parameters import Parameters
+from tornado_crawl.urls.parameters import Parameters
 
 
 class Outlines(Reader):
@@ -14,7 +14,7 @@ class Outlines(Reader):
 
     def read(self, document: Document, result: Result, record: Record) -> None:
         if document.task.watch and document.html:
-            from tornado_crawl.parsing.outline import outline_of
+            from tornado_crawl.traps.outline import outline_of
 
             result.outline = outline_of(record.url, document.html, result.links, self._parameters)
             result.outline.lines += map(repr, record.rows)  # they may come from a script's data

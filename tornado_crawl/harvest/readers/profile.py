@@ -2,10 +2,10 @@
 
 from hashlib import blake2b
 
+from tornado_crawl.extract import profile as parts
+from tornado_crawl.extract.content import NOT_CONTENT
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model.messages import Record, Result
-from tornado_crawl.parsing import profile as parts
-from tornado_crawl.parsing.content import NOT_CONTENT
 
 
 class Profiles(Reader):

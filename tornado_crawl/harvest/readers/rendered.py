@@ -4,7 +4,7 @@ from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Audit, Record, Response, Result
 from tornado_crawl.parsing.html import Html
-from tornado_crawl.policy.routes import route_of, split_route
+from tornado_crawl.urls.routes import route_of, split_route
 
 _DOCSIFY = "body[data-page] .markdown-section"
 

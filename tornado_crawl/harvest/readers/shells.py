@@ -1,8 +1,8 @@
 """Notes a page that looks script-built in a crawl that renders none, for the summary to say so."""
 
+from tornado_crawl.extract import scripts
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model.messages import Record, Result
-from tornado_crawl.parsing import scripts
 
 #: A page with this many links is spared the search.
 _LINKS_OF_A_WHOLE_PAGE = 15

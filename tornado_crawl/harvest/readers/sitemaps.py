@@ -3,13 +3,13 @@
 import re
 from zlib import crc32
 
+from tornado_crawl import urls
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Record, Response, Result, Task
 from tornado_crawl.model.patterns import regex
 from tornado_crawl.parsing.html import charset_of
-from tornado_crawl.policy import urls
-from tornado_crawl.policy.robots import Rules, product_token
+from tornado_crawl.parsing.robots import Rules, product_token
 
 _NAME = regex(r"sitemap|\.(xml|txt|rss|atom)(\.gz)?(\?|$)", re.I)
 _SITEMAP_FILE = regex(r"sitemap[^/]*\.(xml|txt|gz)$", re.I)

@@ -1,0 +1,224 @@
+"""Puts an engine together for one job. This is the only module that knows every feature.
+
+A feature that a job does not use is not even imported, so it costs no time at the start.
+"""
+
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from tornado_crawl.download.downloader import Downloader
+from tornado_crawl.download.fetcher import Fetcher
+from tornado_crawl.download.gate import Gate
+from tornado_crawl.download.sources import Source
+from tornado_crawl.engine.committer import Committer, Sink
+from tornado_crawl.engine.dispatch import Dispatcher
+from tornado_crawl.engine.loop import Engine, Harvest, Phase
+from tornado_crawl.engine.plan import Plan
+from tornado_crawl.engine.resolve import Resolver
+from tornado_crawl.engine.world import World
+from tornado_crawl.frontier.protocol import Frontier
+from tornado_crawl.harvest.processes import Processes, processes_for
+from tornado_crawl.model.clock import Clock
+from tornado_crawl.model.messages import Lease, Notes, Response, Result, Task
+from tornado_crawl.model.spawning import spawning
+from tornado_crawl.net.descriptors import plan_descriptors
+from tornado_crawl.readonly import actions
+from tornado_crawl.verify.ledger import Ledger
+from tornado_crawl.verify.probe import Probe
+from tornado_crawl.verify.quarantine import Quarantine
+from tornado_crawl.verify.settlement import Settlement
+from tornado_crawl.verify.walls import WallProbe
+
+if TYPE_CHECKING:
+    from tornado_crawl.auth.signin import SignIn
+    from tornado_crawl.download.vetting import Vetting
+    from tornado_crawl.refresh.kept import KeptAnswers
+    from tornado_crawl.render.chromium import PageBuilder
+    from tornado_crawl.render.loader import Loader
+    from tornado_crawl.render.renderer import Renderer
+    from tornado_crawl.verify.login.probe import LoginProbe
+
+
+@contextlib.asynccontextmanager
+async def build_engine(
+    plan: Plan,
+    frontier: Frontier,
+    sink: Sink,
+    world: World,
+    say: Callable[[str], None],
+    *,
+    kept: "KeptAnswers | None" = None,
+    is_known: Callable[[str], bool] = lambda url: False,
+    harvests: bool = True,
+    new_engine: Callable[..., Engine] = Engine,
+) -> AsyncIterator[Engine]:
+    """Yield an engine that is ready to run, and afterwards close what it has used.
+
+    `kept` is what a local state knows of earlier answers, and `is_known` says which URLs it has.
+    A node that `harvests` nothing commits its responses for another to read.
+    """
+    job, clock = plan.job, world.clock
+    workers, connections = plan_descriptors(job.workers)
+    if workers < job.workers:
+        say(f"The limit on open files (ulimit -n) allows only {workers} workers.")
+    async with contextlib.AsyncExitStack() as stack:
+        source: Source | None = plan.archive
+        if source is None:
+            source = world.open_source(plan, connections, not frontier.is_remote, say)
+            stack.callback(source.close)
+        browsers = await stack.enter_async_context(contextlib.AsyncExitStack())
+        spawn = await stack.enter_async_context(spawning())
+        size_limit, steps = plan.harvester.size_limit, plan.code.download
+        gate = Gate(job, source, frontier, plan.credentials, size_limit, steps, clock, say)
+        parts = _Parts(plan, frontier, gate, Ledger(), _may_repeat(plan), clock, say)
+
+        browser = _open_browser(parts, world, browsers) if job.renders else None
+        login_probe = None
+        if plan.credentials.may_be_login or job.logged_in:
+            login_probe = _login_probe(parts, browser[0].sign_in if browser else None)
+        walls = WallProbe(gate, frontier, parts.ledger, parts.may_repeat, clock, job.accept_changes)
+        probes: list[Probe] = [login_probe, walls] if login_probe else [walls]
+
+        # The fetchers, from the inside out.
+        fetcher: Fetcher = Downloader(gate, frontier, _vetting(parts), parts.may_repeat, clock)
+        if login_probe:
+            from tornado_crawl.verify.login.layer import LoggedIn
+
+            fetcher = LoggedIn(fetcher, login_probe.login, frontier)
+        fetcher = quarantine = Quarantine(fetcher, probes, gate, frontier, clock, spawn, say)
+        renderer = None
+        if browser:
+            fetcher = renderer = _renderer(fetcher, parts, *browser, login_probe)
+            probes = probes + renderer.probes
+
+        async def refetch(task: Task, renders: bool = True) -> Response:
+            source = await gate.fetch(task)
+            return await renderer.render(task, source) if renderer and renders else source
+
+        processes = processes_for(job, plan.needs, plan.harvester, spawn, world.cores())
+        harvest = _harvest_by(processes, plan) if harvests else _leave_unread
+        if kept:
+            from tornado_crawl.refresh.history import History
+            from tornado_crawl.refresh.kept import Cache
+
+            fetcher = Cache(fetcher, kept, frontier)
+            harvest = History(kept, processes.harvest, refetch, clock).harvest
+
+        resolver = Resolver(job, plan.starts, plan.code.resolve, plan.needs, is_known)
+        dispatcher = Dispatcher(job, plan.starts, resolver, plan.code.dispatch)
+        settlement = Settlement(probes, parts.ledger, frontier, refetch, walls.canaries.is_healthy)
+        committer = Committer(
+            frontier, sink, dispatcher, resolver, settlement, processes.know, clock
+        )
+        engine = new_engine(
+            frontier, fetcher, quarantine, harvest, committer, sink, workers, clock, say
+        )
+        if login_probe and not (kept and kept.may_need_no_request):
+            await login_probe.login.log_in()
+        yield engine
+        if engine.phase is Phase.FINISHED:
+            settlement.conclude()
+
+
+class _Parts(NamedTuple):
+    """What most features need."""
+
+    plan: Plan
+    frontier: Frontier
+    gate: Gate
+    ledger: Ledger
+    may_repeat: Callable[[Task], bool]
+    clock: Clock
+    say: Callable[[str], None]
+
+
+def _may_repeat(plan: Plan) -> Callable[[Task], bool]:
+    """A start URL or a handler's request may be an order, which must be given only once."""
+    sign = actions.address_sign if plan.needs.credentials else actions.strong_sign
+    return lambda task: task.method == "GET" and not sign(task.url)
+
+
+def _vetting(parts: _Parts) -> "Vetting | None":
+    if not parts.plan.needs.credentials:
+        return None
+    from tornado_crawl.download.vetting import Vetting
+
+    fetch = parts.gate.fetch
+    return Vetting(
+        parts.plan.job,
+        lambda task, anonymously: fetch(task, "anonymous" if anonymously else "member"),
+    )
+
+
+def _login_probe(parts: _Parts, sign_in_by_browser: "SignIn | None") -> "LoginProbe":
+    from tornado_crawl.auth.signin import sign_in
+    from tornado_crawl.verify.login.keeper import Login
+    from tornado_crawl.verify.login.probe import LoginProbe
+
+    plan, _, gate, ledger, may_repeat, clock, say = parts
+    mark = None if plan.needs.render else plan.job.logged_in  # or the built page must have it
+    login = Login(
+        plan.credentials, mark, gate, sign_in_by_browser or sign_in, may_repeat, clock, say
+    )
+    return LoginProbe(login, plan.job, gate, ledger, may_repeat, clock)
+
+
+def _open_browser(
+    parts: _Parts, world: World, stack: contextlib.AsyncExitStack
+) -> "tuple[PageBuilder, Loader]":
+    from tornado_crawl.render.loader import Loader
+
+    loader = Loader(parts.plan.job, parts.gate, parts.clock)
+    browser = world.open_browser(parts.plan, parts.gate.source, loader, parts.say)
+    stack.push_async_callback(browser.close)
+    stack.callback(loader.close)
+    return browser, loader
+
+
+def _renderer(
+    inner: Fetcher,
+    parts: _Parts,
+    browser: "PageBuilder",
+    loader: "Loader",
+    login_probe: "LoginProbe | None",
+) -> "Renderer":
+    from tornado_crawl.render.choice import Chooser
+    from tornado_crawl.render.loads import LoadProbe
+    from tornado_crawl.render.member import MembersView
+    from tornado_crawl.render.renderer import Renderer
+    from tornado_crawl.render.selectors import Selectors
+
+    plan, frontier, gate, ledger, may_repeat, clock, say = parts
+    job, login = plan.job, login_probe.login if login_probe else None
+    build = partial(browser.build, log_in=login.log_in if login else None)
+    load_probe = LoadProbe(ledger, may_repeat)
+    probes: list[Probe] = [load_probe]
+
+    def build_always(lease: Lease, source: Response) -> Awaitable[Response]:
+        return build(lease.task, source)
+
+    build_if_needed: Callable[[Lease, Response], Awaitable[Response]] = build_always
+    if job.render and not (job.render_all or job.screenshots):
+        chooser = Chooser(Selectors.of(job), build, frontier, ledger, say)
+        build_if_needed = chooser.choose
+        probes.append(chooser)
+    if login:
+        build_if_needed = MembersView(build_if_needed, browser, login, job, gate, clock, say).build
+    return Renderer(inner, build_if_needed, build, loader, load_probe, login_probe, probes)
+
+
+def _harvest_by(processes: Processes, plan: Plan) -> Harvest:
+    async def with_response(lease: Lease, response: Response) -> Result:
+        result = await processes.harvest(lease.task, response)
+        result.response = response
+        return result
+
+    if plan.needs.responses or plan.job.screenshots:
+        return with_response
+    return lambda lease, response: processes.harvest(lease.task, response)
+
+
+async def _leave_unread(lease: Lease, response: Response) -> Result:
+    return Result(lease.task, None, [], Notes(), response)

@@ -1,0 +1,97 @@
+"""What the markup says is no content: menus, banners, teasers and the like."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import compress
+
+from turbohtml import Element
+
+from tornado_crawl.markdown.tree import names
+from tornado_crawl.parsing.html import strings
+
+_TAGS = ("nav", "aside", "footer", "header", "form", "menu")
+_ROLES = names("navigation search banner contentinfo complementary dialog alertdialog menu toolbar")
+_WORDS = names(
+    "nav navbar navigation menu megamenu submenu breadcrumb breadcrumbs pagination pager skip "
+    "footer masthead topbar toolbar sidebar rail toc buttons "
+    "cookie cookies consent gdpr modal lightbox popup drawer offcanvas dropdown tooltip "
+    "ad ads advert advertisement sponsor sponsored promo cta newsletter subscribe subscription "
+    "respond signup login share sharing sharedaddy social follow "
+    "related relatedposts similar recommended recommendations trending popular recent upsell "
+    "author byline bio meta tags signature disclaimer disclosure copyright "
+    "filter filters facets cart minicart search feedback"
+)
+_COMMENTS = names("comments comment commentlist disqus reviews")
+#: After one of these, the rest of a name tells of a state or a subject: has-sidebar, tag-social.
+_QUALIFIERS = names("has hide with no is tag category not without")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_TELLING = _WORDS | _COMMENTS
+_TELLING |= {*map(str.title, _TELLING), *map(str.upper, _TELLING)}
+_LONGEST_NAME = 100
+_values_of = {attribute: strings(f".//*/@{attribute}") for attribute in ("class", "id")}
+
+
+def by_element(root: Element) -> list[Element]:
+    """Return the boilerplate that its tag or its role gives away."""
+    found = [element for element in root.iter_elements(_TAGS) if _is_boilerplate(element)]
+    return found + [element for element in root.select("[role]") if element.attr("role") in _ROLES]
+
+
+def by_name(root: Element) -> tuple[list[Element], list[Element]]:
+    """Return what a class or an id calls boilerplate, and what it calls readers' comments."""
+    boilerplate: list[Element] = []
+    comments: list[Element] = []
+    for attribute in _values_of:
+        for element, is_boilerplate in _named(root, attribute):
+            if not _is_text(element, attribute):
+                (boilerplate if is_boilerplate else comments).append(element)
+    return boilerplate, comments
+
+
+def asks_for_details(element: Element) -> bool:
+    """Whether it is a form for signing up, logging in or leaving a comment."""
+    is_form = element.tag == "form" or element.attr("id") == "respond"
+    return is_form and bool(element.select_one("input:is([type=email], [type=password])"))
+
+
+def _named(root: Element, attribute: str) -> Iterator[tuple[Element, bool]]:
+    """Each distinct name is judged once, and only the elements that have one are looked at."""
+    values = _values_of[attribute](root)
+    distinct = set(values)
+    short = (name for name in set(" ".join(distinct).split()) if len(name) <= _LONGEST_NAME)
+    telling = set(filter(_telling_word, short))
+    marked = {value for value in distinct if not telling.isdisjoint(value.split())}
+    for element in compress(root.select(f"[{attribute}]"), map(marked.__contains__, values)):
+        own = telling.intersection((element.attr(attribute) or "").split())
+        if own:
+            yield element, not _WORDS.isdisjoint(map(_telling_word, own))
+
+
+@lru_cache(maxsize=8192)
+def _telling_word(name: str) -> str:
+    is_a_style = "[" in name or ":" in name
+    if is_a_style or _TELLING.isdisjoint(words := _WORD.findall(name)):
+        return ""
+    first = next(w for w in map(str.lower, words) if w in _TELLING or w in _QUALIFIERS)
+    return "" if first in _QUALIFIERS else first
+
+
+def _is_boilerplate(element: Element) -> bool:
+    if element.tag == "header":
+        return not element.find("h1") and not element.closest("main, article, section")
+    if element.tag == "aside":
+        return not element.matches("[class*=note], [class*=callout], [class*=admonition]")
+    return not element.closest("blockquote, figure")
+
+
+def _is_text(element: Element, attribute: str) -> bool:
+    """Code has its own `comment` and `meta`, and a section's id is made from its heading."""
+    if element.tag in ("td", "th", "tr", "dt") and attribute == "class":
+        return element.closest("table:has(th), dl") is not None
+    if element.matches("pre *, code *, p *, pre, code, dt, h1, h2, h3, h4, h5, h6"):
+        return True
+    if attribute == "id" and (heading := element.select_one("h1, h2, h3, h4, h5, h6")):
+        words = _WORD.findall((element.attr("id") or "").lower())
+        return words == _WORD.findall(heading.text.lower()) and not _COMMENTS.issuperset(words)
+    return False

@@ -1,0 +1,159 @@
+"""A page or a style sheet as a mirror keeps it, until it is known where its links must lead.
+
+Many sites link their files by relative paths, which work from disk as they are. So a template
+holds the text as it was served, wherever that will do, and its links are changed only if need be.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from html import escape
+from itertools import pairwise
+
+import msgspec
+from turbohtml import Element, Text, parse
+
+from tornado_crawl.model.compression import compress, decompress
+from tornado_crawl.model.messages import Response
+from tornado_crawl.parsing.css import with_explicit_urls
+from tornado_crawl.parsing.html import Document, Html, decode, is_xhtml
+from tornado_crawl.parsing.images import LAZY, late_images
+from tornado_crawl.urls import LinkResolver
+
+#: From disk there is no header to name the encoding, and a byte order mark outranks the text's own.
+_BYTE_ORDER_MARK = "\ufeff".encode()
+_MAY_NEED_A_SERVER = ("base", "meta", "link", "script", "img", "source", "audio", "video")
+_CHECKS = ("integrity", "crossorigin")
+#: To search a page for more addresses than this takes as long as to parse it.
+_FEW = 12
+
+
+class Template(msgspec.Struct, array_like=True, gc=False):
+    is_page: bool
+    #: In UTF-8.
+    text: bytes
+    #: Each link as it is written, up to its fragment, and the URL that it leads to.
+    links: dict[str, str]
+    #: How often each of them occurs.
+    counts: dict[str, int]
+
+    def packed(self) -> bytes:
+        return compress(msgspec.msgpack.encode(self))
+
+    def filled(self, changes: Mapping[str, str]) -> bytes:
+        """Return the file's text, with other addresses in place of some that are in `links`."""
+        text = self._replaced(changes) or self._rewritten(changes)
+        return text if text.isascii() else _BYTE_ORDER_MARK + text.removeprefix(_BYTE_ORDER_MARK)
+
+    def _replaced(self, changes: Mapping[str, str]) -> bytes | None:
+        """It takes no parser if the text holds each address only as the links' attributes."""
+        if len(changes) > _FEW:
+            return None
+        text = self.text
+        for old, new in changes.items():
+            parts = text.split(old.encode())
+            if len(parts) - 1 != self.counts[old] or not all(
+                before.endswith(b'="') and after.startswith((b'"', b"#"))
+                for before, after in pairwise(parts)
+            ):
+                return None
+            text = escape(new).encode().join(parts)
+        return text
+
+    def _rewritten(self, changes: Mapping[str, str]) -> bytes:
+        def replace(href: str) -> str | None:
+            address, mark, fragment = href.partition("#")
+            return changes[address] + mark + fragment if address in changes else None
+
+        if not self.is_page:
+            sheet = _style_element(self.text.decode())
+            sheet.rewrite_links(replace)
+            return sheet.text.encode(errors="replace")
+        document = parse(
+            self.text, encoding="utf-8", positions=False, allow_declarative_shadow_roots=False
+        )
+        document.rewrite_links(replace)
+        return document.to_source().encode(errors="replace")
+
+
+def unpacked(template: bytes) -> Template:
+    return msgspec.msgpack.decode(decompress(template), type=Template)
+
+
+def of_page(
+    html: Html, response: Response, own: Callable[[Document], Document], resolver: LinkResolver
+) -> Template:
+    """`own` gives a tree that may be changed."""
+    document, text = html.document, bytes(response.body or b"")
+    encoding = html.encoding.lower()
+    is_utf8 = encoding == "utf-8" or (encoding == "windows-1252" and text.isascii())
+    if not is_utf8 or is_xhtml(response) or _needs_a_server(html):
+        document = own(document)
+        _free_from_server(document)
+        text = document.to_source().encode(errors="replace")
+    return Template(True, text, *_links_in(document, html.base, html.encoding, resolver))
+
+
+def of_style_sheet(url: str, response: Response, resolver: LinkResolver) -> Template:
+    css = with_explicit_urls(decode(response))
+    links = _links_in(_style_element(css), url, "utf-8", resolver)
+    return Template(False, css.encode(errors="replace"), *links)
+
+
+def _style_element(css: str) -> Element:
+    return Element("style", children=[Text(css)])
+
+
+def _links_in(
+    node: Document | Element, base: str, encoding: str, resolver: LinkResolver
+) -> tuple[dict[str, str], dict[str, int]]:
+    hrefs: list[str] = []
+    node.rewrite_links(hrefs.append)  # it changes nothing, and is quicker than `links`
+    counts = Counter([href.partition("#")[0] for href in hrefs])
+    addresses = [a for a in counts if a and not ("{" in a and _is_pattern(a))]
+    urls = resolver.resolve_each(addresses, base, encoding)
+    return {address: url for address, url in zip(addresses, urls, strict=True) if url}, counts
+
+
+def _is_pattern(address: str) -> bool:
+    """A script is to fill it in."""
+    return "{{" in address or "${" in address
+
+
+def _needs_a_server(html: Html) -> bool:
+    return bool(html.once(late_images)) or any(
+        map(_stops_loading, html.document.iter_elements(_MAY_NEED_A_SERVER))
+    )
+
+
+def _stops_loading(element: Element) -> bool:
+    if element.tag == "meta":
+        return _pragma_of(element) == "content-security-policy"
+    return element.tag == "base" or any(map(element.attrs.__contains__, _CHECKS))
+
+
+def _pragma_of(meta: Element) -> str:
+    return (meta.attr("http-equiv") or "").lower()
+
+
+def _free_from_server(document: Document) -> None:
+    """Remove what would stop a browser from loading the page's files from disk."""
+    for element in document.select("[style*='image-set(']"):
+        element.attrs["style"] = with_explicit_urls(element.attr("style") or "")
+    for element in list(document.iter_elements((*_MAY_NEED_A_SERVER, "style"))):
+        tag, attributes = element.tag, element.attrs
+        if tag == "base":
+            attributes.pop("href", None)
+        elif tag == "style":
+            if "image-set(" in (css := element.text):
+                element.text = with_explicit_urls(css)
+        elif tag != "meta":
+            for name in _CHECKS:
+                attributes.pop(name, None)
+            for lazy, plain in LAZY.items() if tag in ("img", "source") else ():
+                if address := element.attr(lazy):
+                    attributes[plain] = address
+                    del attributes[lazy]
+        elif "charset" in attributes:
+            attributes["charset"] = "utf-8"
+        elif _stops_loading(element) or _pragma_of(element) == "content-type":
+            element.replace_with(Element("meta", attrs={"charset": "utf-8"}))

@@ -1,0 +1,76 @@
+"""Takes out of an archive the answers that were disproved, such as a wall or a guest's page."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from warcio.archiveiterator import ArchiveIterator
+
+from tornado_crawl.model import limits
+
+#: Seconds. An earlier capture is that of an earlier run, and the answer itself was not archived.
+_LONGEST_REQUEST = 600.0
+
+
+class _Capture(NamedTuple):
+    """A response record, which its request record follows."""
+
+    offset: int
+    url: str
+    time: float
+    id: str
+    #: For what a rendered page has loaded, the id of that page.
+    page_id: str | None
+
+
+def without(path: Path, withdrawn: list[tuple[str, float]]) -> Iterator[bytes]:
+    """Yield the rest of the file. What such a page loaded goes too, if it was loaded again.
+
+    An answer's capture is the last of its URL that was asked for before the answer arrived.
+    """
+    arrivals = defaultdict(list)
+    for url, finished in withdrawn:
+        arrivals[url.partition("#")[0]].append(finished)
+    with path.open("rb") as file:
+        found: dict[tuple[str, float], _Capture] = {}
+        for capture in _captures_in(file):
+            for arrival in arrivals.get(capture.url, ()):
+                if arrival - _LONGEST_REQUEST <= capture.time <= arrival and not capture.page_id:
+                    found[capture.url, arrival] = capture
+        pages = {capture.id for capture in found.values()}
+        dropped = {capture.offset for capture in found.values()}
+        loads: dict[str, int] = {}
+        for capture in _captures_in(file):
+            if capture.url in loads:
+                dropped.add(loads.pop(capture.url))
+            if capture.page_id in pages:
+                loads[capture.url] = capture.offset
+        start: int | None = 0
+        with path.open("rb") as source:
+            for capture in _captures_in(file):
+                if capture.offset in dropped and start is not None:
+                    yield from _stretch(source, start, capture.offset)
+                    start = None
+                elif capture.offset not in dropped and start is None:
+                    start = capture.offset
+            if start is not None:
+                yield from _stretch(source, start, path.stat().st_size)
+
+
+def _captures_in(file: BinaryIO) -> Iterator[_Capture]:
+    file.seek(0)
+    records = ArchiveIterator(file, no_record_parse=True)
+    for record in records:
+        if record.rec_type == "response":
+            field = record.rec_headers.get_header
+            time = datetime.fromisoformat(field("WARC-Date")).timestamp()
+            url, page_id = field("WARC-Target-URI"), field("WARC-Page-ID")
+            yield _Capture(records.get_record_offset(), url, time, field("WARC-Record-ID"), page_id)
+
+
+def _stretch(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
+    file.seek(start)
+    for position in range(start, end, limits.MIB):
+        yield file.read(min(limits.MIB, end - position))

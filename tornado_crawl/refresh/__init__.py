@@ -1,0 +1,1 @@
+"""Running a crawl again: kept answers, what has changed, and whether to believe it."""

@@ -1,0 +1,84 @@
+"""On a refresh: has a page changed, or is the difference a clock, a token or our own reading?"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from tornado_crawl.extract.content import items_text, stored_text, text_of
+from tornado_crawl.harvest.processes import Harvest
+from tornado_crawl.model.clock import Clock
+from tornado_crawl.model.messages import Record, Response, Result, Stored, Task, Verdict
+from tornado_crawl.refresh import earlier, noise
+from tornado_crawl.store.state import Store
+
+#: Returns a second answer like the first, unless the page may not be asked for again.
+FetchAgain = Callable[[Task, Response], Awaitable[Response | None]]
+#: Seconds after which a clock on a page has moved.
+_TICK = 1.05
+
+
+class Comparison:
+    def __init__(
+        self, store: Store, harvest: Harvest, fetch_again: FetchAgain, clock: Clock
+    ) -> None:
+        self._now = clock.now
+        self._store = store
+        self._harvest = harvest
+        self._fetch_again = fetch_again
+
+    async def verdict(self, previous: Stored, result: Result, response: Response) -> Verdict:
+        task, now, before = result.task, result.record, earlier.last_good(previous)
+        if previous.notes.digest is None or now is None:
+            return ""
+        is_format_1 = self._store.meta.previous_is_format_1
+        is_read_alike = self._is_read_alike(task)
+        if previous.notes.digest == result.notes.digest or (
+            (is_format_1 or not is_read_alike) and earlier.has_same_tags(previous, result)
+        ):
+            return "same"
+        if is_read_alike and before and (before.fields or now.fields):
+            return await self._by_items(task, before, now, response)
+        old = stored_text(previous, self._store.bodies.good_response(task.key, runs_ago=1))
+        new = text_of(task.url, response)
+        if new is None or (old is None and not (is_read_alike and is_format_1)):
+            return "changed" if is_read_alike else "unknown"
+        if old == new:
+            return "same"
+        second = await self._second_answer(task, response, old or "", new)
+        return _judged(old, new, text_of(task.url, second))
+
+    def _is_read_alike(self, task: Task) -> bool:
+        meta = self._store.meta
+        was = self._store.drafts.published_task(task.key) if meta.draft else None
+        return not meta.is_read_anew and (was is None or was.role == task.role)
+
+    async def _by_items(self, task: Task, before: Record, now: Record, first: Response) -> Verdict:
+        old, new = items_text(before), items_text(now)
+        if self._store.meta.previous_is_format_1 and _letters(old) == _letters(new):
+            return "same"
+        second = await self._second_answer(task, first, old, new)
+        again = (await self._harvest(task, second)).record if second else None
+        return _judged(old, new, items_text(again) if again and again.outcome == "ok" else None)
+
+    async def _second_answer(
+        self, task: Task, first: Response, old: str, new: str
+    ) -> Response | None:
+        """Fetch the page again. Return the answer only if it differs from the first."""
+        if noise.has_new_time(old, new):
+            await asyncio.sleep(min(_TICK, first.started + first.elapsed + _TICK - self._now()))
+        second = await self._fetch_again(task, first)
+        if second is None or second.fault or second.status != first.status:
+            return None
+        return None if second.body == first.body else second
+
+
+def _judged(old: str | None, new: str, again: str | None) -> Verdict:
+    if again is None or again == new:
+        return "changed"
+    if old is None:
+        return "unknown"
+    return "same" if noise.is_noise(old, new, again) else "changed"
+
+
+def _letters(text: str) -> str:
+    """Format 1 was written by a release that spaced a value otherwise, and marked no exponent."""
+    return "".join(text.replace("^", "").split())

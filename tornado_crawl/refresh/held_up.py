@@ -1,0 +1,34 @@
+"""The pages that a refresh cannot reach, because a host is down."""
+
+from collections.abc import Iterator
+
+from tornado_crawl.model.clock import Clock
+from tornado_crawl.model.messages import Response, Result, Stored, Task
+from tornado_crawl.refresh import earlier
+from tornado_crawl.refresh.history import History
+from tornado_crawl.refresh.kept import KeptAnswers
+from tornado_crawl.store.state import Store
+from tornado_crawl.urls import host_of
+
+
+async def held_up(kept: KeptAnswers, clock: Clock) -> list[Result]:
+    """Give each a failure, and its last good version. The engine and its children have ended."""
+    history, results = History(kept, kept.harvester.harvest, None, clock), []
+    for task, page, why in list(_behind_dead_hosts(kept.store)):
+        failure = Response(fault="passing", error=why, unreached=True, started=clock.now())
+        result = kept.harvester.bare_result(task, failure)
+        earlier.bridge_failure(result, await history.read_as_today(task, result, page))
+        results.append(result)
+        if kept.keeps_bodies:
+            kept.store.bodies.keep(task.key, failure)
+    return results
+
+
+def _behind_dead_hosts(store: Store) -> Iterator[tuple[Task, Stored, str]]:
+    dead, held = store.drafts.abandoned_hosts(), set()
+    for task, page in store.drafts.unreached():
+        why = dead.get(host_of(task.url))
+        if why or task.referrer in held:
+            held.add(task.url)
+            if page:
+                yield task, page, why or "it lies behind a host that is down"

@@ -1,0 +1,101 @@
+"""What a state knows of each URL from an earlier run, and the fetcher that answers from that."""
+
+from collections.abc import Callable
+
+from tornado_crawl.download.downloader import OFFLINE_AT_ONCE
+from tornado_crawl.download.fetcher import Fetched, Fetcher
+from tornado_crawl.frontier.protocol import Frontier
+from tornado_crawl.harvest.harvester import Harvester
+from tornado_crawl.job.needs import Needs
+from tornado_crawl.job.options import Job
+from tornado_crawl.model import limits
+from tornado_crawl.model.messages import Lease, Response, Task
+from tornado_crawl.refresh import earlier
+from tornado_crawl.store.format import OFFLINE
+from tornado_crawl.store.state import Store
+
+
+class KeptAnswers:
+    def __init__(
+        self,
+        job: Job,
+        needs: Needs,
+        harvester: Harvester,
+        store: Store,
+        retries_unreached: bool,
+        is_lost: Callable[[str], bool],
+    ) -> None:
+        """`is_lost` says whether an output has lost its copy of a URL."""
+        self.job, self.needs, self.harvester, self.store = job, needs, harvester, store
+        self.is_lost = is_lost
+        self._retries_unreached = retries_unreached
+        self.keeps_bodies = needs.bodies or bool(store.meta.body_bytes)
+        self.is_reading_again = bool(store.meta.draft and not store.meta.draft.is_refresh)
+        self.may_need_no_request = bool(job.from_ or self.is_reading_again)
+
+    @property
+    def are_needed(self) -> bool:
+        """A first crawl that keeps no bodies goes its way without them."""
+        return self.keeps_bodies or self.may_need_no_request or self.store.meta.run > 1
+
+    def needs_no_request(self, task: Task) -> bool:
+        if self.job.from_:
+            return True
+        kept = self.store.bodies.peek(task.key)
+        if kept is None or (kept.unreached and self._retries_unreached):
+            return False
+        if self.store.drafts.was_to_be_redone(task.key):
+            return False
+        if kept.fault == "too_large":
+            return not kept.size or kept.size > self.harvester.size_limit(task, kept)
+        if kept.fault or (kept.status or 0) >= 400:
+            return not self.job.retry_failed
+        return self._is_enough(task, kept) and not self.is_lost(task.url)
+
+    def _is_enough(self, task: Task, kept: Response) -> bool:
+        """A file that nobody wanted was not downloaded, but a new handler may want it."""
+        if kept.body is not None or task.method == "HEAD" or (kept.status or 0) >= 300:
+            return True
+        limit = self.harvester.size_limit(task, kept)
+        return not limit or (kept.size or 0) > min(limit, limits.KEPT_SIZE)
+
+    def can_use_a_304(self, task: Task) -> bool:
+        """A redo needs a body, to put in the place of the one that the outputs were given."""
+        is_refresh = self.store.meta.draft and not self.is_reading_again
+        if not is_refresh or task.redone or self.is_lost(task.url):
+            return False
+        if not self.keeps_bodies:
+            return self.still_holds(task)
+        kept = self.store.bodies.peek(task.key)
+        return bool(kept and self._is_enough(task, kept))
+
+    def still_holds(self, task: Task) -> bool:
+        """Whether the same body would give the same result as in the run before."""
+        meta = self.store.meta
+        was = self.store.drafts.published_task(task.key) if meta.draft else None
+        if was is None or meta.is_read_anew or (meta.previous_is_format_1 and meta.code):
+            return False
+        return (was.role, was.follow, was.meta) == (task.role, task.follow, task.meta)
+
+
+class Cache:
+    """The outermost fetcher, since what is kept of a page is already as the browser built it."""
+
+    def __init__(self, inner: Fetcher, kept: KeptAnswers, frontier: Frontier) -> None:
+        self._inner = inner
+        self._kept = kept
+        self._frontier = frontier
+
+    async def fetch(self, lease: Lease) -> Fetched:
+        task, kept = lease.task, self._kept
+        if lease.host != OFFLINE:
+            if kept.is_reading_again:
+                lease.previous = kept.store.drafts.published_page(task.key)
+            if lease.previous:
+                lease.previous.must_be_fetched = not kept.can_use_a_304(task)
+                lease.conditions = earlier.conditions(task, lease.previous, kept.needs.credentials)
+        elif not kept.job.is_offline(task.url) and (body := kept.store.bodies.response(task.key)):
+            lease.host_state.limit = lease.host_state.crowded_limit = OFFLINE_AT_ONCE
+            self._frontier.release(lease, False)
+            return body
+        return await self._inner.fetch(lease)

@@ -1,0 +1,50 @@
+"""The probe for what a browser loads: a wall may stand in for a page's script, or for its data.
+
+Such a page is recorded as it came out, and marked. At the end some of the marked are built again,
+and if one comes out otherwise, they all are.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+
+from tornado_crawl.model.doubts import Doubt
+from tornado_crawl.model.messages import Lease, Response, Task
+from tornado_crawl.verify.ledger import Ledger
+from tornado_crawl.verify.probe import Probe, Review
+
+_LOAD = "load"
+_SAMPLES = 4
+#: Some sites do load whole pages as data. Beyond this many at a host, only a wall's title counts.
+_MOST_DOCUMENTS = 16
+
+
+class LoadProbe(Probe):
+    causes = (_LOAD,)
+
+    def __init__(self, ledger: Ledger, may_repeat: Callable[[Task], bool]) -> None:
+        self._ledger = ledger
+        self._may_repeat = may_repeat
+        self._documents: set[Doubt] = set()
+        self._documents_at: Counter[str] = Counter()
+
+    def on_rendered(self, lease: Lease, response: Response) -> None:
+        for detail, is_alarming in _suspects_in(response).items():
+            doubt = Doubt(_LOAD, lease.host, detail)
+            if not (is_alarming or doubt in self._documents):
+                if self._documents_at[lease.host] >= _MOST_DOCUMENTS:
+                    continue
+                self._documents.add(doubt)
+                self._documents_at[lease.host] += 1
+            if self._may_repeat(lease.task):
+                self._ledger.mark(doubt, lease)
+
+    async def settle(self, doubt: Doubt, review: Review) -> bool:
+        _, sample = await review.records(_SAMPLES)
+        for task in sample:
+            if doubt.detail not in _suspects_in(await review.render(task)):
+                return False
+        return not sample or await review.is_healthy(sample[0])
+
+
+def _suspects_in(response: Response) -> dict[str, bool]:
+    return response.rendering.suspects if response.rendering else {}

@@ -1,0 +1,1 @@
+"""Notices URLs that go on without end. It does no I/O."""

@@ -1,0 +1,149 @@
+"""What one host's answers so far say of its next. It does no I/O."""
+
+from collections import Counter, deque
+
+from tornado_crawl.model.doubts import Doubt
+from tornado_crawl.model.messages import Lease
+from tornado_crawl.verify import signatures
+from tornado_crawl.verify.probe import Answer
+from tornado_crawl.verify.signatures import Signature
+
+#: This many suspects of one kind call for a check. Each false alarm doubles the number.
+RUN = 4
+LONGEST_RUN = 128
+#: Suspects stop being asked for again once this many in a row have come back the same.
+_MOST_SECOND_TRIES = 8
+#: How many answers are remembered, in case they turn out to be the first of a wall.
+_REMEMBERED = 16
+_MOST_FOLDERS = 256
+_NONE = Signature.parse("")
+
+
+class HostRecord:
+    def __init__(self) -> None:
+        #: The suspects that are held: by kind, those that sound like a wall, and those that
+        #: passed for a page when they came the first time.
+        self.kinds: Counter[tuple[int, bytes]] = Counter()
+        self.alarming = self.repeated_pages = 0
+        self.run_length = RUN
+        #: The latest wall that passed for a page. Its last answers may come after it has lifted.
+        self.wall = _NONE
+        self.passed: deque[tuple[Lease, Signature]] = deque(maxlen=_REMEMBERED)
+        #: Of those that passed, the one that was asked for last. No later page vouches for it.
+        self.latest: Lease | None = None
+        self.latest_signature, self._latest_start = _NONE, 0.0
+        self.latest_doubt: Doubt | None = None
+        #: The first page that each top folder served.
+        self.neighbours: dict[str, tuple[str, Signature]] = {}
+        self._previous = self._last_suspect = _NONE
+        #: The canary's signature, as text and parsed, and the page that may be the next canary.
+        self._canary = ("", _NONE)
+        self._candidate = ("", _NONE, 0.0)
+        #: How often each status was alarming, and the leases that are being asked for again.
+        self._alarms: Counter[int] = Counter()
+        self._asked_again: set[int] = set()
+        self._true_alarms = 0
+
+    @property
+    def has_run(self) -> bool:
+        return max(self.kinds.values(), default=0) >= self.run_length
+
+    def suspects(self, answer: Answer) -> bool:
+        lease, response, signature = answer.lease, answer.response, answer.signature
+        host_state = lease.host_state
+        if host_state.canary_signature != self._canary[0]:
+            self._canary = host_state.canary_signature, Signature.parse(host_state.canary_signature)
+        is_repeat = (
+            signature.is_like(self._previous)
+            or (
+                self.latest_signature is not self._previous
+                and signature.is_like(self.latest_signature)
+            )
+            or bool(self.kinds and signature.is_like(self._last_suspect))
+        )
+        self._previous = signature
+        # A host that has never served a page has no way to show that it is not itself.
+        is_familiar = not host_state.canary or signature.is_like(self._canary[1])
+        is_bare = signatures.is_bare(lease.task, response)
+        is_alarming = (is_bare and signatures.is_challenge(response, signature)) or (
+            not is_familiar
+            and (signatures.sounds_like_a_wall(signature) or signature.is_like(self.wall))
+        )
+        if is_alarming:
+            answer.sounds_like_a_wall = True
+            self._alarms[signature.status] += 1
+        else:
+            if lease.id in self._asked_again:
+                self._asked_again.remove(lease.id)
+                self._true_alarms = 0  # it was a wall
+            if (is_familiar or not is_repeat) and signatures.is_served(response):
+                answer.is_proof = True
+                self._note_canary(answer)
+                if response.started >= self._latest_start:
+                    self._latest_start, self.latest_signature = response.started, signature
+                    self.latest = None if is_familiar else lease
+        if is_familiar or not (is_alarming or is_repeat or is_bare or host_state.wall_signature):
+            self.passed.append((lease, signature))
+            return False
+        self.kinds[signature.kind] += 1
+        self.alarming += is_alarming
+        self.repeated_pages += _is_a_repeated_page(answer)
+        self._last_suspect = signature
+        return True
+
+    def let_go(self, suspect: Answer) -> None:
+        self.kinds -= Counter([suspect.signature.kind])
+        self.alarming -= suspect.sounds_like_a_wall
+        self.repeated_pages -= _is_a_repeated_page(suspect)
+
+    def has_proof_besides(self, digest: str) -> bool:
+        return self.latest_signature is not _NONE and self.latest_signature.digest() != digest
+
+    def _note_canary(self, answer: Answer) -> None:
+        """A wall's first answer may pass for a page, so only one that another follows will do."""
+        task, host_state, signature = answer.lease.task, answer.lease.host_state, answer.signature
+        is_unfit = task.role != "page" or signature.status == 304
+        if task.method != "GET" or (host_state.canary and is_unfit):
+            return
+        if len(self.neighbours) < _MOST_FOLDERS and (folder := top_folder(task.url)):
+            self.neighbours.setdefault(folder, (task.url, signature))
+        if host_state.canary and (answer.suspected_by or host_state.wall_signature):
+            return  # after a new login it would look different; and a wall may spare it
+        url, earlier, ended = self._candidate
+        if not host_state.canary:
+            url, earlier = task.url, signature
+        elif url and (answer.response.started < ended or signature.is_like(earlier)):
+            return
+        if url:
+            host_state.canary, host_state.canary_signature = url, str(earlier)
+            self._canary = (host_state.canary_signature, earlier)
+        self._candidate = (task.url, signature, answer.ended)
+
+    def deserves_second_try(self, answer: Answer) -> bool:
+        """A wall may have lifted before there was a run. A host's only refusal is believed."""
+        lease_id, status = answer.lease.id, answer.signature.status
+        if lease_id in self._asked_again:
+            self._asked_again.remove(lease_id)
+            self._true_alarms += 1
+            return False
+        is_lone_refusal = status != 200 and self._alarms[status] < 2
+        if is_lone_refusal or self._true_alarms + len(self._asked_again) >= _MOST_SECOND_TRIES:
+            return False
+        self._asked_again.add(lease_id)
+        return True
+
+    def on_wall(self) -> None:
+        """The site was not itself, so be quick to doubt it again."""
+        self.run_length, self._candidate = RUN, ("", _NONE, 0.0)
+
+
+def _is_a_repeated_page(suspect: Answer) -> bool:
+    return suspect.signature.status == 200 and not suspect.is_proof
+
+
+def top_folder(url: str) -> str:
+    """Return the first part of the path, or nothing if it is the only part and has no query."""
+    parts = url.split("/", 4)
+    if len(parts) > 4:
+        return parts[3]
+    return parts[3].partition("?")[0] if "?" in parts[3] else ""

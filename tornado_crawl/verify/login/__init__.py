@@ -1,0 +1,1 @@
+"""Notices a lost login, so that no guest's page is stored as a member's."""

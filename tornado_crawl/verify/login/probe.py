@@ -1,0 +1,173 @@
+"""The probe for a lost login. It serves the pages that a browser has built too.
+
+An answer that may be a guest's is held until the login is seen to have outlasted it. While no page
+is known that would show a loss, answers pass, and their records are marked with the login that they
+were fetched under. So are rendered pages, whose data is loaded after their answer was let go.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from tornado_crawl.download.gate import Gate
+from tornado_crawl.job.options import Job
+from tornado_crawl.model.clock import Clock
+from tornado_crawl.model.doubts import Doubt
+from tornado_crawl.model.messages import Lease, Load, Response, Task
+from tornado_crawl.verify import signatures
+from tornado_crawl.verify.host_record import LONGEST_RUN, RUN
+from tornado_crawl.verify.ledger import Ledger
+from tornado_crawl.verify.login.checks import LoginCheck
+from tornado_crawl.verify.login.keeper import Login
+from tornado_crawl.verify.probe import HEALTHY, Answer, Condition, Finding, Probe, Review
+from tornado_crawl.verify.signatures import Signature
+
+_PAGES, _DATA = "login", "login-data"
+#: How many of a doubt's pages are compared with a guest's view, when none has shown the login.
+_SAMPLES = {_PAGES: 64, _DATA: 3}
+
+
+class LoginProbe(Probe):
+    causes = (_PAGES, _DATA)
+
+    def __init__(
+        self,
+        login: Login,
+        job: Job,
+        gate: Gate,
+        ledger: Ledger,
+        may_repeat: Callable[[Task], bool],
+        clock: Clock,
+    ) -> None:
+        self.login = login
+        self._check = LoginCheck(login, self)
+        self._ledger = ledger
+        self._may_repeat = may_repeat
+        self._job = job
+        self._gate = gate
+        #: Then `render/member.py` looks for the mark on each page.
+        self._is_judged_in_browser = bool(job.renders and job.logged_in)
+        self._run = clock.token()
+        #: By host: how many held answers call for a check. Each check that passes doubles it.
+        self._run_lengths: defaultdict[str, int] = defaultdict(lambda: RUN)
+        #: This run's open doubts, each with the number of its login. A check that passes confirms
+        #: those that were there when it began, so what comes meanwhile needs a new one.
+        self._open: dict[Doubt, int] = {}
+        self._checks = 0
+        self._settling = asyncio.Lock()
+
+    def suspects(self, answer: Answer) -> bool:
+        return self.login.may_be_guests(answer.lease.task, answer.response)
+
+    def is_cleared_by(self, suspect: Answer, later: Answer) -> bool:
+        return later.is_proof and self not in later.suspected_by
+
+    def wants_check(self, host: str, suspects: int, is_overdue: bool) -> bool:
+        return is_overdue or suspects >= self._run_lengths[host]
+
+    async def check(self, lease: Lease, held: Sequence[Answer]) -> Finding:
+        is_walled = bool(lease.host_state.wall_signature)
+        if not (is_walled or any(self in answer.suspected_by for answer in held)):
+            return HEALTHY
+        return await self._check_host(lease.host, is_walled, held)
+
+    async def _check_host(self, host: str, is_walled: bool, held: Sequence[Answer]) -> Finding:
+        login, membership = self.login, self.login.membership(host)
+        earlier, number = list(self._open) if membership.shows_a_loss else [], login.count
+        self._checks += membership.shows_a_loss
+        finding = await self._check.of(membership, is_walled, held)
+        if finding.condition is Condition.LOGGED_OUT and login.fruitless > 1:
+            await self._gate.narrow(host, "its logins last for only a few requests")
+        is_well = finding.condition is Condition.HEALTHY
+        run_length = min(2 * self._run_lengths[host], LONGEST_RUN) if is_well else RUN
+        self._run_lengths[host] = run_length
+        if is_well and membership.shows_a_loss and login.count == number:
+            for doubt in earlier:
+                if doubt.host == host and self._open[doubt] == number:
+                    del self._open[doubt]
+                    self._ledger.confirm(doubt)
+        return finding
+
+    def on_finding(self, host: str, finding: Finding) -> None:
+        if finding.wall:  # the pages that were compared meanwhile may have shown nothing else
+            self.login.membership(host).sampler.start_again()
+
+    def distrusts(self, answer: Answer, wall: Signature) -> bool:
+        is_page = signatures.is_served(answer.response) and not answer.sounds_like_a_wall
+        return is_page and self in answer.suspected_by
+
+    def on_release(self, answer: Answer) -> Response | None:
+        login, lease, response = self.login, answer.lease, answer.response
+        if not login.covers(lease.task.url):
+            return response
+        if self in answer.suspected_by and response.started < login.began_at:
+            return None  # no check has seen how the login before this one ended
+        if login.membership(lease.host).is_searching and not self._is_judged_in_browser:
+            self._mark(_PAGES, lease, response.started, answer.signature.status)
+        return login.as_recorded(lease.task, response)
+
+    async def on_rendered(self, lease: Lease, loads: Sequence[Load]) -> None:
+        """`loads` is the data that the page has asked its own site for."""
+        login = self.login
+        if not loads or self._is_judged_in_browser or not login.covers(lease.task.url):
+            return
+        self._mark(_DATA, lease, min(load.response.started for load in loads), 200)
+        for task in _requests_for(loads):
+            if login.membership(lease.host).wants_probe_of_data(task):
+                await login.compare(lease.host, task)
+
+    def _mark(self, cause: str, lease: Lease, asked_at: float, status: int) -> None:
+        if self._may_repeat(lease.task):
+            number = self.login.count - (asked_at < self.login.began_at)
+            doubt = Doubt(cause, lease.host, f"{self._run} {number} {self._checks}")
+            self._open[doubt] = number
+            self._ledger.mark(doubt, lease, status)
+
+    async def settle(self, doubt: Doubt, review: Review) -> bool:
+        async with self._settling:
+            login, membership = self.login, self.login.membership(doubt.host)
+            if doubt.detail.startswith(self._run) and doubt not in self._open:
+                return True  # the check for another doubt has just confirmed it
+            number = self._open.get(doubt)
+            if number == login.count and membership.shows_a_loss:
+                await self._check_host(doubt.host, False, [])
+                return self._open.pop(doubt, None) is None
+            self._open.pop(doubt, None)
+            if number != login.count_at_last_page and membership.had_members:
+                return False  # it is too late to ask how that login ended
+            if not login.can_look_back(is_this_runs=number is not None):
+                return True
+            return await self._is_the_same_for_guests(doubt, review)
+
+    async def _is_the_same_for_guests(self, doubt: Doubt, review: Review) -> bool:
+        """No page has shown the login, perhaps because it had ended. So try some with a new one."""
+        login, membership = self.login, self.login.membership(doubt.host)
+        _, sample = await review.records(_SAMPLES[doubt.cause])
+        known = len(membership.differing)
+        if not (sample and await login.refresh()):
+            return not sample or await review.is_healthy(sample[0])
+        failures = login.failed_requests
+        for task in sample:
+            if len(membership.differing) > known:
+                break
+            for each in [task] if doubt.cause == _PAGES else _data_of(await review.render(task)):
+                if self._may_repeat(each):
+                    await login.compare(doubt.host, each)
+        if len(membership.differing) > known:
+            login.say_it_was_lost()
+            return False
+        return login.failed_requests == failures and await review.is_healthy(sample[0])
+
+    def conclude(self) -> None:
+        if not (self._job.renders and self._job.login):  # whose login no cookie need show
+            self.login.conclude()
+
+
+def _data_of(rendered: Response) -> list[Task]:
+    return _requests_for(rendered.rendering.own_data[:2] if rendered.rendering else [])
+
+
+def _requests_for(loads: Sequence[Load]) -> list[Task]:
+    return [replace(load.task, role="load") for load in loads]

@@ -1,0 +1,67 @@
+"""Settles the doubts that are still open when a crawl has nothing else to do.
+
+They may be an earlier run's, or another node's. So no correction depends on what is in memory.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+from tornado_crawl.frontier.protocol import Batch, Frontier
+from tornado_crawl.model.doubts import Doubt
+from tornado_crawl.model.messages import Response, Task
+from tornado_crawl.verify.ledger import Ledger
+from tornado_crawl.verify.probe import Probe, Review
+
+_AT_ONCE = 64
+
+
+class Settlement:
+    def __init__(
+        self,
+        probes: Sequence[Probe],
+        ledger: Ledger,
+        frontier: Frontier,
+        render: Callable[[Task], Awaitable[Response]],
+        is_healthy: Callable[[Task], Awaitable[bool]],
+    ) -> None:
+        self._probes = probes
+        self._probe_of = {cause: probe for probe in probes for cause in probe.causes}
+        self._ledger = ledger
+        self._frontier = frontier
+        self._render, self._is_healthy = render, is_healthy
+
+    def add_rulings(self, batch: Batch) -> None:
+        for probe in self._probes:
+            probe.before_commit()
+        self._ledger.enter(batch)
+
+    def on_commit(self) -> None:
+        self._ledger.on_commit()
+
+    async def settle(self) -> bool:
+        """Return whether there was any doubt. The rulings are then still to be committed."""
+        doubts = await self._frontier.doubts()
+        line = iter(doubts)
+
+        async def settle_in_turn() -> None:
+            for doubt in line:
+                await self._settle(doubt)
+
+        async with asyncio.TaskGroup() as group:
+            for _ in doubts[:_AT_ONCE]:
+                group.create_task(settle_in_turn())
+        return bool(doubts)
+
+    async def _settle(self, doubt: Doubt) -> None:
+        review = Review(partial(self._frontier.provisional, doubt), self._render, self._is_healthy)
+        # A run may lack the probe, if it has other cookies than the run before it.
+        probe = self._probe_of.get(doubt.cause)
+        if probe and await probe.settle(doubt, review):
+            self._ledger.confirm(doubt)
+        else:
+            self._ledger.disprove(doubt)
+
+    def conclude(self) -> None:
+        for probe in self._probes:
+            probe.conclude()

@@ -1,0 +1,220 @@
+"""The probe for walls: a challenge, a maintenance page or a refusal in place of a site's pages.
+
+Most answers show by their signature that they are no wall. Any other is held until a later request
+is served with a different page. If many of one kind pile up instead, a canary has to decide.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from tornado_crawl.download.gate import Gate
+from tornado_crawl.download.health import MOST_OUTAGES_A_PAGE
+from tornado_crawl.frontier.protocol import Frontier
+from tornado_crawl.model import limits
+from tornado_crawl.model.clock import Clock
+from tornado_crawl.model.doubts import Doubt
+from tornado_crawl.model.messages import Lease, Response, Task
+from tornado_crawl.verify import signatures
+from tornado_crawl.verify.canary import Canaries
+from tornado_crawl.verify.host_record import LONGEST_RUN, RUN, HostRecord, top_folder
+from tornado_crawl.verify.ledger import Ledger
+from tornado_crawl.verify.probe import HEALTHY, Answer, Condition, Finding, Probe, Review
+from tornado_crawl.verify.signatures import Signature, signature_of
+
+CHALLENGE = "the site shows a challenge for robots in place of the page (--accept-changes keeps it)"
+#: An answer that passed for a page may be the first of a wall. A believed refusal may be one of a
+#: wall that spared the canary.
+_FIRST, _REFUSED = "first", "refused"
+#: Seconds after which a run of refusals has had the time to pass.
+_AGE_OF_AN_OLD_REFUSAL = 1.0
+
+
+class WallProbe(Probe):
+    causes = (_FIRST, _REFUSED)
+
+    def __init__(
+        self,
+        gate: Gate,
+        frontier: Frontier,
+        ledger: Ledger,
+        may_repeat: Callable[[Task], bool],
+        clock: Clock,
+        keeps_challenges: bool,
+    ) -> None:
+        self.canaries = Canaries(gate, frontier, may_repeat, clock)
+        self._gate = gate
+        self._frontier = frontier
+        self._ledger = ledger
+        self._may_repeat = may_repeat
+        self._now = clock.now
+        self._keeps_challenges = keeps_challenges
+        self._hosts: dict[str, HostRecord] = {}
+        #: The hosts that have answered since the last commit.
+        self._active: dict[str, HostRecord] = {}
+        #: When each kind of refusal was first believed.
+        self._refused_since: dict[Doubt, float] = {}
+        #: For each task whose answer was the first of a wall, how often that has happened.
+        self._walls_met: Counter[int] = Counter()
+        self._is_first_of_wall = False
+
+    def _record_of(self, host: str) -> HostRecord:
+        if host not in self._hosts:
+            if len(self._hosts) > limits.ACTIVE_HOSTS:
+                self._forget_quiet_hosts()
+            self._hosts[host] = HostRecord()
+        return self._hosts[host]
+
+    def _forget_quiet_hosts(self) -> None:
+        for host, record in list(self._hosts.items()):
+            if not (record.kinds or host in self._active):
+                del self._hosts[host]
+                if record.latest_doubt:
+                    self._ledger.confirm(record.latest_doubt)
+        self._refused_since.clear()
+
+    def suspects(self, answer: Answer) -> bool:
+        host = answer.lease.host
+        record = self._active.get(host) or self._active.setdefault(host, self._record_of(host))
+        return record.suspects(answer)
+
+    def before_commit(self) -> None:
+        """Each host's latest page is in doubt until the next. A stop may come between the two."""
+        for host, record in self._active.items():
+            if record.latest_doubt:
+                self._ledger.confirm(record.latest_doubt)
+                record.latest_doubt = None
+            signature = record.latest_signature
+            if record.latest and signature.status == 200 and self._may_repeat(record.latest.task):
+                record.latest_doubt = Doubt(_FIRST, host, signature.digest())
+                self._ledger.mark(record.latest_doubt, record.latest)
+        self._active.clear()
+
+    def is_cleared_by(self, suspect: Answer, later: Answer) -> bool:
+        is_other = later.is_proof and not suspect.signature.is_like(later.signature)
+        return is_other and not self._record_of(suspect.lease.host).has_run
+
+    def wants_check(self, host: str, suspects: int, is_overdue: bool) -> bool:
+        record = self._record_of(host)
+        return record.has_run or (is_overdue and _is_serious(record))
+
+    async def check(self, lease: Lease, held: Sequence[Answer]) -> Finding:
+        record, known_wall = self._record_of(lease.host), lease.host_state.wall_signature
+        if not (known_wall or _is_serious(record)):
+            return HEALTHY
+        suspects = [answer for answer in held if self in answer.suspected_by]
+        walls = list(dict.fromkeys(answer.signature for answer in suspects))
+        if wall := await self.canaries.wall_at(lease.task, lease.host_state, walls):
+            return Finding(Condition.BLOCKED, wall)
+        if known_wall:
+            return Finding(Condition.RECOVERED, Signature.parse(known_wall))
+        if sample := _sample_of_run([answer for answer in held if self in answer.suspected_by]):
+            if wall := await self._wall_in_folder(record, sample):
+                return Finding(Condition.BLOCKED, wall)
+            # A wall may be gone by the time that it is looked for.
+            if await self._has_changed(sample.lease.task, sample.signature.digest()):
+                return Finding(Condition.RECOVERED, sample.signature)
+        record.run_length = min(2 * record.run_length, LONGEST_RUN)
+        return HEALTHY
+
+    async def _wall_in_folder(self, record: HostRecord, sample: Answer) -> Signature | None:
+        """Ask for a page that was good in the folder of a run, unless it began that very run."""
+        lease = sample.lease
+        url, signature = record.neighbours.get(top_folder(lease.task.url), ("", sample.signature))
+        if signature.label == sample.signature.label or url == lease.host_state.canary:
+            return None
+        wall = await self.canaries.wall_in_place_of(
+            Task(url, named=lease.task.named), [sample.signature]
+        )
+        if wall:
+            async with self._frontier.permit(lease.host) as host_state:
+                if host_state:  # only this page will show when the wall is gone
+                    host_state.canary, host_state.canary_signature = url, str(signature)
+        return wall
+
+    async def _has_changed(self, task: Task, digest: str) -> bool:
+        """If it gives no answer now, the earlier one cannot be confirmed either."""
+        return self._may_repeat(task) and (
+            signature_of(task, await self._gate.fetch(task)).digest() != digest
+        )
+
+    def on_finding(self, host: str, finding: Finding) -> None:
+        record, wall = self._record_of(host), finding.wall
+        self._is_first_of_wall = True
+        if wall is None:
+            return
+        record.on_wall()
+        if wall.status == 200:
+            doubt, record.wall = Doubt(_FIRST, host, wall.digest()), wall
+            for lease, signature in record.passed:
+                if signature.is_like(wall) and self._may_repeat(lease.task):
+                    self._ledger.mark(doubt, lease)
+            self._ledger.disprove(doubt)
+            record.passed.clear()
+            if record.latest_signature.kind == wall.kind:
+                record.latest = record.latest_doubt = None
+
+    def distrusts(self, answer: Answer, wall: Signature) -> bool:
+        is_page = signatures.is_served(answer.response) and not answer.sounds_like_a_wall
+        if is_page and answer.signature.kind != wall.kind:
+            return False
+        if not self._is_first_of_wall:
+            return True
+        # A page that brings the wall up each time must not hold the others back for ever.
+        self._is_first_of_wall = False
+        self._walls_met[answer.lease.id] += 1
+        return self._walls_met[answer.lease.id] <= MOST_OUTAGES_A_PAGE
+
+    def on_leave(self, suspect: Answer) -> None:
+        self._record_of(suspect.lease.host).let_go(suspect)
+
+    def on_release(self, answer: Answer) -> Response | None:
+        if not answer.sounds_like_a_wall:
+            return answer.response
+        lease, response, signature = answer.lease, answer.response, answer.signature
+        record = self._record_of(lease.host)
+        if self._may_repeat(lease.task):
+            if record.deserves_second_try(answer):
+                return None
+            doubt = Doubt(_REFUSED, lease.host, signature.digest())
+            self._refused_since.setdefault(doubt, answer.ended)
+            self._ledger.mark(doubt, lease, signature.status)
+        is_challenge = signatures.is_challenge(response, signature)
+        if is_challenge and signatures.is_bare(lease.task, response) and not self._keeps_challenges:
+            # As for a host that was not reached, a resume tries it again.
+            return replace(response, fault="lasting", error=CHALLENGE, unreached=True)
+        return response
+
+    async def settle(self, doubt: Doubt, review: Review) -> bool:
+        record = self._hosts.get(doubt.host)
+        if record and doubt == record.latest_doubt:
+            record.latest = record.latest_doubt = None
+            return True  # something has to come last
+        total, sample = await review.records(1)
+        if doubt.cause == _REFUSED:
+            is_new = self._now() < self._refused_since.pop(doubt, 0.0) + _AGE_OF_AN_OLD_REFUSAL
+            if total < RUN or is_new:
+                return True
+        for task in sample:
+            if await self._has_changed(task, doubt.detail):
+                return False
+            # Unless this run has been served other pages, the wall may be up still.
+            if doubt.cause == _FIRST and not (record and record.has_proof_besides(doubt.detail)):
+                return await review.is_healthy(task)
+        return True
+
+
+def _is_serious(record: HostRecord) -> bool:
+    """Whether the suspects must not be believed without a check, even if no more are to come."""
+    return bool(record.alarming or record.repeated_pages) or any(
+        count >= RUN for count in record.kinds.values()
+    )
+
+
+def _sample_of_run(suspects: list[Answer]) -> Answer | None:
+    """Return the latest answer of the commonest kind, if there are enough for a run."""
+    for kind, count in Counter(answer.signature.kind for answer in suspects).most_common(1):
+        if count >= RUN:
+            return next(answer for answer in reversed(suspects) if answer.signature.kind == kind)
+    return None
