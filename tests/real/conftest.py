@@ -9,6 +9,7 @@ import pytest
 from tests.real.django_admin import DjangoAdmin
 from tests.real.dokuwiki import DokuWiki
 from tests.real.mediawiki import MediaWiki
+from tests.real.redmine import Redmine
 from tests.real.wordpress import WordPress
 
 PROGRAMS = {
@@ -29,6 +30,13 @@ def _fixture(name):
 
 
 wordpress, mediawiki, dokuwiki, django_admin = map(_fixture, PROGRAMS)
+
+
+@pytest.fixture(scope="session")
+def redmine(tmp_path_factory):
+    """It is no part of `software`, being too slow for all but the long tests."""
+    with Redmine(tmp_path_factory.mktemp("redmine")) as running:
+        yield running
 
 
 # With pytest-xdist, the tests of one program go to one worker, which alone sets it up.
