@@ -61,9 +61,9 @@ def test_no_modules_or_packages_import_each_other():
         graphlib.TopologicalSorter(dependencies).prepare()  # raises, naming any cycle
 
 
-def test_only_parsing_and_markdown_touch_the_html_parser():
+def test_only_those_that_read_markup_touch_its_parser():
     users = {parts_of(p)[1] for p in CRAWLER for name in imports_of(p) if name[0] == "turbohtml"}
-    assert users == {"parsing", "markdown"}
+    assert users == {"parsing", "markdown", "extract"}
 
 
 def test_the_scheduler_needs_only_the_standard_library():

@@ -15,7 +15,8 @@ from tests.crawling.misbehaviours import never_answers
 from tests.support import cli, page, redirect, reply, start_cli, wait_until
 from tornado_crawl import crawl
 from tornado_crawl.model.messages import Response
-from tornado_crawl.outputs import folders, templates
+from tornado_crawl.outputs import folders
+from tornado_crawl.parsing import templates
 from tornado_crawl.parsing.html import Html
 from tornado_crawl.urls import LinkResolver
 

@@ -14,12 +14,12 @@ def may_fail_again(server, path):
 
 def may_raise_a_wall(server, path):
     """A wall is known by how it differs from the site, and by standing in for several pages."""
-    return server.pages_served >= 2 and len(server.unasked | {path}) >= 2
+    return server.pages_served >= 2 and len(server.unasked | {path} - server.asked) >= 2
 
 
 def may_lift_a_wall(wall):
-    """Unless the crawl is stopped, which lifts a wall however few answers it has given."""
-    return wall.answers >= _PAGES_ALIKE
+    """A stop lifts one however few pages it has stood in for, and so does the crawl's notice."""
+    return wall.was_noticed or len(wall.hidden) >= _PAGES_ALIKE
 
 
 def may_outlast_a_stop(has_kept_a_canary):
@@ -27,6 +27,6 @@ def may_outlast_a_stop(has_kept_a_canary):
     return has_kept_a_canary
 
 
-def may_end_a_session(server, path):
-    """A site that ends every session before its first page has no members."""
-    return server.requests_of_session >= 1
+def may_end_a_session(server):
+    """If session after session ends before it has made a difference, the site has no members."""
+    return server.logins_of_run == 1 or server.privileges_of_session >= _PAGES_ALIKE

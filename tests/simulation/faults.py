@@ -1,6 +1,6 @@
 """What goes wrong with the site. Each fault begins at some request, and ends by itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tests.simulation import blind_spots
 from tests.simulation.site import Answer
@@ -15,8 +15,8 @@ WALLS = ("themed", "themed", "themed", "maintenance", "challenge", "403", "redir
 class Fault:
     #: It begins with this request to the site, or as soon after it as it may.
     at: int
-    began: float | None = None
-    has_ended: bool = False
+    began: float | None = field(default=None, repr=False)
+    has_ended: bool = field(default=False, repr=False)
 
     def may_begin(self, server, path):
         return True
@@ -70,15 +70,18 @@ class Overload(Fault):
 class Wall(Fault):
     kind: str = "themed"
     seconds: float = 1.0
-    answers: int = 0
+    was_noticed: bool = field(default=False, repr=False)
+    #: The pages that it has stood in for when they were first asked for.
+    hidden: set = field(default_factory=set, repr=False)
 
     def may_begin(self, server, path):
-        return blind_spots.may_raise_a_wall(server, path)
+        return not server.walls_up() and blind_spots.may_raise_a_wall(server, path)
 
     def answer(self, server, path):
         if path == "/robots.txt":
             return None
-        self.answers += 1
+        if path in server.site.pages and path not in server.asked:
+            self.hidden.add(path)
         site, notice = server.site, '<p>Katso <a href="/tila">tilanne</a>.</p>'
         return {
             "themed": Answer(200, site.themed("Palaamme pian", notice)),
@@ -97,7 +100,7 @@ class Wall(Fault):
 @dataclass
 class LostSession(Fault):
     def may_begin(self, server, path):
-        return bool(server.sessions) and blind_spots.may_end_a_session(server, path)
+        return bool(server.sessions) and blind_spots.may_end_a_session(server)
 
     def answer(self, server, path):
         server.sessions.clear()

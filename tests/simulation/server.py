@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from zlib import crc32
 
-from tests.simulation.faults import Hiccup, Overload
+from tests.simulation.faults import Hiccup, Outage, Overload, Wall
 from tests.simulation.site import Answer, is_an_order
 from tornado_crawl.model.messages import Response
 
@@ -18,25 +18,36 @@ class Server:
         self.site, self.faults, self.trace = site, faults, trace
         self._options, self._chance, self._slowest = options, chance, slowest
         self.sessions = set()
-        self.requests = self.requests_of_session = self.working = 0
+        self.requests = self.working = 0
+        #: How many answers the latest session has had that a guest would not.
+        self.privileges_of_session = 0
         self.failures = Counter()
+        #: The paths that the crawl has had a true answer for.
+        self.asked = set()
         #: What the crawler has done that it never may.
         self.offences = []
         self._in_flight = Counter()
         self.note_new_run()
 
     def note_new_run(self):
-        self.pages_served = 0
+        self.pages_served = self.logins_of_run = 0
         #: The links that this run has been shown, is to follow, and has not asked for.
         self.unasked = set()
-        self._asked = getattr(self, "_asked", set())
+        self._has_told_rules = set()
         self._not_before = Counter()
 
-    def end_faults(self, kind=object):
+    def walls_up(self):
+        now = asyncio.get_running_loop().time()
+        walls = (f for f in self.faults if isinstance(f, Wall) and f.began is not None)
+        return [wall for wall in walls if not wall.is_over(now)]
+
+    def end_faults(self):
         for fault in self.faults:
-            fault.has_ended |= isinstance(fault, kind) and (
-                kind is object or fault.began is not None
-            )
+            fault.has_ended = True
+
+    def end_downtime(self):
+        for fault in self.faults:
+            fault.has_ended |= isinstance(fault, Wall | Outage) and fault.began is not None
 
     async def serve(self, url, method, headers):
         """Return an answer and its header lines. The answer is made the moment that it is asked."""
@@ -62,6 +73,8 @@ class Server:
         finally:
             self._in_flight[origin] -= 1
             self.working -= not fault
+        if path == "/robots.txt" and not fault:
+            self._has_told_rules.add(origin)
         if answer.status == 429:
             self._not_before[origin] = max(self._not_before[origin], loop.time() + _RETRY_AFTER)
         return answer, lines
@@ -75,13 +88,9 @@ class Server:
             self.offences.append(f"{path} came {self._not_before[origin] - now:.3f} s too soon")
         if is_an_order(path) or path.startswith("/private/"):
             self.offences.append(f"{path} was requested")
-        knows_rules = path != "/robots.txt" and origin in self._rules_known
-        gap = max(options.get("delay", 0), self.site.crawl_delay * knows_rules)
-        self._not_before[origin] = max(self._not_before[origin], now + gap * knows_rules)
-
-    @property
-    def _rules_known(self):
-        return self._asked if self.pages_served else ()
+        if origin in self._has_told_rules:
+            gap = max(options.get("delay", 0), self.site.crawl_delay)
+            self._not_before[origin] = max(self._not_before[origin], now + gap)
 
     def _faulty(self, path, now):
         for fault in self.faults:
@@ -92,21 +101,20 @@ class Server:
                 self.trace(f"{fault} begins")
             if not fault.is_over(now) and (answer := fault.answer(self, path)):
                 self.failures[path] += isinstance(fault, Hiccup | Overload) or fault.has_ended
-                self.unasked.discard(path)
                 return fault, answer
         return None, None
 
     def _truthful(self, path, method, headers, is_member, lines):
         if method == "POST":
             self.sessions.add(session := f"session={self.requests}")
-            self.requests_of_session = 0
+            self.privileges_of_session, self.logins_of_run = 0, self.logins_of_run + 1
             lines.append(f"Set-Cookie: {session}")
             return Answer(303, location="/")
         answer = self.site.answer(path, is_member)
-        self.requests_of_session += is_member
-        if path == "/robots.txt":
-            self._asked |= {self.site.origin, self.site.image_origin}
-        elif is_member or not self.site.membership:
+        self.privileges_of_session += is_member and answer != self.site.answer(path, False)
+        self.asked.add(path)
+        self.unasked.discard(path)
+        if is_member or not self.site.membership:
             self._note_links(path, answer)
         if self.site.has_etags and answer.status == 200:
             lines.append(f"ETag: {(etag := str(crc32(answer.body.encode())))}")
@@ -116,15 +124,16 @@ class Server:
 
     def _note_links(self, path, answer):
         self.pages_served += answer.status == 200 and path in self.site.pages
-        self._asked.add(path)
         if "follow" in self._options:
             found = re.findall(r'</i> <a href="([^"]+)', answer.body)
         else:
             found = (
-                re.findall(r'href="([^"]+)', answer.body) if "field" not in self._options else []
+                [] if "[" in self._options["urls"][0] else re.findall(r'href="([^"]+)', answer.body)
             )
+        if "[" in self._options["urls"][0] and path.startswith("/item/"):
+            found = [link for link in self.site.pages if link.startswith("/item/")]
         self.unasked |= {link for link in found if link in self.site.pages}
-        self.unasked -= self._asked
+        self.unasked -= self.asked
 
 
 class Client:

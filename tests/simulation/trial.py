@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 
 from tests.simulation import blind_spots
-from tests.simulation.faults import Outage, Wall, pick_faults
+from tests.simulation.faults import pick_faults
 from tests.simulation.local import LocalCrawl
 from tests.simulation.loop import Stuck, VirtualLoop
 from tests.simulation.outputs import differences, read_outputs, records_in, timeless, untruths
@@ -24,6 +24,7 @@ class Trial:
         """`new_crawl` makes the crawl that is tried, if that is to be a cluster's."""
         self.scenario = Scenario(seed, in_a_cluster=bool(new_crawl))
         self._new_crawl = new_crawl or LocalCrawl
+        self._server = None
         self.lines, self.problems = [], []
 
     def run(self):
@@ -40,6 +41,9 @@ class Trial:
 
     def _trace(self, line):
         self.lines.append(f"{asyncio.get_running_loop().time():9.3f}  {line}")
+        if "in place of pages that it served" in line:
+            for wall in self._server.walls_up():
+                wall.was_noticed = True
 
     async def _both_crawls(self, scratch):
         scenario = self.scenario
@@ -68,7 +72,7 @@ class Trial:
         scenario, chance = self.scenario, self.scenario.chance
         faults = pick_faults(chance, site, scenario.has_scripts, calm_server.requests)
         stops = scenario.pick_stops(calm.commits)
-        server = Server(site, options, chance, self._trace, faults, scenario.slowest)
+        server = self._server = Server(site, options, chance, self._trace, faults, scenario.slowest)
         streamed = {}
         for number, stop in enumerate([*stops, None, None]):
             if number > len(stops):
@@ -84,7 +88,7 @@ class Trial:
                 self.problems.append(f"it exits {status} with no fault and no stop")
             knows_site = crawl.has_kept_a_canary("refresh" in options)
             if (stop and stop.outlasts_faults) or not blind_spots.may_outlast_a_stop(knows_site):
-                server.end_faults(Wall | Outage)
+                server.end_downtime()
             await asyncio.sleep(3)
         else:
             self.problems.append(f"it exits {status} after the faults have ended")

@@ -18,10 +18,11 @@ from msgspec import Struct
 from tornado_crawl.model import limits
 from tornado_crawl.model.body import Body
 from tornado_crawl.model.messages import Result
-from tornado_crawl.outputs import folders, templates
+from tornado_crawl.outputs import folders
 from tornado_crawl.outputs.names import saved_name
 from tornado_crawl.outputs.saved import SavedFiles
 from tornado_crawl.outputs.tracked import writing
+from tornado_crawl.parsing import templates
 from tornado_crawl.store.format import Checkpoint
 from tornado_crawl.urls.filetypes import is_surely_a_file
 from tornado_crawl.urls.parameters import Parameters

@@ -139,9 +139,9 @@ class SavedFiles(Output):
 
     def _is_gone(self, key: str, is_whole: bool) -> bool:
         """A page that merely fails is not."""
-        record = self.store.record(key)
-        if record is None:
-            return is_whole
+        record, notes = self.store.result(key) or (None, None)
+        if record is None:  # its rows may still wait for their detail pages
+            return is_whole and not (notes and notes.scraped)
         if record.outcome != "ok" and self.store.meta.run == 1:
             return True  # its file is of an answer that this one has replaced
         return record.outcome == "redirect" or record.status in GONE

@@ -4,6 +4,7 @@ from collections import Counter, deque
 
 from tornado_crawl.model.doubts import Doubt
 from tornado_crawl.model.messages import Lease
+from tornado_crawl.urls import redirects
 from tornado_crawl.verify import signatures
 from tornado_crawl.verify.probe import Answer
 from tornado_crawl.verify.signatures import Signature
@@ -21,10 +22,9 @@ _NONE = Signature.parse("")
 
 class HostRecord:
     def __init__(self) -> None:
-        #: The suspects that are held: by kind, those that sound like a wall, and those that
-        #: passed for a page when they came the first time.
+        #: The suspects that are held: by kind, those that sound like a wall, and the repeats.
         self.kinds: Counter[tuple[int, bytes]] = Counter()
-        self.alarming = self.repeated_pages = 0
+        self.alarming = self.repeats = 0
         self.run_length = RUN
         #: The latest wall that passed for a page. Its last answers may come after it has lifted.
         self.wall = _NONE
@@ -79,22 +79,26 @@ class HostRecord:
             if (is_familiar or not is_repeat) and signatures.is_served(response):
                 answer.is_proof = True
                 self._note_canary(answer)
-                if response.started >= self._latest_start:
-                    self._latest_start, self.latest_signature = response.started, signature
-                    self.latest = None if is_familiar else lease
-        if is_familiar or not (is_alarming or is_repeat or is_bare or host_state.wall_signature):
+            may_pass = answer.is_proof or (signature.status in redirects.STATUSES and not is_repeat)
+            if may_pass and response.started >= self._latest_start:
+                self._latest_start, self.latest_signature = response.started, signature
+                could_be_a_wall = signature.status == 200 or is_bare
+                self.latest = lease if could_be_a_wall and not is_familiar else None
+        is_doubtful = is_repeat or is_bare or host_state.wall_signature
+        if not (is_alarming or (is_doubtful and not is_familiar)):
             self.passed.append((lease, signature))
             return False
         self.kinds[signature.kind] += 1
         self.alarming += is_alarming
-        self.repeated_pages += _is_a_repeated_page(answer)
+        answer.is_repeat = is_repeat and signature.status < 400
+        self.repeats += answer.is_repeat
         self._last_suspect = signature
         return True
 
     def let_go(self, suspect: Answer) -> None:
         self.kinds -= Counter([suspect.signature.kind])
         self.alarming -= suspect.sounds_like_a_wall
-        self.repeated_pages -= _is_a_repeated_page(suspect)
+        self.repeats -= suspect.is_repeat
 
     def has_proof_besides(self, digest: str) -> bool:
         return self.latest_signature is not _NONE and self.latest_signature.digest() != digest
@@ -135,10 +139,6 @@ class HostRecord:
     def on_wall(self) -> None:
         """The site was not itself, so be quick to doubt it again."""
         self.run_length, self._candidate = RUN, ("", _NONE, 0.0)
-
-
-def _is_a_repeated_page(suspect: Answer) -> bool:
-    return suspect.signature.status == 200 and not suspect.is_proof
 
 
 def top_folder(url: str) -> str:

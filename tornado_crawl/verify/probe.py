@@ -20,6 +20,8 @@ class Answer(Struct, gc=False):
     suspected_by: "tuple[Probe, ...]" = ()
     #: It is a refusal, or has a wall's words in its title.
     sounds_like_a_wall: bool = False
+    #: It is a page or a redirect, and like one that came just before it.
+    is_repeat: bool = False
     #: It is a page, and no copy of the answer before it, so the site was itself when it gave it.
     is_proof: bool = False
 

@@ -82,14 +82,16 @@ class WallProbe(Probe):
     def before_commit(self) -> None:
         """Each host's latest page is in doubt until the next. A stop may come between the two."""
         for host, record in self._active.items():
-            if record.latest_doubt:
-                self._ledger.confirm(record.latest_doubt)
-                record.latest_doubt = None
-            signature = record.latest_signature
-            if record.latest and signature.status == 200 and self._may_repeat(record.latest.task):
-                record.latest_doubt = Doubt(_FIRST, host, signature.digest())
-                self._ledger.mark(record.latest_doubt, record.latest)
+            self._mark_latest(host, record)
         self._active.clear()
+
+    def _mark_latest(self, host: str, record: HostRecord) -> None:
+        if record.latest_doubt:
+            self._ledger.confirm(record.latest_doubt)
+            record.latest_doubt = None
+        if record.latest and self._may_repeat(record.latest.task):
+            record.latest_doubt = Doubt(_FIRST, host, record.latest_signature.digest())
+            self._ledger.mark(record.latest_doubt, record.latest, record.latest_signature.status)
 
     def is_cleared_by(self, suspect: Answer, later: Answer) -> bool:
         is_other = later.is_proof and not suspect.signature.is_like(later.signature)
@@ -145,19 +147,20 @@ class WallProbe(Probe):
         if wall is None:
             return
         record.on_wall()
+        # Nothing has come between the latest page and the wall, so that doubt stays open.
+        self._mark_latest(host, record)
+        record.latest = record.latest_doubt = None
         if wall.status == 200:
-            doubt, record.wall = Doubt(_FIRST, host, wall.digest()), wall
-            for lease, signature in record.passed:
-                if signature.is_like(wall) and self._may_repeat(lease.task):
-                    self._ledger.mark(doubt, lease)
-            self._ledger.disprove(doubt)
-            record.passed.clear()
-            if record.latest_signature.kind == wall.kind:
-                record.latest = record.latest_doubt = None
+            record.wall = wall
+        doubt = Doubt(_FIRST, host, wall.digest())
+        for lease, signature in record.passed:
+            if signature.is_like(wall) and self._may_repeat(lease.task):
+                self._ledger.mark(doubt, lease, signature.status)
+        self._ledger.disprove(doubt)
+        record.passed.clear()
 
     def distrusts(self, answer: Answer, wall: Signature) -> bool:
-        is_page = signatures.is_served(answer.response) and not answer.sounds_like_a_wall
-        if is_page and answer.signature.kind != wall.kind:
+        if answer.is_proof and answer.signature.kind != wall.kind:
             return False
         if not self._is_first_of_wall:
             return True
@@ -170,10 +173,13 @@ class WallProbe(Probe):
         self._record_of(suspect.lease.host).let_go(suspect)
 
     def on_release(self, answer: Answer) -> Response | None:
-        if not answer.sounds_like_a_wall:
+        if self not in answer.suspected_by:
             return answer.response
         lease, response, signature = answer.lease, answer.response, answer.signature
         record = self._record_of(lease.host)
+        record.passed.append((lease, signature))
+        if not answer.sounds_like_a_wall:
+            return response
         if self._may_repeat(lease.task):
             if record.deserves_second_try(answer):
                 return None
@@ -207,7 +213,7 @@ class WallProbe(Probe):
 
 def _is_serious(record: HostRecord) -> bool:
     """Whether the suspects must not be believed without a check, even if no more are to come."""
-    return bool(record.alarming or record.repeated_pages) or any(
+    return bool(record.alarming or record.repeats) or any(
         count >= RUN for count in record.kinds.values()
     )
 

@@ -2,7 +2,7 @@
 
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model.messages import Record, Result
-from tornado_crawl.outputs import templates
+from tornado_crawl.parsing import templates
 from tornado_crawl.parsing.references import is_css
 
 

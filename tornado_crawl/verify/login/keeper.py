@@ -75,7 +75,9 @@ class Login:
 
     def membership(self, host: str) -> Membership:
         if host not in self._hosts:
-            self._hosts[host] = Membership(self.fetch, self.page, self.mark, self.may_repeat)
+            self._hosts[host] = Membership(
+                self.fetch, self.page, self.mark, self.may_repeat, self.count
+            )
         return self._hosts[host]
 
     async def fetch(self, task: Task, visitor: Literal["member", "guest"] = "member") -> Response:
@@ -225,7 +227,7 @@ class Login:
             return False
         self.count, self.began_at, self._requests_since_login = self.count + 1, self._now(), 0
         for host in self._hosts.values():
-            host.note_new_login()
+            host.note_new_login(self.count)
         task, response = landing
         if task.chain and response.status == 200 and self.may_repeat(task):
             await self.membership(host_of(task.url)).learn(Task(task.url), response)

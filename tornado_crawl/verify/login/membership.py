@@ -26,6 +26,7 @@ class Membership:
         login_page: LoginPage,
         mark: Mark | None,
         may_repeat: Callable[[Task], bool],
+        login: int,
     ) -> None:
         self._may_repeat = may_repeat
         self._fetch = fetch
@@ -42,6 +43,8 @@ class Membership:
         #: A page for members from an earlier login or run, until it has been looked at.
         self.earlier: Task | None = None
         self.had_members = False
+        #: The number of the present login, and of the last under which a new difference was seen.
+        self._login, self.shown_under = login, 0
         #: The page that seemed to be for members turned out to change by chance.
         self.was_mistaken = False
         #: Pages that gave a sure marker.
@@ -108,8 +111,9 @@ class Membership:
         self.marker = broken
         return False
 
-    def note_new_login(self) -> None:
+    def note_new_login(self, number: int) -> None:
         """What tells members from guests may include tokens of the one login."""
+        self._login = number
         if self.marker:
             self.earlier, self.marker, self.second = self.marker.task, None, None
 
@@ -154,6 +158,8 @@ class Membership:
             self.marker, self.earlier, self.had_members = marker, None, True
         elif not self.second and shape_of(task) != shape_of(self.marker.task):
             self.second = marker
+        if not self.is_searching or task.url not in self.differing:
+            self.shown_under = self._login
         if self.is_searching and task.url not in self.differing:
             self.differing.add(task.url)
             if self._is_settled or len(self.differing) > 1:

@@ -135,7 +135,10 @@ class LoginProbe(Probe):
                 await self._check_host(doubt.host, False, [])
                 return self._open.pop(doubt, None) is None
             self._open.pop(doubt, None)
-            if number != login.count_at_last_page and membership.had_members:
+            is_outdated = number != login.count_at_last_page or membership.shown_under > (
+                number or 0
+            )
+            if is_outdated and membership.had_members:
                 return False  # it is too late to ask how that login ended
             if not login.can_look_back(is_this_runs=number is not None):
                 return True
@@ -145,17 +148,17 @@ class LoginProbe(Probe):
         """No page has shown the login, perhaps because it had ended. So try some with a new one."""
         login, membership = self.login, self.login.membership(doubt.host)
         _, sample = await review.records(_SAMPLES[doubt.cause])
-        known = len(membership.differing)
+        known = len(membership.differing), membership.shown_under
         if not (sample and await login.refresh()):
             return not sample or await review.is_healthy(sample[0])
         failures = login.failed_requests
         for task in sample:
-            if len(membership.differing) > known:
+            if (len(membership.differing), membership.shown_under) != known:
                 break
             for each in [task] if doubt.cause == _PAGES else _data_of(await review.render(task)):
                 if self._may_repeat(each):
                     await login.compare(doubt.host, each)
-        if len(membership.differing) > known:
+        if (len(membership.differing), membership.shown_under) != known:
             login.say_it_was_lost()
             return False
         return login.failed_requests == failures and await review.is_healthy(sample[0])
