@@ -45,7 +45,7 @@ def test_a_permit_goes_before_another_nodes_tasks_and_ends_with_its_session(node
 
 
 @pytest.mark.parametrize(
-    ("pace", "lent"),
+    ("host_state", "lent"),
     [({"is_unlimited": True, "reason": "any words"}, 6), ({}, 2)],  # layout 1 began without it
 )
 def test_only_an_unlimited_pace_gives_each_node_its_own_ceiling(node, host_state, lent):

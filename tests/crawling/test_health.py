@@ -16,7 +16,6 @@ from tornado_crawl.model.messages import (
     Stored,
     Task,
 )
-from tornado_crawl.verify.signatures import Signature
 
 
 def answer(status, at, title=None, head=""):
@@ -105,7 +104,7 @@ def test_patience_runs_out_to_the_second(is_wall):
     host, given_up = Host(), []
     for now in (100, 150, 189, 190):
         if is_wall:
-            host.health.is_walled("a.test", host.host_state, Signature(403, b"", 0), now)
+            host.health.is_walled("a.test", host.host_state, "403 0 ", "HTTP 403", now)
         else:
             host.is_checked(refused(now))
         given_up.append(bool(host.host_state.abandoned))

@@ -12,7 +12,7 @@ def order_of(hosts, pages, workers=10):
     for name in map(str, range(hosts)):
         host = known[name] = Host(name, HostState(limit=2, crowded_limit=2))
         host.has_more = False
-        host.ready += [Lease(Task(name), n, name, host.host_state, 0) for n in range(pages)]
+        host.ready += [Lease(Task(name), n, name, host.state, 0) for n in range(pages)]
         turns.wake(host)
     in_flight, order = deque(), []
     while in_flight := in_flight + deque(turns.claim(workers - len(in_flight), 1.0, True)):

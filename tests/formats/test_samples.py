@@ -19,6 +19,9 @@ from tests.formats.samples import (
 )
 from tests.support import cli, page, read_jsonl
 
+#: By version, the pages that a stopped crawl has left provisional.
+IN_DOUBT = {1: (), 2: (), 3: ("there",)}
+
 
 @pytest.fixture
 def site(serve, monkeypatch):
@@ -31,19 +34,21 @@ def unpack(sample, target):
     Path(target).write_bytes(gzip.decompress((HERE / sample).read_bytes()))
 
 
-def check(records, site):
+def check(records, site, in_doubt=()):
     found = sorted((record["url"].removeprefix(URL), record["status"]) for record in records)
     expected = {"": 200, "last": 200, "missing": 404, "moved": 302, "slow": 200, "there": 200}
     assert found == list(expected.items())
     assert [r["fields"] for r in records if r["url"] == URL] == [{"heading": "Café"}]
-    assert set(site.hits) - {URL + "robots.txt"} == {URL + "slow", URL + "last"}
+    assert set(site.hits) - {URL + "robots.txt"} == {
+        URL + path for path in ("slow", "last", *in_doubt)
+    }
 
 
 @pytest.mark.parametrize("version", range(1, STATE_VERSION + 1))
 def test_a_state_file(site, version):
     unpack(f"state-{version}.gz", "out.jsonl.crawl")
     cli(*JOB, "-o", "out.jsonl")
-    check(read_jsonl("out.jsonl"), site)
+    check(read_jsonl("out.jsonl"), site, IN_DOUBT[version])
 
 
 @pytest.mark.parametrize("is_edited", [False, True])
@@ -76,6 +81,6 @@ def test_a_redis_layout(site, version):
     try:
         cluster = Cluster(server.url)
         cluster("node", *NODE)
-        check(cluster.records(), site)
+        check(cluster.records(), site, IN_DOUBT[version])
     finally:
         server.kill()

@@ -67,7 +67,7 @@ def test_entities_and_damage_are_named():
     [("/items.xml.gz", "application/gzip"), ("/sitemap.php", "text/html"), ("/map", "text/xml")],
 )
 def test_a_sitemap_as_start_url_is_fetched_as_a_list(serve, path, kind):
-    site = serve(otherwise=page("/unlisted"))
+    site = serve(otherwise=lambda request: request.answer(page("/unlisted", title=request.path)))
     noise = f"<!--{random.Random(0).randbytes(200_000).hex()}-->".encode()
     site.routes = {
         "/start": redirect(path),

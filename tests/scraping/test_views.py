@@ -3,7 +3,7 @@
 import pytest
 
 from tornado_crawl.model.messages import Task
-from tornado_crawl.verify.login.markers import SERVED, Contrast, View
+from tornado_crawl.verify.login.markers import SERVED, LoginMarker, View
 
 REFUSED = View("HTTP 403")
 
@@ -13,7 +13,7 @@ def view(*pieces):
 
 
 def contrast(members, guests):
-    return Contrast(Task("http://example.org/"), [members] * 2, [guests] * 2)
+    return LoginMarker(Task("http://example.org/"), [members] * 2, [guests] * 2)
 
 
 @pytest.mark.parametrize("sign", ["Log out", "Hello Ada"])

@@ -3,8 +3,8 @@
 The faults keep away from these places, and from no others. What is asserted never depends on them.
 """
 
-#: Real sites have a few pages in a row that look alike, such as a page and its printer's copy.
-_PAGES_ALIKE = 5
+#: Real sites have fewer pages than this in a row that look alike, as a page and its copy do.
+_PAGES_ALIKE = 4
 
 
 def may_fail_again(server, path):
@@ -14,12 +14,16 @@ def may_fail_again(server, path):
 
 def may_raise_a_wall(server, path):
     """A wall is known by how it differs from the site, and by standing in for several pages."""
-    return server.pages_served >= 2 and len(server.unasked | {path} - server.asked) >= 2
+    return len(server.pages_served) >= 2 and len(server.unasked | {path} - server.asked) >= 2
 
 
 def may_lift_a_wall(wall):
-    """A stop lifts one however few pages it has stood in for, and so does the crawl's notice."""
-    return wall.was_noticed or len(wall.hidden) >= _PAGES_ALIKE
+    """Each process that has met it must have seen it enough, unless one has said that it has.
+
+    A stop lifts a wall however little of it the crawl has seen.
+    """
+    counts = [len(paths) for paths in wall.hidden.values()]
+    return wall.was_noticed or min(counts, default=0) >= _PAGES_ALIKE
 
 
 def may_outlast_a_stop(has_kept_a_canary):
@@ -28,5 +32,9 @@ def may_outlast_a_stop(has_kept_a_canary):
 
 
 def may_end_a_session(server):
-    """If session after session ends before it has made a difference, the site has no members."""
-    return server.logins_of_run == 1 or server.privileges_of_session >= _PAGES_ALIKE
+    """One that ends before it has made a difference is found only by logging in again.
+
+    So that next session must last, and the run must have pages enough to be worth a second login.
+    """
+    is_worth_it = server.logins_of_run == 1 and len(server.pages_asked | server.unasked) >= 4
+    return is_worth_it or server.privileges_of_session >= 5

@@ -71,8 +71,8 @@ class Wall(Fault):
     kind: str = "themed"
     seconds: float = 1.0
     was_noticed: bool = field(default=False, repr=False)
-    #: The pages that it has stood in for when they were first asked for.
-    hidden: set = field(default_factory=set, repr=False)
+    #: For each process of this run, the pages that it has stood in for when first asked for.
+    hidden: dict = field(default_factory=dict, repr=False)
 
     def may_begin(self, server, path):
         return not server.walls_up() and blind_spots.may_raise_a_wall(server, path)
@@ -81,7 +81,7 @@ class Wall(Fault):
         if path == "/robots.txt":
             return None
         if path in server.site.pages and path not in server.asked:
-            self.hidden.add(path)
+            self.hidden.setdefault(server.client, set()).add(path)
         site, notice = server.site, '<p>Katso <a href="/tila">tilanne</a>.</p>'
         return {
             "themed": Answer(200, site.themed("Palaamme pian", notice)),

@@ -19,6 +19,7 @@ KILLED = -9
 class LocalCrawl:
     def __init__(self, folder, trace):
         self.folder, self._trace = folder, trace
+        self._was_killed = False
         #: Of the latest command: its commits, the records that it handed on, and its summary.
         self.commits, self.stream, self.summary = 0, [], None
 
@@ -32,7 +33,8 @@ class LocalCrawl:
             mock.patch.object(Store, "transaction", self._watched(Store.transaction)),
         ):
             status = await self._crawl(Job.from_options(options))
-        if self._client.is_dead:
+        self._was_killed = self._client.is_dead
+        if self._was_killed:
             shutil.rmtree(self.folder)
             self.folder.with_suffix(".killed").rename(self.folder)
             return KILLED
@@ -51,7 +53,7 @@ class LocalCrawl:
                 await run.close()
         except CrawlError as error:
             self._trace(f"Error: {error}")
-            return 0 if " is finished. " in str(error) else 1
+            return 0 if self._was_killed and " is finished. " in str(error) else 1
         self.summary = run.summary()
         return self.summary.exit_status
 

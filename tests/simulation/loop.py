@@ -2,8 +2,8 @@
 
 import asyncio
 
-#: The date of its first moment, and how long one pass of the loop takes.
-_EPOCH, _PASS = 1_800_000_000.0, 0.00001
+#: The date of its first moment, and how long a pass of the loop and a look at the clock take.
+_EPOCH, _PASS, _TICK = 1_800_000_000.0, 0.00001, 0.000001
 _MOST_PASSES = 400_000
 
 
@@ -21,7 +21,8 @@ class VirtualLoop(asyncio.BaseEventLoop):
         return self._seconds
 
     def now(self):
-        """Stands in for `time.time`."""
+        """Stands in for `time.time`, which never gives the same time twice."""
+        self._seconds += _TICK
         return _EPOCH + self._seconds
 
     def select(self, timeout):

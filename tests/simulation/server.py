@@ -30,11 +30,15 @@ class Server:
         self.note_new_run()
 
     def note_new_run(self):
-        self.pages_served = self.logins_of_run = 0
+        self.logins_of_run = 0
+        #: The pages that this run has asked for, and those of them that have reached it.
+        self.pages_asked, self.pages_served = set(), set()
         #: The links that this run has been shown, is to follow, and has not asked for.
         self.unasked = set()
         self._has_told_rules = set()
         self._not_before = Counter()
+        for wall in self.walls_up():
+            wall.hidden.clear()
 
     def walls_up(self):
         now = asyncio.get_running_loop().time()
@@ -49,12 +53,13 @@ class Server:
         for fault in self.faults:
             fault.has_ended |= isinstance(fault, Wall | Outage) and fault.began is not None
 
-    async def serve(self, url, method, headers):
+    async def serve(self, client, url, method, headers):
         """Return an answer and its header lines. The answer is made the moment that it is asked."""
         loop, origin = asyncio.get_running_loop(), url[: url.index("/", 8)]
         path = url.removeprefix(origin)
         self._judge(origin, path, loop.time())
         self.requests += 1
+        self.client = client
         fault, answer = self._faulty(path, loop.time()) if origin == self.site.origin else (0, 0)
         is_member = headers.get("cookie") in self.sessions
         lines = []
@@ -73,6 +78,8 @@ class Server:
         finally:
             self._in_flight[origin] -= 1
             self.working -= not fault
+        if path in self.site.pages and answer.status == 200 and not fault:
+            self.pages_served.add(path)
         if path == "/robots.txt" and not fault:
             self._has_told_rules.add(origin)
         if answer.status == 429:
@@ -113,6 +120,7 @@ class Server:
         answer = self.site.answer(path, is_member)
         self.privileges_of_session += is_member and answer != self.site.answer(path, False)
         self.asked.add(path)
+        self.pages_asked |= {path} & self.site.pages.keys() - {"/"}
         self.unasked.discard(path)
         if is_member or not self.site.membership:
             self._note_links(path, answer)
@@ -123,7 +131,6 @@ class Server:
         return answer
 
     def _note_links(self, path, answer):
-        self.pages_served += answer.status == 200 and path in self.site.pages
         if "follow" in self._options:
             found = re.findall(r'</i> <a href="([^"]+)', answer.body)
         else:
@@ -153,7 +160,7 @@ class Client:
             sent["cookie"] = self.cookie
         now = asyncio.get_running_loop().now
         response = Response(started=now(), sent_at=now())
-        answer, lines = await self._server.serve(url, method, sent)
+        answer, lines = await self._server.serve(self, url, method, sent)
         response.elapsed = now() - response.started
         if not answer.status:
             response.fault, response.error = "passing", "connection refused"

@@ -1,7 +1,9 @@
 """One seed's trial: a crawl with faults and stops must come to the same as one without."""
 
 import asyncio
+import contextlib
 import os
+import shlex
 import tempfile
 import traceback
 from pathlib import Path
@@ -12,6 +14,7 @@ from tests.simulation.faults import pick_faults
 from tests.simulation.local import LocalCrawl
 from tests.simulation.loop import Stuck, VirtualLoop
 from tests.simulation.outputs import differences, read_outputs, records_in, timeless, untruths
+from tests.simulation.planted import PLANTED
 from tests.simulation.scenario import Scenario
 from tests.simulation.server import Server
 
@@ -20,24 +23,34 @@ _SCRATCH = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 
 class Trial:
-    def __init__(self, seed, new_crawl=None):
-        """`new_crawl` makes the crawl that is tried, if that is to be a cluster's."""
-        self.scenario = Scenario(seed, in_a_cluster=bool(new_crawl))
-        self._new_crawl = new_crawl or LocalCrawl
+    def __init__(self, seed, redis_socket=None, plant=None):
+        """With the socket of a Redis, the crawl that is tried is a cluster's."""
+        self._seed, self._redis_socket, self._plant = seed, redis_socket, plant
         self._server = None
         self.lines, self.problems = [], []
 
     def run(self):
         """Return what went wrong."""
+        self.scenario = Scenario(self._seed, in_a_cluster=bool(self._redis_socket))
         with (
             tempfile.TemporaryDirectory(prefix="simulation-", dir=_SCRATCH) as scratch,
+            PLANTED[self._plant] if self._plant else contextlib.nullcontext(),
             asyncio.Runner(loop_factory=VirtualLoop) as runner,
         ):
             try:
                 runner.run(self._both_crawls(Path(scratch)))
-            except (Exception, Stuck):
-                self.problems.append(traceback.format_exc())
+            except (Exception, Stuck) as error:
+                self.problems.append(f"{error!r}\n{traceback.format_exc()}")
         return self.problems
+
+    def verdict(self):
+        """Return nothing if the seed passes, or else the command that replays it, and why."""
+        if not self.run():
+            return ""
+        command = ["python", "-m", "tests.simulation", "--seed", str(self._seed)]
+        command += ["--redis"] if self._redis_socket else []
+        command += ["--plant", self._plant] if self._plant else []
+        return f"{shlex.join(command)}  # {self.problems[0].splitlines()[0][:150]}"
 
     def _trace(self, line):
         self.lines.append(f"{asyncio.get_running_loop().time():9.3f}  {line}")
@@ -50,7 +63,11 @@ class Trial:
         for name in ("calm", "troubled"):
             (scratch / name).mkdir()
         calm = LocalCrawl(scratch / "calm", lambda line: None)
-        troubled = self._new_crawl(scratch / "troubled", self._trace)
+        troubled = LocalCrawl(scratch / "troubled", self._trace)
+        if self._redis_socket:
+            from tests.simulation.cluster import ClusterCrawl
+
+            troubled = ClusterCrawl(str(self._redis_socket), troubled.folder, self._trace)
         for day, site in enumerate(scenario.sites):
             options = scenario.options | ({"refresh": True} if day else {})
             server = Server(site, options, Random(0), lambda line: None)

@@ -90,8 +90,11 @@ class Committer:
 
     def is_due(self, idle_workers: int) -> bool:
         most = min(_BATCH_RESULTS, _BATCH_PER_IDLE_WORKER * max(1, idle_workers))
+        if len(self._done) >= most or self._done_bytes >= _BATCH_BYTES:
+            return True
         is_time = not self._committed_at <= self._now() < self._due_at  # a clock may be set back
-        return is_time or len(self._done) >= most or self._done_bytes >= _BATCH_BYTES
+        # Only a commit shows whether a server has lost what it was sent.
+        return is_time and (self.has_changes or self._frontier.is_remote)
 
     def hurry(self, can_wait_a_moment: bool) -> None:
         soon = self._committed_at + (_COMMIT_WHEN_IDLE if can_wait_a_moment else 0.0)

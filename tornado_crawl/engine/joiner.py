@@ -23,7 +23,6 @@ from tornado_crawl.model.listing import ROW_ERROR, Scraped
 from tornado_crawl.model.messages import Item, Notes, Record, Result
 from tornado_crawl.store.firsts import Firsts
 from tornado_crawl.store.format import decode_record, encode_record
-from tornado_crawl.store.link_order import in_link_order
 from tornado_crawl.store.state import Store
 
 _MOST_LATEST = 4000
@@ -144,7 +143,7 @@ class Joiner:
             held.clear()
         if self._unique:
             self._unique.firsts.clear()
-        keys = in_link_order(self._store.db) if self._unique else self._store.finished_keys()
+        keys = self._store.keys_in_link_order() if self._unique else self._store.finished_keys()
         while some := list(islice(keys, _PAGES_A_COMMIT)):
             results = []
             for key in some:

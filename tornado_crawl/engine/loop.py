@@ -108,7 +108,7 @@ class Engine:
             leases.append(quarantine.released.popleft())
         self._busy += len(leases)
 
-        wake_at = self._now() + (_SHORT_NAP if quarantine.is_busy else _LONG_NAP)
+        wake_at = self._now() + (_SHORT_NAP if quarantine.needs_review else _LONG_NAP)
         if has_run_dry:
             is_idle = not (self._busy or committer.has_results or quarantine.is_busy)
             if is_idle and self.phase is Phase.LEAVING:

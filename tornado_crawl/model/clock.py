@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable
-from random import Random
+from random import Random, SystemRandom
 
 
 class Clock:
     def __init__(self, now: Callable[[], float] = time.time, seed: int | None = None) -> None:
         self.now = now
-        self._chance = Random(seed)
+        # Processes that are forked from one would all draw the same numbers from a `Random`.
+        self._chance = SystemRandom() if seed is None else Random(seed)
 
     def spread(self, seconds: float) -> float:
         """Return about that long, so that retries which failed together do not come together."""

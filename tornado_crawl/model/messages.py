@@ -170,7 +170,7 @@ class Rendering(Struct):
     #: The addresses on the page's site that only another site's frame in it refers to.
     third_party_links: list[str] = []
     #: Names each answer for a script or for data that may have been a wall. It is True for one
-    #: that is never as it should be, and False for a whole page where data was asked for.
+    #: that is never as it should be, and False for a whole page, or a redirect, in place of data.
     suspects: dict[str, bool] = {}
 
     @property

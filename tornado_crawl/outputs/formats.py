@@ -134,6 +134,11 @@ class Format:
         """Take note of the records' fields. Return whether that changed the header."""
         return False
 
+    def relearn(self, records: Iterable[Record]) -> None:
+        """A column may have been needed only by a record that is now replaced."""
+        self.columns = [] if self.layout.has_table else list(self.layout.fields)
+        self.learn(records)
+
     def header(self, is_file: bool) -> bytes:
         return b""
 

@@ -172,5 +172,6 @@ class MarkdownOutput(Output):
                     notes = store.notes(url, Notes) or Notes()
                     if not notes.markdown:
                         self._folder.remove(url)
+                        self._edition.remove(url)
                         self._edition.add(url, notes)
                 self._remarks = publish(self._edition, self.path, _name_of)

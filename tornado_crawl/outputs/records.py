@@ -49,6 +49,7 @@ class RecordFile(Output):
     def settle(self, up_to: float = _QUICK_TO_REWRITE) -> None:
         if self.checkpoint.revision != self.store.meta.revision and self.checkpoint.size <= up_to:
             self._file.close()
+            self._format.relearn(self.store.records())
             self._rewrite()
             self._open_file()
 

@@ -142,8 +142,8 @@ class SavedFiles(Output):
         record, notes = self.store.result(key) or (None, None)
         if record is None:  # its rows may still wait for their detail pages
             return is_whole and not (notes and notes.scraped)
-        if record.outcome != "ok" and self.store.meta.run == 1:
-            return True  # its file is of an answer that this one has replaced
+        if record.outcome != "ok" and (task := self.store.task_of(key)) and task.redone:
+            return True  # its file is of an answer that was disproved
         return record.outcome == "redirect" or record.status in GONE
 
     def _take_folder(self) -> None:

@@ -43,5 +43,5 @@ class Misses(list[Miss]):
         if is_alarming or retry.is_worth_another_try(response):
             shape = _NUMBERS.sub("0", task.url.partition("?")[0])[:200]
             self.suspects[f"{signature.digest()} {shape}"] = True
-        elif is_document:
+        elif is_document or (300 <= status < 400 and signatures.is_bare(task, response)):
             self.suspects[signature.digest()] = False

@@ -39,7 +39,7 @@ class Renderer:
             if lease.host != OFFLINE:
                 self._load_probe.on_rendered(lease, response)
                 if self._login_probe:
-                    await self._login_probe.on_rendered(lease, rendering.own_data)
+                    self._login_probe.on_rendered(lease, rendering.own_data)
             rendering.loads += self._loader.new_files()
         return response
 

@@ -69,6 +69,10 @@ class Edition:
             ),
         )
 
+    def remove(self, key: str) -> None:
+        self._is_judged = False
+        self._db.execute("DELETE FROM pages WHERE key = ?", [key])
+
     def _judge(self) -> None:
         if not self._is_judged:
             run = self._db.execute

@@ -15,6 +15,7 @@ from tornado_crawl.store.format import (
     decode_task,
     decoder,
 )
+from tornado_crawl.store.link_order import in_link_order
 from tornado_crawl.store.retractions import notice_of_removal
 from tornado_crawl.traps.shapes import TRAP
 
@@ -70,6 +71,9 @@ class Queries:
         while rows := self.db.execute(query, [last]).fetchall():
             yield from (key for _, key in rows)
             last = rows[-1][0]
+
+    def keys_in_link_order(self) -> Iterator[str]:
+        return in_link_order(self.db)
 
     def first_unfinished(self, after: int, before: int) -> int | None:
         """Return the first id between these two of a task that has no result."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from fnmatch import translate
+from functools import cache
 from urllib.parse import unquote
 
 from tornado_crawl.model.patterns import regex
@@ -60,7 +61,8 @@ def without_echo(link: str, page: Pairs) -> tuple[str, Pairs]:
     return path, [p for p in pairs if p not in page and not any(e in p[1] for e in echoes)]
 
 
-def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+@cache
+def _any_of(*patterns: str) -> re.Pattern[str]:
     return regex("|".join(map(translate, patterns)) or "(?!)", re.I)
 
 
@@ -68,8 +70,8 @@ class Parameters:
     """`ignored` and `kept` are names, in which `*` stands for any text. `kept` wins."""
 
     def __init__(self, ignored: Iterable[str] = (), kept: Iterable[str] = ()) -> None:
-        self._ignored = _any_of((*_SESSION_IDS, *_TRACKING, *ignored))
-        self._kept = _any_of(kept)
+        self._ignored = _any_of(*_SESSION_IDS, *_TRACKING, *ignored)
+        self._kept = _any_of(*kept)
 
     def is_kept(self, name: str) -> bool:
         return bool(self._kept.match(unquote(name)))

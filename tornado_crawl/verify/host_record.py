@@ -15,7 +15,7 @@ LONGEST_RUN = 128
 #: Suspects stop being asked for again once this many in a row have come back the same.
 _MOST_SECOND_TRIES = 8
 #: How many answers are remembered, in case they turn out to be the first of a wall.
-_REMEMBERED = 16
+_REMEMBERED = 32
 _MOST_FOLDERS = 256
 _NONE = Signature.parse("")
 
@@ -26,16 +26,19 @@ class HostRecord:
         self.kinds: Counter[tuple[int, bytes]] = Counter()
         self.alarming = self.repeats = 0
         self.run_length = RUN
+        self.has_had_trouble = False
         #: The latest wall that passed for a page. Its last answers may come after it has lifted.
         self.wall = _NONE
         self.passed: deque[tuple[Lease, Signature]] = deque(maxlen=_REMEMBERED)
         #: Of those that passed, the one that was asked for last. No later page vouches for it.
         self.latest: Lease | None = None
-        self.latest_signature, self._latest_start = _NONE, 0.0
+        self.latest_signature, self.latest_start = _NONE, 0.0
         self.latest_doubt: Doubt | None = None
         #: The first page that each top folder served.
         self.neighbours: dict[str, tuple[str, Signature]] = {}
-        self._previous = self._last_suspect = _NONE
+        self._previous = _NONE
+        #: By label, when the latest answers were asked for.
+        self._recent: dict[bytes, tuple[float, Signature]] = {}
         #: The canary's signature, as text and parsed, and the page that may be the next canary.
         self._canary = ("", _NONE)
         self._candidate = ("", _NONE, 0.0)
@@ -53,14 +56,13 @@ class HostRecord:
         host_state = lease.host_state
         if host_state.canary_signature != self._canary[0]:
             self._canary = host_state.canary_signature, Signature.parse(host_state.canary_signature)
-        is_repeat = (
-            signature.is_like(self._previous)
-            or (
-                self.latest_signature is not self._previous
-                and signature.is_like(self.latest_signature)
-            )
-            or bool(self.kinds and signature.is_like(self._last_suspect))
+        is_repeat = signature.is_like(self._previous) or (
+            signature.label in self._recent and self._follows_its_like(signature, response.started)
         )
+        self._recent.pop(signature.label, None)
+        self._recent[signature.label] = response.started, signature
+        if len(self._recent) > _REMEMBERED:
+            del self._recent[next(iter(self._recent))]
         self._previous = signature
         # A host that has never served a page has no way to show that it is not itself.
         is_familiar = not host_state.canary or signature.is_like(self._canary[1])
@@ -80,8 +82,8 @@ class HostRecord:
                 answer.is_proof = True
                 self._note_canary(answer)
             may_pass = answer.is_proof or (signature.status in redirects.STATUSES and not is_repeat)
-            if may_pass and response.started >= self._latest_start:
-                self._latest_start, self.latest_signature = response.started, signature
+            if may_pass and response.started >= self.latest_start:
+                self.latest_start, self.latest_signature = response.started, signature
                 could_be_a_wall = signature.status == 200 or is_bare
                 self.latest = lease if could_be_a_wall and not is_familiar else None
         is_doubtful = is_repeat or is_bare or host_state.wall_signature
@@ -90,10 +92,28 @@ class HostRecord:
             return False
         self.kinds[signature.kind] += 1
         self.alarming += is_alarming
-        answer.is_repeat = is_repeat and signature.status < 400
+        # Some sites give all their pages one title, and then a repeat of it says little.
+        is_usual = signature.kind == self._canary[1].kind
+        answer.is_repeat = is_repeat and signature.status < 400 and not is_usual
         self.repeats += answer.is_repeat
-        self._last_suspect = signature
         return True
+
+    def _follows_its_like(self, signature: Signature, started: float) -> bool:
+        """Answers overtake each other, so this goes by the order in which they were asked for."""
+        other_start, other = self._recent[signature.label]
+        first, last = sorted([started, other_start])
+        return signature.is_like(other) and (
+            signature.kind in self.kinds
+            or not any(first < start < last for start, _ in self._recent.values())
+        )
+
+    def take_those_like(self, signature: Signature) -> list[Lease]:
+        """Return the leases of the answers that have passed lately, and forget them."""
+        leases = [lease for lease, other in self.passed if other.is_like(signature)]
+        if leases:
+            rest = [entry for entry in self.passed if not entry[1].is_like(signature)]
+            self.passed = deque(rest, maxlen=_REMEMBERED)
+        return leases
 
     def let_go(self, suspect: Answer) -> None:
         self.kinds -= Counter([suspect.signature.kind])

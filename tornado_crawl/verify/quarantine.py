@@ -61,6 +61,10 @@ class Quarantine:
     def is_busy(self) -> bool:
         return bool(self.released or self._wards)
 
+    @property
+    def needs_review(self) -> bool:
+        return any(not ward.is_being_checked for ward in self._wards.values())
+
     async def fetch(self, lease: Lease) -> Fetched:
         if response := lease.response:
             lease.response = None

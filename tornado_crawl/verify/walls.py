@@ -24,15 +24,15 @@ from tornado_crawl.verify.probe import HEALTHY, Answer, Condition, Finding, Prob
 from tornado_crawl.verify.signatures import Signature, signature_of
 
 CHALLENGE = "the site shows a challenge for robots in place of the page (--accept-changes keeps it)"
-#: An answer that passed for a page may be the first of a wall. A believed refusal may be one of a
-#: wall that spared the canary.
-_FIRST, _REFUSED = "first", "refused"
+#: A host's latest page may be the first answer of a wall. Believed answers that are alike
+#: may be those of a wall that no check has exposed.
+_LATEST, _ALIKE = "latest", "alike"
 #: Seconds after which a run of refusals has had the time to pass.
 _AGE_OF_AN_OLD_REFUSAL = 1.0
 
 
 class WallProbe(Probe):
-    causes = (_FIRST, _REFUSED)
+    causes = (_LATEST, _ALIKE)
 
     def __init__(
         self,
@@ -48,13 +48,15 @@ class WallProbe(Probe):
         self._frontier = frontier
         self._ledger = ledger
         self._may_repeat = may_repeat
-        self._now = clock.now
+        self._clock = clock
+        #: Names the time since the last wall or stop. A page cannot vouch for one before those.
+        self._spell = clock.token()
         self._keeps_challenges = keeps_challenges
         self._hosts: dict[str, HostRecord] = {}
         #: The hosts that have answered since the last commit.
         self._active: dict[str, HostRecord] = {}
-        #: When each kind of refusal was first believed.
-        self._refused_since: dict[Doubt, float] = {}
+        #: When this run first believed each kind of them.
+        self._alike_since: dict[Doubt, float] = {}
         #: For each task whose answer was the first of a wall, how often that has happened.
         self._walls_met: Counter[int] = Counter()
         self._is_first_of_wall = False
@@ -72,12 +74,33 @@ class WallProbe(Probe):
                 del self._hosts[host]
                 if record.latest_doubt:
                     self._ledger.confirm(record.latest_doubt)
-        self._refused_since.clear()
+        self._alike_since.clear()
 
     def suspects(self, answer: Answer) -> bool:
         host = answer.lease.host
         record = self._active.get(host) or self._active.setdefault(host, self._record_of(host))
-        return record.suspects(answer)
+        if answer.lease.host_state.down_at > record.latest_start:
+            self._on_trouble(host, record)  # perhaps a wall that another node has found
+        if not record.suspects(answer):
+            return False
+        if answer.is_repeat:
+            for lease in record.take_those_like(answer.signature):
+                self._mark_alike(lease, answer.signature)
+        return True
+
+    def _on_trouble(self, host: str, record: HostRecord) -> None:
+        """What comes after it cannot vouch for the page before it, so that doubt stays open."""
+        record.has_had_trouble = True
+        if record.latest:
+            self._mark_latest(host, record)
+            record.latest = record.latest_doubt = None
+            self._spell = self._clock.token()
+
+    def _mark_alike(self, lease: Lease, signature: Signature) -> None:
+        if self._may_repeat(lease.task):
+            doubt = Doubt(_ALIKE, lease.host, signature.digest())
+            self._alike_since.setdefault(doubt, self._clock.now())
+            self._ledger.mark(doubt, lease, signature.status)
 
     def before_commit(self) -> None:
         """Each host's latest page is in doubt until the next. A stop may come between the two."""
@@ -90,7 +113,8 @@ class WallProbe(Probe):
             self._ledger.confirm(record.latest_doubt)
             record.latest_doubt = None
         if record.latest and self._may_repeat(record.latest.task):
-            record.latest_doubt = Doubt(_FIRST, host, record.latest_signature.digest())
+            detail = f"{record.latest_signature.digest()} {self._spell}"
+            record.latest_doubt = Doubt(_LATEST, host, detail)
             self._ledger.mark(record.latest_doubt, record.latest, record.latest_signature.status)
 
     def is_cleared_by(self, suspect: Answer, later: Answer) -> bool:
@@ -147,17 +171,15 @@ class WallProbe(Probe):
         if wall is None:
             return
         record.on_wall()
-        # Nothing has come between the latest page and the wall, so that doubt stays open.
-        self._mark_latest(host, record)
-        record.latest = record.latest_doubt = None
         if wall.status == 200:
             record.wall = wall
-        doubt = Doubt(_FIRST, host, wall.digest())
-        for lease, signature in record.passed:
-            if signature.is_like(wall) and self._may_repeat(lease.task):
-                self._ledger.mark(doubt, lease, signature.status)
-        self._ledger.disprove(doubt)
-        record.passed.clear()
+        if record.latest_signature.kind == wall.kind:
+            record.latest = None
+            self._mark_latest(host, record)
+        self._on_trouble(host, record)
+        for lease in record.take_those_like(wall):
+            self._mark_alike(lease, wall)
+        self._ledger.disprove(Doubt(_ALIKE, host, wall.digest()))
 
     def distrusts(self, answer: Answer, wall: Signature) -> bool:
         if answer.is_proof and answer.signature.kind != wall.kind:
@@ -177,15 +199,16 @@ class WallProbe(Probe):
             return answer.response
         lease, response, signature = answer.lease, answer.response, answer.signature
         record = self._record_of(lease.host)
-        record.passed.append((lease, signature))
-        if not answer.sounds_like_a_wall:
-            return response
-        if self._may_repeat(lease.task):
-            if record.deserves_second_try(answer):
-                return None
-            doubt = Doubt(_REFUSED, lease.host, signature.digest())
-            self._refused_since.setdefault(doubt, answer.ended)
-            self._ledger.mark(doubt, lease, signature.status)
+        if (
+            answer.sounds_like_a_wall
+            and self._may_repeat(lease.task)
+            and record.deserves_second_try(answer)
+        ):
+            return None
+        if answer.sounds_like_a_wall or answer.is_repeat:
+            self._mark_alike(lease, signature)
+        else:
+            record.passed.append((lease, signature))
         is_challenge = signatures.is_challenge(response, signature)
         if is_challenge and signatures.is_bare(lease.task, response) and not self._keeps_challenges:
             # As for a host that was not reached, a resume tries it again.
@@ -198,15 +221,19 @@ class WallProbe(Probe):
             record.latest = record.latest_doubt = None
             return True  # something has to come last
         total, sample = await review.records(1)
-        if doubt.cause == _REFUSED:
-            is_new = self._now() < self._refused_since.pop(doubt, 0.0) + _AGE_OF_AN_OLD_REFUSAL
-            if total < RUN or is_new:
+        digest = doubt.detail.partition(" ")[0]
+        since = self._alike_since.pop(doubt, None)
+        if since and not (record and record.has_had_trouble):
+            is_new_refusal = (
+                digest.startswith("4") and self._clock.now() < since + _AGE_OF_AN_OLD_REFUSAL
+            )
+            if total < RUN or is_new_refusal:
                 return True
         for task in sample:
-            if await self._has_changed(task, doubt.detail):
+            if await self._has_changed(task, digest):
                 return False
             # Unless this run has been served other pages, the wall may be up still.
-            if doubt.cause == _FIRST and not (record and record.has_proof_besides(doubt.detail)):
+            if doubt.cause == _LATEST and not (record and record.has_proof_besides(digest)):
                 return await review.is_healthy(task)
         return True
 

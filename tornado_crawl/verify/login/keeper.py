@@ -50,6 +50,7 @@ class Login:
         self.may_repeat = may_repeat
         self.covers = credentials.covers
         self.has_password = bool(credentials.login_url)
+        self.is_named_like_a_login = credentials.is_named_like_a_login
         self.mark = Mark(logged_in) if logged_in else None
         self.page = LoginPage(set(credentials.form))
         self.traffic = Traffic()
@@ -141,10 +142,6 @@ class Login:
                 return
         raise too_short()
 
-    def can_look_back(self, is_this_runs: bool) -> bool:
-        """Whether pages can be compared under a login that is newer than theirs."""
-        return self.has_password or (self._credentials.is_named_like_a_login and not is_this_runs)
-
     async def refresh(self) -> bool:
         """See to it that the login has only just been made. Return False if it cannot be."""
         if not self.has_password or not (self._requests_since_login or self._is_due):
@@ -203,7 +200,7 @@ class Login:
                 "No page looked different for the login, so its loss would have gone unnoticed. "
                 "Name what only members see with --logged-in."
             )
-        elif self._refused >= max(1, self._served) and self._credentials.is_named_like_a_login:
+        elif self._refused >= max(1, self._served) and self.is_named_like_a_login:
             raise CrawlError(
                 f"The session is lost: {self._refused:,} page(s) ask for a login, and the "
                 "cookies make no difference to any other. Renew the cookies."

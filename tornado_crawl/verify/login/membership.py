@@ -82,9 +82,6 @@ class Membership:
             return False
         return self.sampler.count_other_page() and self._may_repeat(task)
 
-    def wants_probe_of_data(self, task: Task) -> bool:
-        return self.is_searching and self._may_repeat(task) and self.sampler.count_data(task)
-
     async def probe_as_guest(self, task: Task, response: Response) -> None:
         """Make the page a sample if a guest sees it differently. The others need not wait."""
         as_guest = await self._fetch(task, "guest")

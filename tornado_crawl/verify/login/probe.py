@@ -9,8 +9,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from msgspec.structs import replace
-
 from tornado_crawl.download.gate import Gate
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.clock import Clock
@@ -24,13 +22,15 @@ from tornado_crawl.verify.login.keeper import Login
 from tornado_crawl.verify.probe import HEALTHY, Answer, Condition, Finding, Probe, Review
 from tornado_crawl.verify.signatures import Signature
 
-_PAGES, _DATA = "login", "login-data"
+_LOGIN = "login"
 #: How many of a doubt's pages are compared with a guest's view, when none has shown the login.
-_SAMPLES = {_PAGES: 64, _DATA: 3}
+_PAGES_LOOKED_BACK_AT = 64
+#: For fewer pages than this, a second login would cost the site more than the whole crawl.
+_FEWEST_PAGES = 4
 
 
 class LoginProbe(Probe):
-    causes = (_PAGES, _DATA)
+    causes = (_LOGIN,)
 
     def __init__(
         self,
@@ -56,6 +56,8 @@ class LoginProbe(Probe):
         #: those that were there when it began, so what comes meanwhile needs a new one.
         self._open: dict[Doubt, int] = {}
         self._checks = 0
+        #: Marked pages that no browser has built. Only those can be compared with a guest's.
+        self._plain_pages = 0
         self._settling = asyncio.Lock()
 
     def suspects(self, answer: Answer) -> bool:
@@ -105,23 +107,21 @@ class LoginProbe(Probe):
         if self in answer.suspected_by and response.started < login.began_at:
             return None  # no check has seen how the login before this one ended
         if login.membership(lease.host).is_searching and not self._is_judged_in_browser:
-            self._mark(_PAGES, lease, response.started, answer.signature.status)
+            self._plain_pages += lease.task.role == "page"
+            self._mark(lease, response.started, answer.signature.status)
         return login.as_recorded(lease.task, response)
 
-    async def on_rendered(self, lease: Lease, loads: Sequence[Load]) -> None:
+    def on_rendered(self, lease: Lease, loads: Sequence[Load]) -> None:
         """`loads` is the data that the page has asked its own site for."""
-        login = self.login
-        if not loads or self._is_judged_in_browser or not login.covers(lease.task.url):
-            return
-        self._mark(_DATA, lease, min(load.response.started for load in loads), 200)
-        for task in _requests_for(loads):
-            if login.membership(lease.host).wants_probe_of_data(task):
-                await login.compare(lease.host, task)
+        if self.login.covers(lease.task.url) and not self._is_judged_in_browser:
+            self._plain_pages -= self.login.membership(lease.host).is_searching
+            if loads:
+                self._mark(lease, min(load.response.started for load in loads), 200)
 
-    def _mark(self, cause: str, lease: Lease, asked_at: float, status: int) -> None:
+    def _mark(self, lease: Lease, asked_at: float, status: int) -> None:
         if self._may_repeat(lease.task):
             number = self.login.count - (asked_at < self.login.began_at)
-            doubt = Doubt(cause, lease.host, f"{self._run} {number} {self._checks}")
+            doubt = Doubt(_LOGIN, lease.host, f"{self._run} {number} {self._checks}")
             self._open[doubt] = number
             self._ledger.mark(doubt, lease, status)
 
@@ -140,14 +140,16 @@ class LoginProbe(Probe):
             )
             if is_outdated and membership.had_members:
                 return False  # it is too late to ask how that login ended
-            if not login.can_look_back(is_this_runs=number is not None):
-                return True
-            return await self._is_the_same_for_guests(doubt, review)
+            if number is None:
+                can_look_back = login.has_password or login.is_named_like_a_login
+            else:
+                can_look_back = login.has_password and self._plain_pages >= _FEWEST_PAGES
+            return not can_look_back or await self._is_the_same_for_guests(doubt, review)
 
     async def _is_the_same_for_guests(self, doubt: Doubt, review: Review) -> bool:
         """No page has shown the login, perhaps because it had ended. So try some with a new one."""
         login, membership = self.login, self.login.membership(doubt.host)
-        _, sample = await review.records(_SAMPLES[doubt.cause])
+        _, sample = await review.records(_PAGES_LOOKED_BACK_AT)
         known = len(membership.differing), membership.shown_under
         if not (sample and await login.refresh()):
             return not sample or await review.is_healthy(sample[0])
@@ -155,9 +157,7 @@ class LoginProbe(Probe):
         for task in sample:
             if (len(membership.differing), membership.shown_under) != known:
                 break
-            for each in [task] if doubt.cause == _PAGES else _data_of(await review.render(task)):
-                if self._may_repeat(each):
-                    await login.compare(doubt.host, each)
+            await login.compare(doubt.host, task)
         if (len(membership.differing), membership.shown_under) != known:
             login.say_it_was_lost()
             return False
@@ -166,11 +166,3 @@ class LoginProbe(Probe):
     def conclude(self) -> None:
         if not (self._job.renders and self._job.login):  # whose login no cookie need show
             self.login.conclude()
-
-
-def _data_of(rendered: Response) -> list[Task]:
-    return _requests_for(rendered.rendering.own_data[:2] if rendered.rendering else [])
-
-
-def _requests_for(loads: Sequence[Load]) -> list[Task]:
-    return [replace(load.task, role="load") for load in loads]

@@ -11,7 +11,6 @@ _FIRST_SAMPLES, _SAMPLES_OF_A_SHAPE = 16, 2
 _MOST_SAMPLES = 64
 #: This many other pages are asked for once as a guest, and then one in ten.
 _FIRST_PROBES, _PAGES_TO_A_PROBE = 256, 10
-_MOST_SHAPES_OF_DATA = 4
 _MOST_RECENT = 6
 _NUMBERS = re.compile(r"\d+")
 
@@ -20,7 +19,6 @@ class Sampler:
     def __init__(self) -> None:
         self._shapes: Counter[str] = Counter()
         self._sections: Counter[str] = Counter()
-        self._shapes_of_data: set[str] = set()
         self._unsampled = 0
         #: The latest pages that were served, one of each shape of URL.
         self._recent: dict[str, Task] = {}
@@ -48,18 +46,9 @@ class Sampler:
         self._unsampled += 1
         return self._unsampled <= _FIRST_PROBES or not self._unsampled % _PAGES_TO_A_PROBE
 
-    def count_data(self, task: Task) -> bool:
-        """The same for something that a page's script has loaded."""
-        known, shape = self._shapes_of_data, shape_of(task).partition("?")[0]
-        if shape in known or len(known) >= _MOST_SHAPES_OF_DATA:
-            return False
-        known.add(shape)
-        return True
-
     def start_again(self) -> None:
         self._shapes.clear()
         self._sections.clear()
-        self._shapes_of_data.clear()
 
     def note_served(self, task: Task) -> None:
         shape = shape_of(task)
