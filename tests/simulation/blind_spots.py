@@ -12,6 +12,11 @@ def may_fail_again(server, path):
     return server.failures[path] < 2
 
 
+def may_refuse(server, path):
+    """A refusal that is repeated, while others are served, is for a page that is forbidden."""
+    return not server.failures[path]
+
+
 def may_raise_a_wall(server, path):
     """A wall is known by how it differs from the site, and by standing in for several pages."""
     return len(server.pages_served) >= 2 and len(server.unasked | {path} - server.asked) >= 2

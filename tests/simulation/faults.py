@@ -114,7 +114,7 @@ class BadLoad(Fault):
     prefix: str = "/app.js"
 
     def may_begin(self, server, path):
-        return path.startswith(self.prefix) and blind_spots.may_fail_again(server, path)
+        return path.startswith(self.prefix) and blind_spots.may_refuse(server, path)
 
     def answer(self, server, path):
         self.has_ended = True

@@ -38,7 +38,7 @@ class Server:
         self._has_told_rules = set()
         self._not_before = Counter()
         for wall in self.walls_up():
-            wall.hidden.clear()
+            wall.hidden, wall.was_noticed = {}, False
 
     def walls_up(self):
         now = asyncio.get_running_loop().time()

@@ -193,7 +193,7 @@ def _renderer(
     plan, frontier, gate, ledger, may_repeat, clock, say = parts
     job, login = plan.job, login_probe.login if login_probe else None
     build = partial(browser.build, log_in=login.log_in if login else None)
-    load_probe = LoadProbe(ledger, may_repeat)
+    load_probe = LoadProbe(ledger, may_repeat, job.retries, clock)
     probes: list[Probe] = [load_probe]
 
     def build_always(lease: Lease, source: Response) -> Awaitable[Response]:

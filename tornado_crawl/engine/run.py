@@ -16,6 +16,7 @@ from tornado_crawl.engine.plan import Plan
 from tornado_crawl.engine.rerun import Rerun
 from tornado_crawl.engine.stream import Stream
 from tornado_crawl.engine.world import REAL_WORLD, World
+from tornado_crawl.frontier.protocol import Batch
 from tornado_crawl.frontier.sqlite import SqliteFrontier
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.coverage import Coverage
@@ -183,7 +184,10 @@ class Run:
         """The pages of a dead host keep their last good version."""
         from tornado_crawl.refresh.held_up import held_up
 
-        results, store = await held_up(self._kept, self._world.clock), self.store
+        store = self.store
+        if store.meta.draft and store.meta.draft.is_refresh:  # what is in doubt replaces nothing
+            await self._frontier.commit(Batch(disproved=store.doubts.open()))
+        results = await held_up(self._kept, self._world.clock)
         self._held_up = len(results)
         self.before_commit(results)
         store.commit_finished(results, [], {})

@@ -73,9 +73,7 @@ class SqliteFrontier:
 
     def _renew_revisits(self) -> None:
         """Cookies end with their run, so a redirect that went round for one may go round again."""
-        query = "SELECT task FROM pending CROSS JOIN records USING (id) JOIN tasks USING (id)"
-        for (blob,) in self._db.execute(query).fetchall():
-            task = decode_task(blob)
+        for task in self._store.tasks_to_redo():
             others = tuple(key for key in dict.fromkeys(task.chain) if key != task.key)
             task.chain = others or task.chain
             self._store.replace_task(task)

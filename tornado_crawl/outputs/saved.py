@@ -142,8 +142,10 @@ class SavedFiles(Output):
         record, notes = self.store.result(key) or (None, None)
         if record is None:  # its rows may still wait for their detail pages
             return is_whole and not (notes and notes.scraped)
-        if record.outcome != "ok" and (task := self.store.task_of(key)) and task.redone:
-            return True  # its file is of an answer that was disproved
+        if record.outcome != "ok" and not (notes and notes.last_good):
+            task = self.store.task_of(key)
+            if task and task.redone:
+                return True  # its file is of an answer that was disproved
         return record.outcome == "redirect" or record.status in GONE
 
     def _take_folder(self) -> None:
@@ -169,6 +171,8 @@ class SavedFiles(Output):
         files = []
         for result in results:
             response = result.response
+            if result.task.redone and result.notes.last_good and place == self._next:
+                self._withdraw_from_draft(result.task.key)
             if not response or response.body is None or not _is_good(response):
                 continue
             if self._wants(result, response):
@@ -178,6 +182,15 @@ class SavedFiles(Output):
             for name, result, body in files:
                 self.write(place, name, result, body)
         self._saved += len(files)
+
+    def _withdraw_from_draft(self, key: str) -> None:
+        """The last good file is to stay, and not to give way to that of a disproved answer."""
+        if name := self.catalogue.name_of(key):
+            folders.remove(self._next, name)
+        for known, name in entries_in(self.path):
+            if known == key:
+                self.catalogue.add(key, name)
+                enter(self._next, [(key, name)])
 
     def _name_for(self, result: Result, response: Response) -> str:
         content_type = "text/html" if is_html(response) else response.content_type

@@ -10,6 +10,8 @@ from tornado_crawl.refresh.kept import KeptAnswers
 from tornado_crawl.store.state import Store
 from tornado_crawl.urls import host_of
 
+_BEHIND = "it lies behind a host that is down"
+
 
 async def held_up(kept: KeptAnswers, clock: Clock) -> list[Result]:
     """Give each a failure, and its last good version. The engine and its children have ended."""
@@ -17,18 +19,22 @@ async def held_up(kept: KeptAnswers, clock: Clock) -> list[Result]:
     for task, page, why in list(_behind_dead_hosts(kept.store)):
         failure = Response(fault="passing", error=why, unreached=True, started=clock.now())
         result = kept.harvester.bare_result(task, failure)
-        earlier.bridge_failure(result, await history.read_as_today(task, result, page))
+        if page:
+            earlier.bridge_failure(result, await history.read_as_today(task, result, page))
         results.append(result)
         if kept.keeps_bodies:
             kept.store.bodies.keep(task.key, failure)
     return results
 
 
-def _behind_dead_hosts(store: Store) -> Iterator[tuple[Task, Stored, str]]:
+def _behind_dead_hosts(store: Store) -> Iterator[tuple[Task, Stored | None, str]]:
     dead, held = store.drafts.abandoned_hosts(), set()
+    disproved = {task.key: task for task in store.tasks_to_redo()} if store.meta.draft else {}
     for task, page in store.drafts.unreached():
         why = dead.get(host_of(task.url))
         if why or task.referrer in held:
             held.add(task.url)
             if page:
-                yield task, page, why or "it lies behind a host that is down"
+                yield disproved.pop(task.key, task), page, why or _BEHIND
+    for task in disproved.values():
+        yield task, None, dead.get(host_of(task.url), _BEHIND)

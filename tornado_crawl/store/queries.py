@@ -99,6 +99,11 @@ class Queries:
         query = "SELECT key FROM tasks WHERE id NOT IN (SELECT id FROM records)"
         return (key for (key,) in self.db.execute(query))
 
+    def tasks_to_redo(self) -> Iterator[Task]:
+        """Yield those that are pending again, while their records still stand."""
+        query = "SELECT task FROM pending CROSS JOIN records USING (id) JOIN tasks USING (id)"
+        return (decode_task(blob) for (blob,) in self.db.execute(query).fetchall())
+
     def refusals(self) -> Iterator[Refusal]:
         query = f"SELECT key, reason, referrer FROM refused WHERE {_NEVER_FETCHED}"
         return (Refusal(*row) for row in self.db.execute(query))

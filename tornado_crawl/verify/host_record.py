@@ -42,6 +42,8 @@ class HostRecord:
         #: The canary's signature, as text and parsed, and the page that may be the next canary.
         self._canary = ("", _NONE)
         self._candidate = ("", _NONE, 0.0)
+        #: The first canary's. Some sites give all their pages one title, so its repeats say little.
+        self._usual_label: bytes | None = None
         #: How often each status was alarming, and the leases that are being asked for again.
         self._alarms: Counter[int] = Counter()
         self._asked_again: set[int] = set()
@@ -55,7 +57,9 @@ class HostRecord:
         lease, response, signature = answer.lease, answer.response, answer.signature
         host_state = lease.host_state
         if host_state.canary_signature != self._canary[0]:
-            self._canary = host_state.canary_signature, Signature.parse(host_state.canary_signature)
+            self._set_canary(
+                host_state.canary_signature, Signature.parse(host_state.canary_signature)
+            )
         is_repeat = signature.is_like(self._previous) or (
             signature.label in self._recent and self._follows_its_like(signature, response.started)
         )
@@ -65,7 +69,8 @@ class HostRecord:
             del self._recent[next(iter(self._recent))]
         self._previous = signature
         # A host that has never served a page has no way to show that it is not itself.
-        is_familiar = not host_state.canary or signature.is_like(self._canary[1])
+        is_usual = signature.label == self._usual_label
+        is_familiar = not host_state.canary or (is_usual and signature.is_like(self._canary[1]))
         is_bare = signatures.is_bare(lease.task, response)
         is_alarming = (is_bare and signatures.is_challenge(response, signature)) or (
             not is_familiar
@@ -90,13 +95,18 @@ class HostRecord:
         if not (is_alarming or (is_doubtful and not is_familiar)):
             self.passed.append((lease, signature))
             return False
+        if is_repeat and signature.is_like(self._candidate[1]):
+            self._candidate = ("", _NONE, 0.0)
         self.kinds[signature.kind] += 1
         self.alarming += is_alarming
-        # Some sites give all their pages one title, and then a repeat of it says little.
-        is_usual = signature.kind == self._canary[1].kind
         answer.is_repeat = is_repeat and signature.status < 400 and not is_usual
         self.repeats += answer.is_repeat
         return True
+
+    def _set_canary(self, text: str, signature: Signature) -> None:
+        self._canary = text, signature
+        if self._usual_label is None and text:
+            self._usual_label = signature.label
 
     def _follows_its_like(self, signature: Signature, started: float) -> bool:
         """Answers overtake each other, so this goes by the order in which they were asked for."""
@@ -140,7 +150,7 @@ class HostRecord:
             return
         if url:
             host_state.canary, host_state.canary_signature = url, str(earlier)
-            self._canary = (host_state.canary_signature, earlier)
+            self._set_canary(host_state.canary_signature, earlier)
         self._candidate = (task.url, signature, answer.ended)
 
     def deserves_second_try(self, answer: Answer) -> bool:

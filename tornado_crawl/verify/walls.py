@@ -55,8 +55,9 @@ class WallProbe(Probe):
         self._hosts: dict[str, HostRecord] = {}
         #: The hosts that have answered since the last commit.
         self._active: dict[str, HostRecord] = {}
-        #: When this run first believed each kind of them.
+        #: When this run first saw each kind of answers that are alike, and how many it has seen.
         self._alike_since: dict[Doubt, float] = {}
+        self._alike_seen: Counter[Doubt] = Counter()
         #: For each task whose answer was the first of a wall, how often that has happened.
         self._walls_met: Counter[int] = Counter()
         self._is_first_of_wall = False
@@ -74,7 +75,10 @@ class WallProbe(Probe):
                 del self._hosts[host]
                 if record.latest_doubt:
                     self._ledger.confirm(record.latest_doubt)
-        self._alike_since.clear()
+        self._alike_since = {
+            d: t for d, t in self._alike_since.items() if self._alike_seen[d] >= RUN
+        }
+        self._alike_seen = Counter({doubt: self._alike_seen[doubt] for doubt in self._alike_since})
 
     def suspects(self, answer: Answer) -> bool:
         host = answer.lease.host
@@ -84,6 +88,8 @@ class WallProbe(Probe):
         if not record.suspects(answer):
             return False
         if answer.is_repeat:
+            doubt = Doubt(_ALIKE, host, answer.signature.digest())
+            self._alike_seen[doubt] = max(1, self._alike_seen[doubt]) + 1
             for lease in record.take_those_like(answer.signature):
                 self._mark_alike(lease, answer.signature)
         return True
@@ -205,7 +211,8 @@ class WallProbe(Probe):
             and record.deserves_second_try(answer)
         ):
             return None
-        if answer.sounds_like_a_wall or answer.is_repeat:
+        has_its_like = Doubt(_ALIKE, lease.host, signature.digest()) in self._alike_seen
+        if answer.sounds_like_a_wall or has_its_like:
             self._mark_alike(lease, signature)
         else:
             record.passed.append((lease, signature))
@@ -227,7 +234,7 @@ class WallProbe(Probe):
             is_new_refusal = (
                 digest.startswith("4") and self._clock.now() < since + _AGE_OF_AN_OLD_REFUSAL
             )
-            if total < RUN or is_new_refusal:
+            if max(total, self._alike_seen.pop(doubt, 0)) < RUN or is_new_refusal:
                 return True
         for task in sample:
             if await self._has_changed(task, digest):
