@@ -3,7 +3,7 @@ PYTHON ?= python3
 JOBS ?= 6
 BIN := .venv/bin
 
-.PHONY: run test test-long oracle lint bench tutorials
+.PHONY: run test test-long simulate oracle lint bench tutorials
 
 run: .venv/has-crawler
 	$(BIN)/python -m tornado_crawl --workers 100 $(ARGS)
@@ -16,6 +16,12 @@ test: .venv/has-test
 
 test-long: .venv/has-test
 	$(BIN)/python -m pytest -m long $(ARGS)
+
+# 50,000 seeds of the simulation, and 500 more on Redis: about 40 minutes on two cores.
+# `make test` has a sample.
+simulate: .venv/has-test
+	$(BIN)/python -m tests.simulation $(ARGS)
+	$(BIN)/python -m tests.simulation --redis --count 500
 
 # Every generated page, in plain Chromium and through the crawler: about 25 minutes on two cores.
 # `make test` has a sample.

@@ -77,3 +77,20 @@ def test_the_scheduler_needs_only_the_standard_library():
 def test_docstring_examples_run(module):
     outcome = doctest.testmod(importlib.import_module(module))
     assert outcome.attempted and not outcome.failed
+
+
+def test_what_decides_on_a_crawl_is_handed_its_clock_and_its_chance():
+    """Sockets, files, processes and Redis live in real time, and a simulation does without."""
+    deciding = {"engine", "verify", "refresh", "store", "harvest", "readonly", "traps", "frontier"}
+    readers = {
+        "/".join(parts_of(path)[1:])
+        for path in CRAWLER
+        for name in imports_of(path)
+        if name[0] in ("time", "random") and parts_of(path)[1] in deciding | {"download"}
+    }
+    assert readers == {"download/folder", "frontier/redis/client", "harvest/child"}
+
+
+def test_the_engine_names_no_feature():
+    text = (ROOT / "tornado_crawl/engine/loop.py").read_text().lower()
+    assert re.findall(r"login|browser|render|history|refresh|wall|timeline", text) == []

@@ -10,6 +10,7 @@ import pytest
 
 from tests.cluster.frontiers import Driver, names, on_redis, result, url
 from tornado_crawl.frontier.sqlite import SqliteFrontier
+from tornado_crawl.model.doubts import Doubt, Mark
 from tornado_crawl.model.messages import Response, Task
 from tornado_crawl.store.state import Store
 
@@ -392,3 +393,55 @@ def test_robots_txt_is_shared(new):
     assert run(frontier.robots("http://a.test")) is None
     run(frontier.share_robots("http://a.test", "Disallow: /é", 2e9))
     assert run(frontier.robots("http://a.test")) == ("Disallow: /é", pytest.approx(2e9, abs=1))
+
+
+DOUBT = Doubt("login", "a.test", "the first")
+
+
+def with_marks(frontier, *marked):
+    """Finish tasks 1 to 3, of which some are provisional."""
+    frontier.offer(*"123")
+    frontier.open(limit=9)
+    leases = frontier.claim()
+    for lease in leases:
+        frontier.release(lease, True)
+    marks = [Mark(DOUBT, lease, 200) for lease in leases if names([lease])[0] in marked]
+    frontier.offer(results=[(lease, result(lease)) for lease in leases], marks=marks)
+    return frontier
+
+
+def doubts_of(frontier):
+    return frontier.run(frontier.frontier.doubts())
+
+
+def test_a_confirmed_doubt_leaves_its_records(new):
+    frontier = with_marks(new(), "1", "3")
+    assert doubts_of(frontier) == [DOUBT]
+    total, sample = frontier.run(frontier.frontier.provisional(DOUBT, 5))
+    assert (total, sorted(task.url for task in sample)) == (2, [url("1"), url("3")])
+    assert len(frontier.run(frontier.frontier.provisional(DOUBT, 1)).sample) == 1
+    frontier.offer(confirmed=[DOUBT])
+    assert doubts_of(frontier) == [] and frontier.is_over()
+
+
+def test_a_disproved_doubt_has_its_records_made_again(new):
+    frontier = with_marks(new(), "1", "3")
+    frontier.offer(disproved=[DOUBT])
+    assert frontier.tally() == {"admitted": 3, "done": 1, "outcome:ok": 3}
+    leases = frontier.claim()
+    assert names(leases) == ["1", "3"]
+    assert {lease.task.redone for lease in leases} == {("login",)}
+    for lease in leases:
+        frontier.finish(lease, outcome="failed")
+    assert frontier.tally() == {"admitted": 3, "done": 3, "outcome:ok": 1, "outcome:failed": 2}
+    assert doubts_of(frontier) == [] and frontier.is_over()
+
+
+def test_a_mark_whose_record_is_yet_to_come_outlasts_its_disproof(new):
+    frontier = new()
+    frontier.offer("1")
+    (lease,) = frontier.claim()
+    frontier.offer(marks=[Mark(DOUBT, lease, 200)], disproved=[DOUBT])
+    assert doubts_of(frontier) == []  # its host has work pending
+    frontier.finish(lease)
+    assert doubts_of(frontier) == [DOUBT]

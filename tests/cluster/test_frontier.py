@@ -10,7 +10,7 @@ from tests.cluster.frontiers import names, on_redis, url
 from tornado_crawl.frontier.protocol import LostWork
 from tornado_crawl.frontier.redis.paces import RedisTime
 from tornado_crawl.model.clock import SYSTEM_CLOCK
-from tornado_crawl.model.messages import Response, Task
+from tornado_crawl.model.messages import Notes, Response, Result, Task
 
 
 @pytest.fixture
@@ -150,7 +150,10 @@ def download(frontier, body=b"page"):
     leases = frontier.claim()
     for lease in leases:
         frontier.release(lease, True)
-        frontier.frontier.hand_over(lease, Response(200, body=body))
+    response = Response(200, body=body)
+    frontier.offer(
+        results=[(each, Result(each.task, None, [], Notes(), response)) for each in leases]
+    )
     return len(leases)
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.crawling.misbehaviours import Outage, shorten_waits
-from tests.support import cli, page, read_jsonl, redirect, reply
+from tests.crawling.misbehaviours import Outage, never_answers, shorten_waits
+from tests.support import cli, in_turn, page, read_jsonl, redirect, reply, start_cli, wait_until
 from tornado_crawl import CrawlError, UsageError, crawl
 
 FORM = "<form method=post><input name=user><input type=password name=password></form>"
@@ -292,4 +292,17 @@ def test_a_wall_while_pages_are_compared_does_not_hide_a_later_loss(serve):
 
     shop.site.otherwise = route
     shop.crawl(workers=4, join_timeout=20, **shop.login)
+    shop.assert_whole()
+
+
+def test_a_login_that_ends_unseen_before_a_stop_is_found_after_it(serve):
+    shop = Shop(serve, "only the price", 0, size=60)
+    shop.site.routes[shop.paths[40]] = in_turn(never_answers, shop.route)
+    command = (shop.site.url, "--field", "price=b", "-o", "out.jsonl", "--workers", 1)
+    command += ("--login", shop.login["login"], "--form", "user=ada", "--form", "password=x")
+    with start_cli(*command) as process:
+        wait_until(lambda: shop.site.hits[shop.paths[40]])
+        process.kill()
+    assert "12.00" in shop.prices().values()
+    cli(*command)
     shop.assert_whole()

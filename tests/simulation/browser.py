@@ -3,6 +3,7 @@
 import json
 import re
 from types import SimpleNamespace
+from urllib.parse import urljoin
 
 from tornado_crawl.auth.signin import sign_in
 from tornado_crawl.model.messages import Task
@@ -39,7 +40,7 @@ class Browser:
         visit = SimpleNamespace(ending="settled", has_lost_rows=False, overdue=[])
         return outcome.rendered(task, source, view, visit, traffic, size_limit=10**6)
 
-    async def _load(self, url, kind, traffic):
+    async def _load(self, url, kind, traffic, hops=3):
         task, own = Task(url, role="load", named=True), Provenance(is_same_site=True, is_own=True)
         request = Request(task, own, lambda: self._client.cookie, is_internal=True)
         load = self._loader.file if kind == "Script" else self._loader.fetch
@@ -47,4 +48,6 @@ class Browser:
         traffic.misses.note(task, response, kind == "Script", is_own=True)
         if kind != "Script" and not response.fault:
             traffic.loads.append(recorded(task, response))
+        if hops and (location := response.header("location")):
+            return await self._load(urljoin(url, location), kind, traffic, hops - 1)
         return response

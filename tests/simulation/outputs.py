@@ -34,7 +34,8 @@ def read_outputs(folder):
                 found.setdefault(f"the CSV rows of {row['url']}", []).append(timeless(row))
     if (folder / "out.warc").exists():
         for url, digest in _WARC_RESPONSE.findall((folder / "out.warc").read_bytes()):
-            found.setdefault(f"the captures of {url.decode()}", set()).add(digest)
+            name = f"the captures of {url.decode()}"
+            found[name] = sorted({*found.get(name, ()), digest})
     for name in ("markdown", "saved", "mirror"):
         for path in (folder / name).rglob("[!.]*"):
             if path.is_file():
@@ -76,5 +77,6 @@ def untruths(folder, site):
                 or record["url"] in answer.body
             ):
                 yield f"{path} has the referrer {referrer}, which does not lead to it"
-    for path in site.pages.keys() - records.keys() if "/" in records else ():
-        yield f"{path} has no record"
+    for path in sorted(site.pages.keys() - records.keys()):
+        if "/" in records:  # the whole site was crawled
+            yield f"{path} has no record"

@@ -36,7 +36,7 @@ class Server:
         #: The links that this run has been shown, is to follow, and has not asked for.
         self.unasked = set()
         self._has_told_rules = set()
-        self._not_before = Counter()
+        self._not_before, self._told_to_wait_at = Counter(), -_RETRY_AFTER
         for wall in self.walls_up():
             wall.hidden, wall.was_noticed = {}, False
 
@@ -83,7 +83,7 @@ class Server:
         if path == "/robots.txt" and not fault:
             self._has_told_rules.add(origin)
         if answer.status == 429:
-            self._not_before[origin] = max(self._not_before[origin], loop.time() + _RETRY_AFTER)
+            self._told_to_wait_at = loop.time()
         return answer, lines
 
     def _judge(self, origin, path, now):
@@ -93,6 +93,12 @@ class Server:
             self.offences.append(f"more than {most} requests at once, with {path}")
         if now < self._not_before[origin] - 0.001:
             self.offences.append(f"{path} came {self._not_before[origin] - now:.3f} s too soon")
+        # A request may have been on its way out just as the answer came in.
+        if (
+            origin == self.site.origin
+            and 0.001 < now - self._told_to_wait_at < _RETRY_AFTER - 0.001
+        ):
+            self.offences.append(f"{path} did not wait for Retry-After")
         if is_an_order(path) or path.startswith("/private/"):
             self.offences.append(f"{path} was requested")
         if origin in self._has_told_rules:

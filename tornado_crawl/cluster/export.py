@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from collections.abc import Callable
 
 from tornado_crawl.cluster.crawls import Crawl, Standing
@@ -14,6 +13,7 @@ from tornado_crawl.frontier.protocol import TOO_DEEP, TOO_MANY
 from tornado_crawl.frontier.redis import wire
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
+from tornado_crawl.model.clock import SYSTEM_CLOCK
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Notes, Refusal, Result, Task
 from tornado_crawl.model.summary import counts
@@ -109,7 +109,7 @@ class Export:
                 self.remarks += [line for line in files.remarks() if line not in self.remarks]
 
     def _prepare(self, store: Store) -> None:
-        self._joiner = Joiner(store, time.time)
+        self._joiner = Joiner(store, SYSTEM_CLOCK.now)
 
     def _print(self, results: list[Result]) -> None:
         if self._streams:

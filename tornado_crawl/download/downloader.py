@@ -76,6 +76,8 @@ class Downloader:
         elif lease.conditions:
             task = replace(task, headers=task.headers | lease.conditions)
         response = await gate.send(task)
+        if lease.failure and response.status == 200:
+            gate.pacer.recovered(host_state)
         if response.status == 200 and not (response.fault or host_state.interval):
             gate.pacer.answered(host_state, response.started)
             self._frontier.release(lease, True)

@@ -67,6 +67,7 @@ class Pacer:
             if host_state.streak >= host_state.limit:
                 host_state.limit, host_state.streak = host_state.limit + 1, 0
                 host_state.strain = max(0, host_state.strain - 1)
+                host_state.fails_under_load &= bool(host_state.strain)
         # Workers are earned by answers, so a host that stalls cannot collect them all.
         if host_state.crowded_limit < host_state.limit:
             host_state.crowded_limit = (
@@ -76,18 +77,23 @@ class Pacer:
     def failed(self, host_state: HostState, earlier_tries: int = 0) -> None:
         """A request got no usable answer. It may have been one too many for its server.
 
-        So the host gets one fewer at once. If the page fails again, it was the page's own fault.
+        So the host gets one fewer at once. A page that keeps failing is broken, and says nothing.
         """
         host_state.failures += 1
-        if host_state.down:
+        if host_state.down or earlier_tries > 1:
             return
-        if earlier_tries == 1 and host_state.strain:
+        if host_state.fails_under_load or not earlier_tries:
+            if host_state.limit > (1 if host_state.fails_under_load else CAUTIOUS_START):
+                host_state.strain += 1
+                _set_limit(host_state, host_state.limit - 1)
+        elif host_state.strain:
             host_state.strain -= 1
             host_state.limit = min(host_state.limit + 1, host_state.ceiling)
-        elif not earlier_tries and host_state.limit > CAUTIOUS_START:
-            host_state.strain += 1
-            _set_limit(host_state, host_state.limit - 1)
         host_state.streak = -_ANSWERS_AFTER_A_FAILURE if host_state.strain else 0
+
+    def recovered(self, host_state: HostState) -> None:
+        """A page that had failed is served."""
+        host_state.fails_under_load |= bool(host_state.strain)
 
     def throttled(
         self, host_state: HostState, started: float, now: float, wait: float | None, patience: float

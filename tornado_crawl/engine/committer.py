@@ -70,6 +70,8 @@ class Committer:
         return True
 
     def add(self, lease: Lease, result: Result, size: int | None) -> None:
+        if result.record and not result.notes.finished:  # it has needed no request
+            result.notes.finished = self._now()
         if lease.task.watch and not result.is_unread:
             self._resolver.variants.learn(result)
         self._done.append((lease, result))

@@ -27,6 +27,7 @@ from tornado_crawl.net.descriptors import plan_descriptors
 from tornado_crawl.outputs.formats import Layout
 from tornado_crawl.refresh.kept import KeptAnswers
 from tornado_crawl.store.file import explained
+from tornado_crawl.store.retractions import is_notice_of_removal
 from tornado_crawl.store.state import Store
 
 
@@ -328,14 +329,15 @@ class Run:
     def _hand_on(self, results: list[Result]) -> None:
         for result in results:
             self._unchanged += result.notes.unchanged
-            self._fetched -= result.replaces
+            if result.replaces and result.record:
+                self._fetched -= 2 if is_notice_of_removal(result.record) else 1
             url, error = result.task.url, result.record and result.record.error
             if result.warning or error:
                 self._say.about(result)
             if error:
                 example = f"{url} ({error})" if ": " in error else url
                 self._examples.setdefault(cause_of(error), example)
-        self._fetched += self._stream.add(results)
+        self._fetched = max(0, self._fetched + self._stream.add(results))
         self._news.set()
 
     def can_commit(self) -> bool:

@@ -3,8 +3,6 @@
 It does no I/O, so it runs alike in the crawler's process, in a pool, or on another machine.
 """
 
-import time
-
 from msgspec.structs import replace
 
 from tornado_crawl import urls
@@ -121,7 +119,7 @@ class Harvester:
             record.outcome = "redirect"
         elif status >= 300:
             record.outcome, record.error = "http_error", f"HTTP {status}"
-        finished = response.started + response.elapsed if response.started else time.time()
+        finished = response.started + response.elapsed
         return Result(task, record, [], Notes(finished, unreached=response.unreached))
 
     async def _read(self, task: Task, response: Response, result: Result, record: Record) -> None:

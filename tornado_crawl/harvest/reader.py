@@ -47,6 +47,9 @@ class Reader:
     reads_files: ClassVar[bool] = False
     #: Whether a file is still `ok` though it is too large for this reader.
     can_do_without: ClassVar[bool] = False
+    #: The parts of a result that it needs from other readers, and those that it fills for them.
+    uses: ClassVar[frozenset[str]] = frozenset()
+    makes: ClassVar[frozenset[str]] = frozenset()
 
     def __init__(self, job: Job, needs: Needs, code: UserCode, links: LinkResolver) -> None:
         self.job = job

@@ -31,6 +31,8 @@ class HostState(Struct, omit_defaults=True, gc=False):
     streak: int = 0
     #: By how many the limit was lowered for failures that may have come from too many at once.
     strain: int = 0
+    #: Such a failure has passed since, so it was not the page that was broken.
+    fails_under_load: bool = False
     #: When the latest request that got an answer was started.
     answered_at: float = 0.0
     #: A page that the host has served, which a health check asks for again.

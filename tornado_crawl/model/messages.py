@@ -170,7 +170,7 @@ class Rendering(Struct):
     #: The addresses on the page's site that only another site's frame in it refers to.
     third_party_links: list[str] = []
     #: Names each answer for a script or for data that may have been a wall. It is True for one
-    #: that is never as it should be, and False for a whole page, or a redirect, in place of data.
+    #: that is never as it should be, and False for one that may be, as a page in place of data.
     suspects: dict[str, bool] = {}
 
     @property
@@ -347,7 +347,7 @@ class Result(Struct):
     @property
     def is_unread(self) -> bool:
         """A node that only downloads has left its response for another to read."""
-        return self.response is not None and not self.notes.finished
+        return self.response is not None and not (self.record or self.notes.finished)
 
     @property
     def link_lines(self) -> str:

@@ -165,7 +165,11 @@ class Format:
     def _values(self, records: Sequence[Record]) -> Sequence[object]:
         if not self.layout.items_only:
             return records
-        return [item for record in records for item in self.layout.items(record)]
+        return [
+            item | {"replaces": record.url} if record.replaces else item
+            for record in records
+            for item in self.layout.items(record)
+        ]
 
 
 class Text(Format):
@@ -180,6 +184,8 @@ def _lines(record: Record) -> Iterable[str]:
     if record.outcome == "redirect":
         note = f"-> {record.redirect_to}"
     line = f"{record.status or '---'} {record.url} {printable(note or '')}".rstrip()
+    if record.replaces:
+        line += " (replaces an earlier record)"
     items = [*record.rows, record.meta] if record.meta else record.rows
     return [line, *(f"    {printable(_json.encode(item).decode())}" for item in items)]
 
@@ -204,6 +210,9 @@ class JsonArray(Format):
 
 class Csv(Format):
     """A row for each item, or one for a record that has none."""
+
+    #: A CSV has no column to say that a row replaces another, so the summary says it.
+    _replaced, _example = 0, ""
 
     @cached_property
     def _fixed(self) -> tuple[str, ...]:
@@ -236,7 +245,19 @@ class Csv(Format):
             names.append(name)
         return _BOM * is_file + self._lines([names] if names else [])
 
+    def remarks(self) -> list[str]:
+        remarks = super().remarks()
+        if self._replaced:
+            remarks.append(
+                f"The rows of {self._replaced:,} page(s) were printed again, to replace earlier "
+                f"ones, as for {self._example}. A file written with -o has only the right ones."
+            )
+        return remarks
+
     def encode(self, records: Sequence[Record]) -> bytes:
+        for record in records:
+            if record.replaces:
+                self._replaced, self._example = self._replaced + 1, record.url
         if self.layout.items_only:
             items = (item for record in records for item in self.layout.items(record))
             return self._lines([*map(item.get, self.columns)] for item in items)

@@ -83,6 +83,9 @@ class SavedFiles(Output):
             self._read_catalogues(self.path, self._next)
 
     def append_draft(self, results: list[Result]) -> None:
+        if keys := {r.task.key for r in results if r.task.redone and r.notes.last_good}:
+            with writing(self.path):
+                self._withdraw_from_draft(keys)
         self._save(results, self._next)
 
     def close_draft(self, discard: bool) -> None:
@@ -171,8 +174,6 @@ class SavedFiles(Output):
         files = []
         for result in results:
             response = result.response
-            if result.task.redone and result.notes.last_good and place == self._next:
-                self._withdraw_from_draft(result.task.key)
             if not response or response.body is None or not _is_good(response):
                 continue
             if self._wants(result, response):
@@ -183,14 +184,14 @@ class SavedFiles(Output):
                 self.write(place, name, result, body)
         self._saved += len(files)
 
-    def _withdraw_from_draft(self, key: str) -> None:
-        """The last good file is to stay, and not to give way to that of a disproved answer."""
-        if name := self.catalogue.name_of(key):
+    def _withdraw_from_draft(self, keys: set[str]) -> None:
+        """Their last good files are to stay, and not give way to those of disproved answers."""
+        for name in filter(None, map(self.catalogue.name_of, keys)):
             folders.remove(self._next, name)
-        for known, name in entries_in(self.path):
-            if known == key:
-                self.catalogue.add(key, name)
-                enter(self._next, [(key, name)])
+        published = [(key, name) for key, name in entries_in(self.path) if key in keys]
+        enter(self._next, published)
+        for key, name in published:
+            self.catalogue.add(key, name)
 
     def _name_for(self, result: Result, response: Response) -> str:
         content_type = "text/html" if is_html(response) else response.content_type

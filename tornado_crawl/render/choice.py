@@ -15,6 +15,7 @@ from tornado_crawl.model.doubts import Doubt
 from tornado_crawl.model.messages import Lease, Response, Task
 from tornado_crawl.parsing.html import Html
 from tornado_crawl.render.gains import gain_of
+from tornado_crawl.render.loads import LOAD
 from tornado_crawl.render.sampling import Family, Kind
 from tornado_crawl.render.selectors import Selectors
 from tornado_crawl.verify.ledger import Ledger
@@ -73,13 +74,15 @@ class Chooser(Probe):
         if not kind.needs_browser and (
             _UNRENDERED in task.redone or kind.name in lease.host_state.script_built
         ):
-            await self._note_need(lease.host, family, kind)
+            family.is_active = True
+            await self._note_need(lease.host, kind)
         text_size = scripts.text_size(body)
         if kind.needs_browser or "#" in task.url or text_size < scripts.NO_TEXT:
             return await self._render(task, raw)
 
         signs = (text_size < scripts.SHELL_TEXT, *self._lacks(task, raw))
-        is_due = family.count(kind, signs, len(body))
+        # A sample whose loads were disproved has to be taken again.
+        is_due = LOAD in task.redone if task.redone else family.count(kind, signs, len(body))
         gaps = family.gaps_in(kind, lambda: scripts.gaps_of(body))
         response = None
         if is_due or family.wants_sample(kind, signs, gaps):
@@ -94,13 +97,13 @@ class Chooser(Probe):
         if response is None and kind.needs_browser:
             response = await self._render(task, raw)
         if response is None and task.method == "GET":
-            kind.passed += 1
+            kind.passed += not task.redone
             self._ledger.mark(Doubt(_UNRENDERED, lease.host, kind.name), lease)
         return response or raw
 
-    async def _note_need(self, host: str, family: Family, kind: Kind) -> None:
+    async def _note_need(self, host: str, kind: Kind) -> None:
         """The host's state tells later runs, and other nodes."""
-        kind.needs_browser = family.is_active = True
+        kind.needs_browser = True
         self._ledger.disprove(Doubt(_UNRENDERED, host, kind.name))
         async with self._frontier.permit(host) as host_state:
             if host_state and kind.name not in host_state.script_built:
@@ -115,19 +118,19 @@ class Chooser(Probe):
         total, sample = await review.records(2)
         if kind.needs_browser or total <= kind.passed:
             return not kind.needs_browser
-        # Several runs have had its pages, and perhaps none had enough of them to take a sample.
+        # Its pages came in several runs, or twice, so the usual samples may have been missed.
         added_links = set()
         for task in sample:
             rendered = await review.render(task)
             if rendered.fault or not rendered.rendering or _is_spoilt(rendered):
                 return False
-            gain = gain_of(
-                task.url, rendered.rendering.loads[0].response, rendered, self._selectors
-            )
-            if gain.has_content:
-                return False
+            source = rendered.rendering.loads[0].response
+            gain = gain_of(task.url, source, rendered, self._selectors)
             added_links.add(gain.links - {each.url for each in sample})
-        return len(added_links) <= 1
+            if gain.has_content or len(added_links) > 1:
+                await self._note_need(doubt.host, kind)
+                return False
+        return True
 
     def _lacks(self, task: Task, raw: Response) -> list[bool]:
         if not (expected := self._selectors.expected):
@@ -166,7 +169,7 @@ class Chooser(Probe):
         gain = gain_of(task.url, raw, rendered, self._selectors)
         new_links = gain.links - site.menu
         if gain.has_content or (new_links and site.menu):
-            await self._note_need(lease.host, family, kind)
+            await self._note_need(lease.host, kind)
         elif new_links:
             site.menu, family.has_open_question = new_links | {task.url}, True
         elif (

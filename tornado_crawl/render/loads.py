@@ -15,14 +15,14 @@ from tornado_crawl.net import retry
 from tornado_crawl.verify.ledger import Ledger
 from tornado_crawl.verify.probe import Probe, Review
 
-_LOAD = "load"
+LOAD = "load"
 _SAMPLES = 4
 #: Some sites do load whole pages as data. Beyond this many at a host, only a wall's title counts.
 _MOST_DOCUMENTS = 16
 
 
 class LoadProbe(Probe):
-    causes = (_LOAD,)
+    causes = (LOAD,)
 
     def __init__(
         self, ledger: Ledger, may_repeat: Callable[[Task], bool], retries: int, clock: Clock
@@ -37,7 +37,7 @@ class LoadProbe(Probe):
 
     def on_rendered(self, lease: Lease, response: Response) -> None:
         for detail, is_alarming in _suspects_in(response).items():
-            doubt = Doubt(_LOAD, lease.host, detail)
+            doubt = Doubt(LOAD, lease.host, detail)
             if is_alarming:
                 self._alarmed_at.setdefault(doubt, self._now())
             elif doubt not in self._documents:

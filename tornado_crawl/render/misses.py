@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tornado_crawl.model.messages import Response, Task
 from tornado_crawl.net import retry
+from tornado_crawl.urls import redirects
 from tornado_crawl.verify import signatures
 
 #: A page may well ask for what does not exist, or whether we are logged in.
@@ -25,6 +26,8 @@ class Misses(list[Miss]):
     def __init__(self) -> None:
         #: See `Rendering.suspects`.
         self.suspects: dict[str, bool] = {}
+        #: Where loads were sent that has nothing to do with what they asked for.
+        self._detours: set[str] = set()
 
     def note(self, task: Task, response: Response, is_script: bool, is_own: bool) -> None:
         """Take the answer for a script, or for data."""
@@ -37,11 +40,21 @@ class Misses(list[Miss]):
             cause = f"{signature.in_words()} in its place"
         if cause:
             self.append(Miss(task.url, cause, is_own, response.status))
-        if not is_own or status in ORDINARY:
+        if not is_own:
             return
         is_alarming = signatures.sounds_like_a_wall(signature) or (is_document and is_script)
-        if is_alarming or retry.is_worth_another_try(response):
+        if (is_alarming or retry.is_worth_another_try(response)) and status not in ORDINARY:
             shape = _NUMBERS.sub("0", task.url.partition("?")[0])[:200]
             self.suspects[f"{signature.digest()} {shape}"] = True
-        elif is_document or (300 <= status < 400 and signatures.is_bare(task, response)):
+        elif is_document or self._is_a_dead_end(task, response):
             self.suspects[signature.digest()] = False
+
+    def _is_a_dead_end(self, task: Task, response: Response) -> bool:
+        """A wall that redirects may lead to nothing, or round in a circle."""
+        target = redirects.target_of(task, response)
+        if target is None:
+            return task.url in self._detours and (response.status or 0) >= 400
+        is_a_circle = target.url in self._detours and task.url in self._detours
+        if signatures.is_bare(task, response):
+            self._detours.add(target.url)
+        return is_a_circle

@@ -239,8 +239,8 @@ class WallProbe(Probe):
         for task in sample:
             if await self._has_changed(task, digest):
                 return False
-            # Unless this run has been served other pages, the wall may be up still.
-            if doubt.cause == _LATEST and not (record and record.has_proof_besides(digest)):
+            # The wall may be up still, unless it had one page and this run has had others.
+            if doubt.cause == _ALIKE or not (record and record.has_proof_besides(digest)):
                 return await review.is_healthy(task)
         return True
 

@@ -8,6 +8,7 @@ from tornado_crawl.readonly.rules import STRONG_ONLY
 
 
 class Actions(Reader):
+    uses = frozenset({"links"})
     reads_files = True
 
     def read(self, document: Document, result: Result, record: Record) -> None:

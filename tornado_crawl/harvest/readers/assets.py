@@ -8,6 +8,7 @@ from tornado_crawl.urls.filetypes import FileTypes
 
 
 class Assets(Reader):
+    makes = frozenset({"assets"})
     reads_files = True
 
     def size_limit(self, task: Task, response: Response) -> int:

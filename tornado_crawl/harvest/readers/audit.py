@@ -68,6 +68,8 @@ def anchors_of(html: Html) -> list[str] | None:
 
 
 class Mentions(Reader):
+    uses = frozenset({"links", "assets"})
+    makes = frozenset({"audit"})
     reads_files = True
 
     def read(self, document: Document, result: Result, record: Record) -> None:

@@ -9,6 +9,7 @@ from tornado_crawl.model.messages import Record, Result
 
 
 class Digest(Reader):
+    uses = frozenset({"items"})
     reads_files = True
 
     def read(self, document: Document, result: Result, record: Record) -> None:

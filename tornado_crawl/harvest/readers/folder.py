@@ -18,6 +18,7 @@ _line = attrgetter("source_line")
 
 
 class FolderLinks(Reader):
+    makes = frozenset({"links", "audit"})
     reads_files = True
 
     def size_limit(self, task: Task, response: Response) -> int:

@@ -18,6 +18,7 @@ _MAY_BE_JSON = re.compile(r"$|text/plain|[^;]*(json|javascript)", re.I)
 
 
 class Items(Reader):
+    makes = frozenset({"items"})
     reads_files = can_do_without = True
 
     def __init__(self, job: Job, needs: Needs, code: steps.UserCode, links: LinkResolver) -> None:

@@ -12,6 +12,7 @@ from tornado_crawl.urls import from_header
 
 
 class Links(Reader):
+    makes = frozenset({"links"})
     reads_files = True  # for their headers
     can_do_without = True
 

@@ -8,6 +8,8 @@ from tornado_crawl.urls.parameters import Parameters
 
 
 class Outlines(Reader):
+    uses = frozenset({"links", "items"})
+
     @cached_property
     def _parameters(self) -> Parameters:
         return Parameters(self.job.ignore_param, self.job.keep_param)

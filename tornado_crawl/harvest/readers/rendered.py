@@ -10,6 +10,8 @@ _DOCSIFY = "body[data-page] .markdown-section"
 
 
 class Rendered(Reader):
+    uses = frozenset({"links", "audit"})
+
     def read(self, document: Document, result: Result, record: Record) -> None:
         html, body = document.html, document.response.body
         if html is None or not (result.links or record.links) or not body:

@@ -11,6 +11,8 @@ _LITTLE_TEXT = 100
 
 
 class Shells(Reader):
+    uses = frozenset({"links"})
+
     def read(self, document: Document, result: Result, record: Record) -> None:
         body = document.response.body
         if document.is_page and len(result.links) < _LINKS_OF_A_WHOLE_PAGE and body:
