@@ -89,6 +89,7 @@ class Chooser(Probe):
             async with site.sampling[family, len(body) > _HEAVY]:
                 if not kind.needs_browser and (is_due or family.wants_sample(kind, signs, gaps)):
                     response = await self._sample(site, family, kind, lease, raw)
+                    kind.has_spoilt_sample |= _is_spoilt(response)
                     if _is_spoilt(response) and family.spoilt_samples < _MOST_SPOILT_SAMPLES:
                         family.spoilt_samples += 1
                         family.has_open_question = True
@@ -116,9 +117,9 @@ class Chooser(Probe):
             async with self._frontier.permit(doubt.host) as host_state:
                 kind.needs_browser |= not host_state or kind.name in host_state.script_built
         total, sample = await review.records(2)
-        if kind.needs_browser or total <= kind.passed:
+        if kind.needs_browser or (total <= kind.passed and not kind.has_spoilt_sample):
             return not kind.needs_browser
-        # Its pages came in several runs, or twice, so the usual samples may have been missed.
+        # A stop or a fault may have kept its pages from the usual samples.
         added_links = set()
         for task in sample:
             rendered = await review.render(task)

@@ -29,6 +29,7 @@ class Kind:
         self.name = name
         #: How many of its pages this run has left unrendered.
         self.passed = 0
+        self.has_spoilt_sample = False
         self.needs_browser = False
         self.pages: Counter[Signs] = Counter()
         self.samples: Counter[Signs] = Counter()
