@@ -13,7 +13,6 @@ from tornado_crawl.engine.run import Run
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.summary import Summary
-from tornado_crawl.outputs.export import exported
 from tornado_crawl.outputs.formats import FORMATS, Layout
 from tornado_crawl.store.state import Store
 from tornado_crawl.terminal import abandon_stdout, tell
@@ -89,6 +88,8 @@ async def _print_records(run: Run, job: Job, name: str | None, progress: Progres
                 format = None  # the files are still wanted
             header = b""
     if format and waits:
+        from tornado_crawl.outputs.export import exported
+
         for piece in exported(run.store.records, format, is_file=False):
             await _write(piece, progress)
     for remark in format.remarks() if format else ():

@@ -100,8 +100,8 @@ async def build_engine(
         processes = processes_for(job, plan.needs, plan.harvester, spawn, world.cores())
         harvest = _harvest_by(processes, plan) if harvests else _leave_unread
         if kept:
+            from tornado_crawl.refresh.cache import Cache
             from tornado_crawl.refresh.history import History
-            from tornado_crawl.refresh.kept import Cache
 
             fetcher = Cache(fetcher, kept, frontier)
             harvest = History(kept, processes.harvest, refetch, clock).harvest

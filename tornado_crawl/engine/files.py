@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -40,6 +39,8 @@ class Files:
                 missing = f"there is no {path}" if path else "name it with --state or -o"
                 raise UsageError(f"{needy} needs the state of an earlier crawl: {missing}.")
             if path is None:
+                import tempfile
+
                 descriptor, name = tempfile.mkstemp(".crawl", "tornado-crawl-")
                 os.close(descriptor)
                 path = Path(name)

@@ -1,15 +1,13 @@
 """What a command does to a state that has a run already, and whether the new run may replace it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from tornado_crawl.engine.plan import Plan
 from tornado_crawl.job.identity import differences
 from tornado_crawl.job.options import OPTIONS, Trait, flag
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.errors import UsageError
-from tornado_crawl.refresh import guard
 from tornado_crawl.store.format import Meta
-from tornado_crawl.store.gaps import Gaps
 from tornado_crawl.store.state import Store
 
 _READING = {
@@ -97,7 +95,9 @@ class Rerun:
             or starts.ranges
         ):
             return ""
-        return guard.objection_to_starts(starts.plain, store.previous_page, store.page)
+        from tornado_crawl.refresh import judging
+
+        return judging.objection_to_starts(store, starts.plain)
 
     @property
     def _is_judged(self) -> bool:
@@ -106,21 +106,9 @@ class Rerun:
 
     def objection(self, store: Store) -> str:
         """Return the reason not to believe a draft that has ended, if there is one."""
-        meta = store.meta
-        assert meta.draft is not None
-        if not self._is_judged:
-            return ""
-        if not meta.draft.is_refresh:
-            return guard.objection_to_reading(store.drafts.pairs())
-        objection = guard.objection_to_pages(_judged_pairs(store), meta.is_read_anew)
-        return objection or guard.objection_to_starts(
-            store.drafts.published_starts(), store.previous_page, store.page
-        )
+        from tornado_crawl.refresh import judging
 
-
-def _judged_pairs(store: Store) -> Iterator[guard.Pair]:
-    gaps = Gaps(store, has_ended=True)
-    return (pair for pair in store.drafts.pairs() if pair[1] or not gaps.excuse(pair[0].record))
+        return judging.objection_to_draft(store) if self._is_judged else ""
 
 
 def _in_words(age: float) -> str:

@@ -6,7 +6,7 @@ arguments of `Crawler` are all built from these fields.
 
 import dataclasses
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Flag, auto
 from pathlib import Path
@@ -67,6 +67,8 @@ def option(
     short: str = "",
 ) -> T:
     about = Option(kind, group, help, short, traits)
+    if isinstance(default, Hashable):  # each factory makes the class slower to build
+        return dataclasses.field(default=default, metadata={"option": about})
     return dataclasses.field(default_factory=lambda: default, metadata={"option": about})
 
 
@@ -339,7 +341,8 @@ class Job:
 
 OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in dataclasses.fields(Job)}
 DEFAULTS: dict[str, Any] = {
-    f.name: f.default_factory() for f in dataclasses.fields(Job) if callable(f.default_factory)
+    f.name: f.default_factory() if callable(f.default_factory) else f.default
+    for f in dataclasses.fields(Job)
 }
 
 

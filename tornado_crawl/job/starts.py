@@ -4,13 +4,11 @@ import io
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import IO
 
 from tornado_crawl import urls
-from tornado_crawl.job.lists import ListReader
 from tornado_crawl.job.options import Job
 from tornado_crawl.job.ranges import UrlRange
 from tornado_crawl.model import limits
@@ -41,6 +39,8 @@ class Starts:
         if job.input is not None:
             self._spool_list(job, os.fspath(job.input), say)
         for url in found:
+            import tempfile
+
             self._spool = self._spool or tempfile.TemporaryFile("w+", encoding="ascii")  # noqa: SIM115
             self._spool.write(self._clean(url) + "\n")
             self.list_size += 1
@@ -71,11 +71,15 @@ class Starts:
         from hashlib import blake2b
 
         name = "standard input" if path == "-" else path
+        import tempfile
+
         self._spool = tempfile.TemporaryFile("w+", encoding="ascii")  # noqa: SIM115
         digest = blake2b(digest_size=16)
         first_origin = ""
         try:
             with _open_list(path) as file:
+                from tornado_crawl.job.lists import ListReader
+
                 reader = ListReader(iter(partial(file.readline, limits.MIB), ""), name)
                 for url in map(self._clean, reader):
                     first_origin = first_origin or urls.origin_of(url) + "/"

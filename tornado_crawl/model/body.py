@@ -4,7 +4,6 @@ Both kinds answer `len(body)`, `body[start:stop]` and `bytes(body)`. Only a pars
 last, which reads a file whole. Whatever can work a piece at a time uses `pieces(body)`.
 """
 
-import tempfile
 import weakref
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeAlias
@@ -21,6 +20,8 @@ class BodyFile:
     __slots__ = ("__weakref__", "_file", "_size")
 
     def __init__(self) -> None:
+        import tempfile
+
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._size = 0
         weakref.finalize(self, self._file.close)

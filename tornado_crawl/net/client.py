@@ -26,7 +26,7 @@ from tornado_crawl.net.transfer import Intake, Transfer
 from tornado_crawl.urls import hostname_of
 
 if TYPE_CHECKING:
-    from tornado_crawl.net.fetching import Fetcher
+    from tornado_crawl.net.fetching import HttpRequests
 
 WHOLE_BODY = Intake(limits.PARSED_SIZE)
 _log = logging.getLogger("tornado_crawl")
@@ -147,14 +147,14 @@ class CurlClient(AsyncHTTPClient):
         self._latest_fetch.add_done_callback(end)
 
     @cached_property
-    def _fetcher(self) -> "Fetcher":
-        from tornado_crawl.net.fetching import Fetcher
+    def _fetcher(self) -> "HttpRequests":
+        from tornado_crawl.net.fetching import HttpRequests
 
         def equip(transfer: Transfer, url: str) -> None:
             self._equip(transfer, True, self._may_identify(url))
             self._trust(transfer)
 
-        return Fetcher(self._runner, equip, self._proxy, self._timeout, self._max_body_size)
+        return HttpRequests(self._runner, equip, self._proxy, self._timeout, self._max_body_size)
 
     def close(self) -> None:
         if self._closed:

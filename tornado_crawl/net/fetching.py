@@ -101,7 +101,7 @@ class _Relay(Transfer):
         return self.error is None
 
 
-class Fetcher:
+class HttpRequests:
     def __init__(
         self,
         runner: Runner,

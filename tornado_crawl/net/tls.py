@@ -3,7 +3,6 @@
 import contextlib
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -50,6 +49,8 @@ class Authorities:
     def _gather(self) -> str:
         found = dict.fromkeys(self._certificates())
         try:
+            import tempfile
+
             descriptor, name = tempfile.mkstemp(".pem", "tornado-crawl-")
             self._made = Path(name)
             with open(descriptor, "wb") as file:

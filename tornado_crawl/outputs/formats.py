@@ -1,6 +1,5 @@
 """Records as bytes: text, JSON Lines, a JSON array and CSV."""
 
-import csv
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -47,6 +46,8 @@ def text_lines(lines: Iterable[str]) -> bytes:
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
     buffer = io.StringIO()
+    import csv
+
     csv.writer(buffer).writerows(rows)
     return buffer.getvalue().encode()
 

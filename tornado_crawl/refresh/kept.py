@@ -1,17 +1,12 @@
-"""What a state knows of each URL from an earlier run, and the fetcher that answers from that."""
+"""What a state knows of each URL from an earlier run."""
 
 from collections.abc import Callable
 
-from tornado_crawl.download.downloader import OFFLINE_AT_ONCE
-from tornado_crawl.download.fetcher import Fetched, Fetcher
-from tornado_crawl.frontier.protocol import Frontier
 from tornado_crawl.harvest.harvester import Harvester
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
-from tornado_crawl.model.messages import Lease, Response, Task
-from tornado_crawl.refresh import earlier
-from tornado_crawl.store.format import OFFLINE
+from tornado_crawl.model.messages import Response, Task
 from tornado_crawl.store.state import Store
 
 
@@ -76,26 +71,3 @@ class KeptAnswers:
         if was is None or meta.is_read_anew or (meta.previous_is_format_1 and meta.code):
             return False
         return (was.role, was.follow, was.meta) == (task.role, task.follow, task.meta)
-
-
-class Cache:
-    """The outermost fetcher, since what is kept of a page is already as the browser built it."""
-
-    def __init__(self, inner: Fetcher, kept: KeptAnswers, frontier: Frontier) -> None:
-        self._inner = inner
-        self._kept = kept
-        self._frontier = frontier
-
-    async def fetch(self, lease: Lease) -> Fetched:
-        task, kept = lease.task, self._kept
-        if lease.host != OFFLINE:
-            if kept.is_reading_again:
-                lease.previous = kept.store.drafts.published_page(task.key)
-            if lease.previous:
-                lease.previous.must_be_fetched = not kept.can_use_a_304(task)
-                lease.conditions = earlier.conditions(task, lease.previous, kept.needs.credentials)
-        elif not kept.job.is_offline(task.url) and (body := kept.store.bodies.response(task.key)):
-            lease.host_state.limit = lease.host_state.crowded_limit = OFFLINE_AT_ONCE
-            self._frontier.release(lease, False)
-            return body
-        return await self._inner.fetch(lease)

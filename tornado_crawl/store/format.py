@@ -156,9 +156,9 @@ def _add_kept_bodies(db: Connection) -> None:
 
 def _add_doubts(db: Connection) -> None:
     meta = read_meta(db)
-    for table in ("tasks", "pending", "records", "refused", "previous"):
-        if db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [f"shown_{table}"]).fetchone():
-            db.execute(f"ALTER TABLE shown_{table} RENAME TO published_{table}")
+    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'shown_*'"
+    for (name,) in db.execute(query).fetchall():
+        db.execute(f"ALTER TABLE {name} RENAME TO {name.replace('shown_', 'published_')}")
     for prefix in ("", "published_") if meta.draft or meta.is_swapping else ("",):
         # The provisional records, by their tasks' keys.
         db.execute(
@@ -175,6 +175,8 @@ def _add_doubts(db: Connection) -> None:
             f"CREATE TABLE {prefix}withdrawn "
             "(url TEXT NOT NULL, finished REAL NOT NULL, batch INTEGER)"
         )
+    if not meta.batch:
+        return
     # Format 2 had a record made again by putting its task into its own chain of redirects.
     query = "SELECT id, task FROM pending CROSS JOIN records USING (id) JOIN tasks USING (id)"
     for task_id, blob in db.execute(query).fetchall():

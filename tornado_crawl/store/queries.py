@@ -15,7 +15,6 @@ from tornado_crawl.store.format import (
     decode_task,
     decoder,
 )
-from tornado_crawl.store.link_order import in_link_order
 from tornado_crawl.store.retractions import notice_of_removal
 from tornado_crawl.traps.shapes import TRAP
 
@@ -73,6 +72,8 @@ class Queries:
             last = rows[-1][0]
 
     def keys_in_link_order(self) -> Iterator[str]:
+        from tornado_crawl.store.link_order import in_link_order
+
         return in_link_order(self.db)
 
     def first_unfinished(self, after: int, before: int) -> int | None:

@@ -1,10 +1,11 @@
 """What one host's answers so far say of its next. It does no I/O."""
 
 from collections import Counter, deque
+from itertools import islice
 
 from tornado_crawl.model.doubts import Doubt
 from tornado_crawl.model.messages import Lease
-from tornado_crawl.urls import redirects
+from tornado_crawl.urls import origin_of, redirects
 from tornado_crawl.verify import signatures
 from tornado_crawl.verify.probe import Answer
 from tornado_crawl.verify.signatures import Signature
@@ -36,6 +37,8 @@ class HostRecord:
         self.latest_doubt: Doubt | None = None
         #: The first page that each top folder served.
         self.neighbours: dict[str, tuple[str, Signature]] = {}
+        #: How the URLs begin that are in the latest of those folders.
+        self._folder = "-"
         self._previous = _NONE
         #: By label, when the latest answers were asked for.
         self._recent: dict[bytes, tuple[float, Signature]] = {}
@@ -55,19 +58,41 @@ class HostRecord:
 
     def suspects(self, answer: Answer) -> bool:
         lease, response, signature = answer.lease, answer.response, answer.signature
-        host_state = lease.host_state
+        host_state, recent, label = lease.host_state, self._recent, signature.label
         if host_state.canary_signature != self._canary[0]:
             self._set_canary(
                 host_state.canary_signature, Signature.parse(host_state.canary_signature)
             )
-        is_repeat = signature.is_like(self._previous) or (
-            signature.label in self._recent and self._follows_its_like(signature, response.started)
+        is_repeat = label in recent and self._follows_its_like(signature, response.started)
+        recent[label], self._previous = (response.started, signature), signature
+        if len(recent) > 2 * _REMEMBERED:
+            self._recent = dict(islice(recent.items(), _REMEMBERED, None))
+        is_ordinary = (
+            signature.status == 200
+            and host_state.canary
+            and not (is_repeat or self._asked_again or host_state.wall_signature)
+            and label != self._usual_label
+            and label != self.wall.label
+            and not signatures.is_bare(lease.task, response)
+            and not signatures.sounds_like_a_wall(signature)
         )
-        self._recent.pop(signature.label, None)
-        self._recent[signature.label] = response.started, signature
-        if len(self._recent) > _REMEMBERED:
-            del self._recent[next(iter(self._recent))]
-        self._previous = signature
+        if not is_ordinary:
+            return self._looks_closer(answer, is_repeat)
+        answer.is_proof = True
+        if response.started >= self._candidate[2] or not lease.task.url.startswith(self._folder):
+            self._note_canary(answer)
+        if response.started >= self.latest_start:
+            self.latest, self.latest_start, self.latest_signature = (
+                lease,
+                response.started,
+                signature,
+            )
+        self.passed.append((lease, signature))
+        return False
+
+    def _looks_closer(self, answer: Answer, is_repeat: bool) -> bool:
+        lease, response, signature = answer.lease, answer.response, answer.signature
+        host_state = lease.host_state
         # A host that has never served a page has no way to show that it is not itself.
         is_usual = signature.label == self._usual_label
         is_familiar = not host_state.canary or (is_usual and signature.is_like(self._canary[1]))
@@ -110,10 +135,11 @@ class HostRecord:
 
     def _follows_its_like(self, signature: Signature, started: float) -> bool:
         """Answers overtake each other, so this goes by the order in which they were asked for."""
-        other_start, other = self._recent[signature.label]
+        other_start, other = self._recent.pop(signature.label)
         first, last = sorted([started, other_start])
         return signature.is_like(other) and (
-            signature.kind in self.kinds
+            other is self._previous
+            or signature.kind in self.kinds
             or not any(first < start < last for start, _ in self._recent.values())
         )
 
@@ -141,6 +167,7 @@ class HostRecord:
             return
         if len(self.neighbours) < _MOST_FOLDERS and (folder := top_folder(task.url)):
             self.neighbours.setdefault(folder, (task.url, signature))
+            self._folder = f"{origin_of(task.url)}/{folder}/"
         if host_state.canary and (answer.suspected_by or host_state.wall_signature):
             return  # after a new login it would look different; and a wall may spare it
         url, earlier, ended = self._candidate

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -34,7 +33,7 @@ class Condition(Enum):
     LOGGED_OUT = auto()
 
 
-class Finding(NamedTuple):
+class Finding(Struct, frozen=True):
     condition: Condition = Condition.HEALTHY
     #: What a host that is blocked, or was, shows in place of its pages.
     wall: Signature | None = None
@@ -45,7 +44,7 @@ class Finding(NamedTuple):
 HEALTHY = Finding()
 
 
-class Review(NamedTuple):
+class Review(Struct, frozen=True):
     """What a probe may use to settle a doubt."""
 
     #: Is given how many tasks are wanted at most.
@@ -61,6 +60,8 @@ class Probe:
 
     #: The causes of the doubts that it raises, and settles.
     causes: tuple[str, ...] = ()
+    #: Whether `on_release` needs the answers that were never held, too.
+    releases_every_answer = False
 
     def suspects(self, answer: Answer) -> bool:
         """Every answer comes here, in order. Return whether it is to be held."""

@@ -12,11 +12,11 @@ What to suspect, and how to check it, is up to the probes.
 """
 
 import math
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 
 from tornado_crawl.download.downloader import is_the_pages_own
-from tornado_crawl.download.fetcher import HELD, Fetched, Fetcher, Retry
+from tornado_crawl.download.fetcher import AT_ONCE, HELD, Fetched, Fetcher, Retry
 from tornado_crawl.download.gate import Gate
 from tornado_crawl.frontier.protocol import Frontier
 from tornado_crawl.model.clock import Clock
@@ -44,6 +44,7 @@ class Quarantine:
         """The probes make their checks in this order."""
         self._inner = inner
         self._probes = probes
+        self._has_a_say_on_all = any(probe.releases_every_answer for probe in probes)
         self._gate = gate
         self._frontier = frontier
         self._now = clock.now
@@ -51,7 +52,7 @@ class Quarantine:
         self._say = say
         #: The hosts that have held answers, or a check under way.
         self._wards: dict[str, Ward] = {}
-        self._in_flight: Counter[str] = Counter()
+        self._in_flight: dict[str, int] = {}
         #: Tasks that have one try left, each with the earliest time for it.
         self._last_tries: deque[tuple[Lease, float]] = deque()
         #: Leases whose answers were held and are believed now. Each is to be fetched once more.
@@ -75,11 +76,10 @@ class Quarantine:
             return self._gate.put_off(lease)
         if host in self._wards and self._wards[host].is_full:
             return self._gate.put_off(lease)
-        in_flight[host] += 1
+        in_flight[host] = in_flight.get(host, 0) + 1
         fetched = await self._inner.fetch(lease)
-        in_flight[host] -= 1
-        if not in_flight[host]:
-            del in_flight[host]
+        if others := in_flight.pop(host) - 1:
+            in_flight[host] = others
         if isinstance(fetched, Response):
             if host != OFFLINE and lease.task.role != OUTSIDE and is_the_pages_own(lease, fetched):
                 return self._admit(lease, fetched)
@@ -98,7 +98,9 @@ class Quarantine:
                 answer.suspected_by += (probe,)
         if answer.suspected_by or lease.host in self._wards:
             self._tend_ward(answer)
-        return HELD if answer.suspected_by else self._as_recorded(answer) or Retry()
+        if answer.suspected_by:
+            return HELD
+        return self._as_recorded(answer) or AT_ONCE if self._has_a_say_on_all else response
 
     def _tend_ward(self, answer: Answer) -> None:
         lease, started = answer.lease, answer.response.started

@@ -31,6 +31,7 @@ _FEWEST_PAGES = 4
 
 class LoginProbe(Probe):
     causes = (_LOGIN,)
+    releases_every_answer = True
 
     def __init__(
         self,
