@@ -137,7 +137,14 @@ class _Parts(NamedTuple):
 def _may_repeat(plan: Plan) -> Callable[[Task], bool]:
     """A start URL or a handler's request may be an order, which must be given only once."""
     sign = actions.address_sign if plan.needs.credentials else actions.strong_sign
-    return lambda task: task.method == "GET" and not sign(task.url)
+    # Unless one of these has a say, a link that was admitted has been judged by the same sign.
+    judges_all = bool(plan.needs.credentials or plan.job.allow_action or plan.code.resolve)
+
+    def may_repeat(task: Task) -> bool:
+        is_judged = task.depth and not (judges_all or task.by_handler or task.chain)
+        return task.method == "GET" and bool(is_judged or not sign(task.url))
+
+    return may_repeat
 
 
 def _vetting(parts: _Parts) -> "Vetting | None":

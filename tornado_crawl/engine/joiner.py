@@ -12,7 +12,7 @@ with one worker and no fault, all the rows are worked out once more at the end.
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import NamedTuple
 
 import msgspec
@@ -52,8 +52,9 @@ class Joiner:
         #: The ids of their tasks, and of the last task before which there is no gap.
         self._ids: dict[str, int] = {}
         self._finished_up_to = 0
-        #: A heap of those that are whole: each one's id, since when, its key and its record.
-        self._whole: list[tuple[int, float, str, bytes]] = []
+        #: A heap of those that are whole: each one's id, a tie-breaker, since when, and more.
+        self._whole: list[tuple[int, int, float, str, Record]] = []
+        self._order = count()
         #: The values of the latest detail pages, which spare the state most look-ups.
         self._latest: dict[str, bytes] = {}
         self._must_review = False
@@ -108,14 +109,14 @@ class Joiner:
             self._look_at(key)
         results, first_waiting = [], min(self._ids.values(), default=None)
         while self._whole:
-            task_id, since, key, held = self._whole[0]
+            task_id, _, since, key, record = self._whole[0]
             is_behind = first_waiting is not None and first_waiting < task_id
             if is_behind or self._has_gap_before(task_id):
                 if self._now() < since + _LONGEST_WAIT:
                     break
                 self._must_review, self._finished_up_to = True, task_id
             heapq.heappop(self._whole)
-            results += self._finished(key, decode_record(held))
+            results += self._finished(key, record)
         return self._publish(files, results)
 
     def _look_at(self, key: str) -> None:
@@ -126,7 +127,7 @@ class Joiner:
                 self._waiting[record].append(key)
                 self._ids[key] = task_id
             else:
-                heapq.heappush(self._whole, (task_id, self._now(), key, encode_record(record)))
+                heapq.heappush(self._whole, (task_id, next(self._order), self._now(), key, record))
 
     def _has_gap_before(self, task_id: int) -> bool:
         gap = self._store.first_unfinished(self._finished_up_to, task_id)

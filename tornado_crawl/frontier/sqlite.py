@@ -145,9 +145,10 @@ class SqliteFrontier:
                 self._revisit(task)
 
     async def doubts(self) -> list[Doubt]:
-        return [
-            doubt for doubt in self._store.doubts.open() if not self._has_pending(doubt.host, 1)
-        ]
+        doubts, tally = self._store.doubts.open(), self._store.tally
+        if tally["admitted"] == tally["done"]:
+            return doubts
+        return [doubt for doubt in doubts if not self._has_pending(doubt.host, 1)]
 
     async def provisional(self, doubt: Doubt, most: int) -> Provisional:
         return self._store.doubts.provisional(doubt, most)

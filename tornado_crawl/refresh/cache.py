@@ -1,5 +1,7 @@
 """The fetcher that answers from kept bodies, or asks for a page only if it has changed."""
 
+from collections.abc import Awaitable
+
 from tornado_crawl.download.downloader import OFFLINE_AT_ONCE
 from tornado_crawl.download.fetcher import Fetched, Fetcher
 from tornado_crawl.frontier.protocol import Frontier
@@ -17,7 +19,7 @@ class Cache:
         self._kept = kept
         self._frontier = frontier
 
-    async def fetch(self, lease: Lease) -> Fetched:
+    def fetch(self, lease: Lease) -> Awaitable[Fetched]:
         task, kept = lease.task, self._kept
         if lease.host != OFFLINE:
             if kept.is_reading_again:
@@ -25,8 +27,14 @@ class Cache:
             if lease.previous:
                 lease.previous.must_be_fetched = not kept.can_use_a_304(task)
                 lease.conditions = earlier.conditions(task, lease.previous, kept.needs.credentials)
-        elif not kept.job.is_offline(task.url) and (body := kept.store.bodies.response(task.key)):
-            lease.host_state.limit = lease.host_state.crowded_limit = OFFLINE_AT_ONCE
-            self._frontier.release(lease, False)
-            return body
-        return await self._inner.fetch(lease)
+        elif not kept.job.is_offline(task.url):
+            return self._from_the_state(lease)
+        return self._inner.fetch(lease)
+
+    async def _from_the_state(self, lease: Lease) -> Fetched:
+        response = self._kept.store.bodies.response(lease.task.key)
+        if response is None:
+            return await self._inner.fetch(lease)
+        lease.host_state.limit = lease.host_state.crowded_limit = OFFLINE_AT_ONCE
+        self._frontier.release(lease, False)
+        return response

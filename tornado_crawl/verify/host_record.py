@@ -63,6 +63,16 @@ class HostRecord:
             self._set_canary(
                 host_state.canary_signature, Signature.parse(host_state.canary_signature)
             )
+        if (
+            signature.status == 304
+            and host_state.canary
+            and not (self._asked_again or host_state.wall_signature)
+        ):
+            answer.is_proof = True  # no wall knows that a page is unchanged
+            if response.started >= self.latest_start:
+                self.latest, self.latest_start = None, response.started
+                self.latest_signature = self._previous = signature
+            return False
         is_repeat = label in recent and self._follows_its_like(signature, response.started)
         recent[label], self._previous = (response.started, signature), signature
         if len(recent) > 2 * _REMEMBERED:
