@@ -67,6 +67,18 @@ def test_a_finished_state_of_format_1_reports_no_false_change(site, is_edited):
     assert site.log == []
 
 
+@pytest.mark.parametrize("is_abandoned", [False, True])
+def test_a_refresh_that_format_2_has_left_halfway(site, is_abandoned):
+    unpack("state-2-refreshing.gz", "out.jsonl.crawl")
+    assert len(cli("export", "out.jsonl.crawl", "--format", "jsonl").stdout.splitlines()) == 6
+    cli(*JOB, "-o", "out.jsonl", "--refresh", *["--links"] * is_abandoned)
+    if is_abandoned:  # another reading begins the refresh afresh
+        assert len(read_jsonl("out.jsonl")) == len(site.hits) - 1 == 6
+    else:
+        check(read_jsonl("out.jsonl"), site)
+    assert cli("changes", "out.jsonl.crawl").stdout == ""
+
+
 def test_the_bodies_of_format_2_are_read_again(site):
     unpack("state-2.gz", "out.jsonl.crawl")
     cli(*JOB, "-o", "out.jsonl", "--links")
@@ -82,5 +94,6 @@ def test_a_redis_layout(site, version):
         cluster = Cluster(server.url)
         cluster("node", *NODE)
         check(cluster.records(), site, IN_DOUBT[version])
+        assert int(server.client.hget("tornado-crawl:{docs}:crawl", "format")) == REDIS_VERSION
     finally:
         server.kill()

@@ -111,10 +111,14 @@ class Crawl:
     async def set_state(self, state: str) -> None:
         await self.keys.operate("set", field="state", value=state)
 
+    async def upgrade(self) -> None:
+        """From now on it may have what an older release would overlook, which then refuses it."""
+        await self.keys.operate("set", field="format", value=FORMAT_VERSION)
+
     async def renew(self, spec: Spec) -> None:
         """Prepare to go on, as a local resume does: other options, and a new try at each host."""
         self.spec = spec
-        await self.keys.operate("set", field="format", value=FORMAT_VERSION)
+        await self.upgrade()
         await self.keys.operate("set", field="job", value=msgspec.json.encode(spec).decode())
         await self.client.call("UNLINK", self.keys["robots"])
         async for hosts in self.keys.scan("hosts"):

@@ -94,6 +94,7 @@ class Node:
         started = time.monotonic()
         with contextlib.ExitStack() as stack:
             plan = self._plan(crawl.spec, stack)
+            await crawl.upgrade()
             report = self.report
             frontier = RedisFrontier(
                 crawl.keys,

@@ -1,4 +1,4 @@
-"""What is known of a URL that may be one of endless variants; see `policy/variants.py`."""
+"""What is known of a URL that may be one of endless variants; see `traps/variants.py`."""
 
 from enum import IntEnum
 

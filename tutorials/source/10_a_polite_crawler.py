@@ -144,7 +144,7 @@ check(retry_delay)
 
 # %% [markdown]
 # Your function does no waiting and no fetching. It only *decides*, which is why it was so easy to
-# check. The real crawler keeps all its rules like that, in `tornado_crawl/policy/`.
+# check. The real crawler keeps its rules like that too, as in `tornado_crawl/traps/`.
 
 # %% [markdown]
 # ## Read the real thing

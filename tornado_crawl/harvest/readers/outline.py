@@ -1,4 +1,4 @@
-"""What a page that may be one of endless variants shows, for `policy/variants.py` to judge."""
+"""What a page that may be one of endless variants shows, for `traps/variants.py` to judge."""
 
 from functools import cached_property
 
