@@ -20,8 +20,10 @@ def records_in(folder):
     return [json.loads(line) for line in (folder / "out.jsonl").read_text().splitlines()]
 
 
-def read_outputs(folder):
+def read_outputs(folder, options):
     """Return all that the outputs hold, under names that say where."""
+    # Each refresh adds to an archive, and so does each run's browser, with its copy of a script.
+    may_archive_twice = "refresh" in options or "render" in options
     found = {}
     records = records_in(folder)
     for record in records:
@@ -35,7 +37,9 @@ def read_outputs(folder):
     if (folder / "out.warc").exists():
         for url, digest in _WARC_RESPONSE.findall((folder / "out.warc").read_bytes()):
             name = f"the captures of {url.decode()}"
-            found[name] = sorted({*found.get(name, ()), digest})
+            is_again = digest in found.setdefault(name, [])
+            if not (is_again and may_archive_twice):
+                found[name] = sorted([*found[name], digest])
     for name in ("markdown", "saved", "mirror"):
         for path in (folder / name).rglob("[!.]*"):
             if path.is_file():

@@ -78,7 +78,7 @@ class Trial:
             if await self._to_the_end(troubled, site, options | scenario.pace, calm, server):
                 self.problems += untruths(troubled.folder, site)
                 self.problems += differences(
-                    read_outputs(calm.folder), read_outputs(troubled.folder)
+                    read_outputs(calm.folder, options), read_outputs(troubled.folder, options)
                 )
                 self._compare_summaries(calm.summary, troubled.summary)
             if self.problems:

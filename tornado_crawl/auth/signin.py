@@ -54,6 +54,8 @@ async def _browse(task: Task, send: Send) -> tuple[Task, Response]:
         target = redirects.target_of(task, response)
         if target is None:
             return task, response
+        if redirects.dead_end(target):
+            break
         if target.body and not may_receive_password(target.url, task.url):
             raise failed(f"the site redirects the password to {urls.origin_of(target.url)}")
         task = target

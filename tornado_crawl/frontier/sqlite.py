@@ -17,11 +17,11 @@ from tornado_crawl.model.host_state import HostState, Shortage
 from tornado_crawl.model.messages import Lease, Notes, Record, Result, Task
 from tornado_crawl.store.format import (
     decode_host_state,
-    decode_notes,
-    decode_record,
+    decode_page,
     decode_task,
     encode,
 )
+from tornado_crawl.store.retractions import leads_of
 from tornado_crawl.store.state import Store
 from tornado_crawl.urls import host_of
 
@@ -224,11 +224,15 @@ class SqliteFrontier:
         """Before the crawl starts: take back the records that `is_wanted`, to fetch them again."""
         with self._store.transaction() as db:
             rows = db.execute(
-                "SELECT id, host, record, notes FROM records JOIN tasks USING (id) "
+                "SELECT id, host, record, notes, links FROM records JOIN tasks USING (id) "
                 "WHERE record IS NOT NULL"
             )
-            for task_id, host, record, notes in rows:
-                if is_wanted(decode_record(record), decode_notes(notes)):
+            for task_id, host, record, notes, links in rows:
+                page = decode_page(record, notes, links)
+                if is_wanted(page.record, page.notes):
+                    if page.notes.last_good:  # its links are those of that run
+                        leads = leads_of(page.links, page.notes)
+                        self._store.retractions.note_strays(page.record.url, leads)
                     self._store.remove_result(task_id)
                     self._make_pending(host, task_id)
 

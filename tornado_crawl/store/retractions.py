@@ -1,7 +1,7 @@
 """When a disproved answer is replaced, takes back the pages that only its links had led to."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tornado_crawl.model.messages import Notes, Record, Result, Task
 from tornado_crawl.store.format import (
@@ -41,7 +41,11 @@ class Retractions:
         """`links` and `notes` are those of the result that `new` replaces."""
         self.withdraw(new.task.url, notes)
         dropped = set(leads_of(links, notes)).difference(leads_of(new.links, new.notes))
-        rows = [(key, new.task.url) for key in dropped]
+        self.note_strays(new.task.url, dropped)
+
+    def note_strays(self, referrer: str, keys: Iterable[str]) -> None:
+        """That page may lead to these no more."""
+        rows = [(key, referrer) for key in keys]
         self._db.executemany("INSERT OR IGNORE INTO stray_links VALUES (?, ?)", rows)
 
     def withdraw(self, url: str, notes: Notes, removed_in: int | None = None) -> None:
