@@ -82,7 +82,8 @@ class ClusterCrawl:
             mock.patch("secrets.token_hex", lambda size: chance.randbytes(size).hex()),
         ):
             crawl = await Crawl.find(client, _NAME)
-            if not crawl or (await crawl.standing()).state == "hosts down":
+            standing = crawl and await crawl.standing()
+            if not standing or standing.state == "hosts down" or standing.has_failed:
                 await self._submit(client, options)
             await self._run_nodes(server, chance)
             crawl = await Crawl.open(client, _NAME)

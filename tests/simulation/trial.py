@@ -17,6 +17,7 @@ from tests.simulation.outputs import differences, read_outputs, records_in, time
 from tests.simulation.planted import PLANTED
 from tests.simulation.scenario import Scenario
 from tests.simulation.server import Server
+from tornado_crawl.model.errors import CrawlError
 
 #: A file system in memory, where there is one.
 _SCRATCH = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
@@ -37,11 +38,17 @@ class Trial:
             PLANTED[self._plant] if self._plant else contextlib.nullcontext(),
             asyncio.Runner(loop_factory=VirtualLoop) as runner,
         ):
+            runner.get_loop().set_exception_handler(self._on_unhandled)
             try:
                 runner.run(self._both_crawls(Path(scratch)))
             except (Exception, Stuck) as error:
                 self.problems.append(f"{error!r}\n{traceback.format_exc()}")
         return self.problems
+
+    def _on_unhandled(self, loop, context):
+        """The tasks of a node that was killed fail with it, and nobody is left to ask why."""
+        if not isinstance(context.get("exception"), CrawlError):
+            self.problems.append(f"{context['message']}: {context.get('exception')!r}")
 
     def verdict(self):
         """Return nothing if the seed passes, or else the command that replays it, and why."""

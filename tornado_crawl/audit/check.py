@@ -72,11 +72,12 @@ class Check:
             self.has_strays, origin = True, origin_of(url)
             trouble = Trouble("broken", f"leads out of {self.coverage.base_url[len(origin) :]}")
             self._finding(url[len(origin) :], trouble).linked_from.append(self._source(page, url))
-        for url, texts in audit.mentions.items() if self.coverage.anchors else ():
-            if any(texts) and url not in troubles:
-                for name in self.verdicts.missing_anchors(url, texts):
-                    finding = self._finding(f"{url}#{name}", _NO_ANCHOR)
-                    finding.linked_from.append(self._source(page, url, list(texts).index(name)))
+        if self.coverage.anchors:
+            for url, texts in audit.mentions.items():
+                if any(texts) and url not in troubles:
+                    for name in self.verdicts.missing_anchors(url, texts):
+                        finding = self._finding(f"{url}#{name}", _NO_ANCHOR)
+                        finding.linked_from.append(self._source(page, url, list(texts).index(name)))
 
     def _source(self, page: Stored, url: str, number: int = 0) -> Mention:
         """`number` says which of the fragments that the page uses with `url` is meant."""

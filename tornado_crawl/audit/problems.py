@@ -125,9 +125,10 @@ def _links_to_redirects(site: Site) -> Found:
         if via in (Via.LINK, Via.ASSET) and graph.nodes[target] in moved
     }
     sources = defaultdict(list)
-    for node in graph.nodes if wanted else ():
-        for number in wanted.intersection(node.links):
-            sources[graph.nodes[graph.links[number].target]].append(node)
+    if wanted:
+        for node in graph.nodes:
+            for number in wanted.intersection(node.links):
+                sources[graph.nodes[graph.links[number].target]].append(node)
     for node, pages in sorted(sources.items(), key=lambda pair: -len(pair[1])):
         if moved[node] is not node:  # a page that sets a cookie may send its visitor back
             yield (node.number, node.status, moved[node].number, node.number), pages
@@ -156,14 +157,15 @@ def _mixed_content(site: Site) -> Found:
         if via in (Via.LINK, Via.ASSET)
         and any(hop.startswith("http://") for hop in site.check.verdicts.chain(url).hops)
     }
-    for node in graph.nodes if plain else ():
-        if node.url.startswith("https://"):
-            frames = node.profile.frames if node.profile else ()
-            for number in plain.keys() & node.links:
-                target, via, text = graph.links[number]
-                if via == Via.ASSET or plain[number] in frames:
-                    line = node.lines[node.links.index(number)] if node.lines else 0
-                    users[target].append((node, text, line))
+    if plain:
+        for node in graph.nodes:
+            if node.url.startswith("https://"):
+                frames = node.profile.frames if node.profile else ()
+                for number in plain.keys() & node.links:
+                    target, via, text = graph.links[number]
+                    if via == Via.ASSET or plain[number] in frames:
+                        line = node.lines[node.links.index(number)] if node.lines else 0
+                        users[target].append((node, text, line))
     for target, pages in sorted(users.items(), key=lambda pair: -len(pair[1])):
         sources = [(page.number, text, line) for page, text, line in pages]
         yield (target, sources), (page for page, _, _ in pages)
@@ -293,8 +295,9 @@ def _heavy(site: Site) -> Found:
     embedded = {n: link.target for n, link in enumerate(graph.links) if link.via == Via.ASSET}
     for page in graph.pages:
         files = {embedded[n]: sizes[embedded[n]] for n in embedded.keys() & page.links}
-        for url in page.profile.spare_assets if page.profile else ():
-            files.pop(graph.node(url).number, None)
+        if page.profile:
+            for url in page.profile.spare_assets:
+                files.pop(graph.node(url).number, None)
         files[page.number] = _size(page)
         weight = sum(files.values())
         if weight > MOST_PAGE_BYTES or _size(page) > MOST_HTML_BYTES:

@@ -92,8 +92,9 @@ async def _print_records(run: Run, job: Job, name: str | None, progress: Progres
 
         for piece in exported(run.store.records, format, is_file=False):
             await _write(piece, progress)
-    for remark in format.remarks() if format else ():
-        progress.tell(remark)
+    if format:
+        for remark in format.remarks():
+            progress.tell(remark)
 
 
 async def _write(data: bytes, progress: Progress) -> None:

@@ -91,8 +91,9 @@ class Files:
 
     def settle(self) -> None:
         with self.store.changing():
-            for output in () if self.store.meta.draft else self._outputs:
-                output.settle()
+            if not (self.store.meta.draft):
+                for output in self._outputs:
+                    output.settle()
 
     def remarks(self) -> list[str]:
         return list(dict.fromkeys(line for output in self._outputs for line in output.remarks()))
@@ -129,8 +130,9 @@ class Files:
                 for output in self._outputs:
                     output.close_draft(discard)
             elif not store.meta.is_swapping:
-                for output in () if self._are_closed else self._outputs:
-                    output.close(in_a_hurry)
+                if not (self._are_closed):
+                    for output in self._outputs:
+                        output.close(in_a_hurry)
                 store.meta.finished = is_finished
             if not store.is_broken:
                 store.save()

@@ -59,7 +59,11 @@ class Joiner:
         self._latest: dict[str, bytes] = {}
         self._must_review = False
         self._start_counting()
-        for key, record, notes in store.results() if self._is_needed else ():
+        if self._is_needed:
+            self._take_up_earlier_runs()
+
+    def _take_up_earlier_runs(self) -> None:
+        for key, record, notes in self._store.results():
             if held := _held_in(record, notes):
                 self._must_review = True
                 if record is None:
@@ -76,17 +80,21 @@ class Joiner:
 
     def hold(self, results: list[Result]) -> None:
         """Take their records from those of `results` that have rows."""
+        if not self._is_needed:
+            return
         if len(self._latest) > _MOST_LATEST:
             self._latest.clear()
-        for result in results if self._is_needed else ():
-            record, notes = result.record, result.notes
-            self._must_review |= bool(result.task.redone) or result.task.is_revisit
-            self._latest.pop(result.task.key, None)
+        for result in results:
+            task, record, notes = result.task, result.record, result.notes
+            if task.redone or (task.chain and task.is_revisit):
+                self._must_review = True
+                self._latest.pop(task.key, None)
             if record is None or record.outcome != "ok":
+                self._latest.pop(task.key, None)
                 continue
             scraped = notes.scraped or Scraped()
             if 0 < len(scraped.detail) < limits.KIB:
-                self._latest[result.task.key] = scraped.detail
+                self._latest[task.key] = scraped.detail
             if scraped.held:  # a refresh found the page as it was
                 record = _with_rows(record, decode_record(scraped.held).rows)
             if scraped.detail_urls or (self._unique and record.rows):
@@ -103,7 +111,8 @@ class Joiner:
         if not (self._due or self._waiting or self._whole):
             return []
         for result in committed:
-            self._due.update(dict.fromkeys(self._waiting.pop(result.task.key, ())))
+            if result.task.key in self._waiting:
+                self._due.update(dict.fromkeys(self._waiting.pop(result.task.key)))
         due, self._due = self._due, {}
         for key in due:
             self._look_at(key)

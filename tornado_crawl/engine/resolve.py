@@ -273,7 +273,8 @@ class Resolver:
             except Exception as error:
                 given, (reason, _) = [], steps.describe("a resolve step", error)
             for changed in given:
-                changed.as_found *= changed.url == url
+                if changed.url != url:
+                    changed.as_found = ""
                 changed.named &= urls.hostname_of(changed.url) == urls.hostname_of(url)
             if not given:
                 batch.refusals.append(Refusal(url, reason, task.referrer))

@@ -180,10 +180,11 @@ class SqliteFrontier:
                 self._revisit(task)
             elif task.meta:
                 self._enrich(task)
-        for lease, _ in batch.results if self._successors else ():
-            new, old = self._successors.pop(lease.id, None), lease.task
-            if new and (new.role, bool(new.meta)) != (old.role, bool(old.meta)):
-                self._revisit(new)
+        if self._successors:
+            for lease, _ in batch.results:
+                new, old = self._successors.pop(lease.id, None), lease.task
+                if new and (new.role, bool(new.meta)) != (old.role, bool(old.meta)):
+                    self._revisit(new)
 
     def _enrich(self, task: Task) -> None:
         """If a plain link got here before the handler's task, fetch the page with its metadata."""

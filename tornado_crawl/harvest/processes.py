@@ -41,8 +41,9 @@ class Processes:
 
     def know(self, urls: set[str]) -> None:
         """The frontier has these, so a child need not count them among a page's new links."""
-        for child in self._children if urls else ():
-            child.know(urls)
+        if urls:
+            for child in self._children:
+                child.know(urls)
 
 
 def processes_for(job: Job, needs: Needs, inline: Harvester, spawn: Spawn, cores: int) -> Processes:

@@ -55,12 +55,13 @@ def _is_stray(name: str, value: object) -> bool:
 
 def _checked(path: str, key: str, name: str, value: object) -> object:
     kind = OPTIONS[name].kind
-    for inner, item in value.items() if isinstance(value, dict) else ():
-        if _is_stray(inner.replace("-", "_"), item):
-            raise UsageError(
-                f"{path}: {inner!r} stands below [{key}], which makes it a part of that table. "
-                "Move it above the first [table]."
-            )
+    if isinstance(value, dict):
+        for inner, item in value.items():
+            if _is_stray(inner.replace("-", "_"), item):
+                raise UsageError(
+                    f"{path}: {inner!r} stands below [{key}], which makes it a part of that table. "
+                    "Move it above the first [table]."
+                )
     try:
         checked = kind.convert(value)
     except ValueError as error:

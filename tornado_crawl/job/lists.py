@@ -79,12 +79,15 @@ class ListReader:
 
     def _lacks_its_url(self, line: str) -> bool:
         """Count a row above the first URL, if it has an empty cell under a title such as `link`."""
-        for delimiter in _DELIMITERS if self.headings else ():
-            header, cells = _split(self.headings[-1], delimiter), _split(line, delimiter)
-            pairs = zip(header, cells, strict=False)
-            if len(cells) > 1 and any(_URL_COLUMN.fullmatch(t) and not cell for t, cell in pairs):
-                self._count_empty_row()
-                return True
+        if self.headings:
+            for delimiter in _DELIMITERS:
+                header, cells = _split(self.headings[-1], delimiter), _split(line, delimiter)
+                pairs = zip(header, cells, strict=False)
+                if len(cells) > 1 and any(
+                    _URL_COLUMN.fullmatch(t) and not cell for t, cell in pairs
+                ):
+                    self._count_empty_row()
+                    return True
         return False
 
     def _count_empty_row(self) -> None:

@@ -36,9 +36,10 @@ def mend_code(root: Element, classes: Classes) -> None:
             gutter.extract()
     _join_lines(classes)
     blocks = list(root.iter_elements("pre"))
-    for caption in classes.select(_CAPTIONS) if blocks else ():
-        if caption.matches(":has(+ pre)") and _NAME.fullmatch(caption.text.strip()):
-            caption.extract()
+    if blocks:
+        for caption in classes.select(_CAPTIONS):
+            if caption.matches(":has(+ pre)") and _NAME.fullmatch(caption.text.strip()):
+                caption.extract()
     for line in classes.select(_CHANGED_LINES):
         if line.matches("pre span.line:is(.add, .remove)"):  # a style sheet draws the sign
             line.insert(0, Text("+ " if line.has_class("add") else "- "))

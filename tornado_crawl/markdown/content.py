@@ -47,8 +47,9 @@ class _Prose(defaultdict[Node | None, int]):
             self._add(node, size)
 
     def _add(self, node: Node | None, size: int) -> None:
-        for holder in (node, *node.ancestors) if node else ():
-            self[holder] += size
+        if node:
+            for holder in (node, *node.ancestors):
+                self[holder] += size
 
     def drop(self, element: Element) -> None:
         if size := self[element]:

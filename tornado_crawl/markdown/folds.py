@@ -55,8 +55,9 @@ def open_folds(
     for element in classes.select(_FOR_SCREEN_READERS):
         if element.tag != "h1" and length(element) < _LONGEST_LABEL:
             element.extract()
-    for control in root.select("[onclick]") if hidden else ():
-        opened.update(map(by_id.get, _QUOTED_ID.findall(control.attr("onclick") or "")))
+    if hidden:
+        for control in root.select("[onclick]"):
+            opened.update(map(by_id.get, _QUOTED_ID.findall(control.attr("onclick") or "")))
     hidden = [element for element in hidden if element not in opened and not _opens(element)]
     # A page may be hidden whole until its script has run.
     sizes = [len(element.text) for element in hidden]

@@ -45,8 +45,9 @@ _DEEPEST = 100
 
 def mend_maths(formulas: list[Element], scripts: list[Element], classes: Classes) -> None:
     sources = [s for s in scripts if "math/tex" in (s.attr("type") or "")]
-    for drawn in classes.select(_DRAWN) if sources else ():
-        drawn.extract()
+    if sources:
+        for drawn in classes.select(_DRAWN):
+            drawn.extract()
     for script in sources:
         _write(script, script.text, script.matches(_DISPLAYED))
     for math in formulas:

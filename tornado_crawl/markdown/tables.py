@@ -119,8 +119,9 @@ def _unfold(table: Element, rows: Rows, header: list[Element]) -> None:
         for title, cell in zip(titles, row, strict=False):
             if title and not is_blank(cell):
                 cell.insert(0, label(title))
-    for cell in header if titles else ():
-        cell.extract()
+    if titles:
+        for cell in header:
+            cell.extract()
     for part in (table, *table.select(":scope > *, :scope > * > tr")):
         part.tag = part.tag if part.tag in ("p", "pre", *HEADINGS) else "div"
     for row in rows:

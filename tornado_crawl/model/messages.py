@@ -153,6 +153,8 @@ class Load(Struct):
     response: Response
     #: It was made of another site, or by another site's frame.
     is_external: bool = False
+    #: It is a file that all pages share, and this one is only the first to be recorded with it.
+    is_shared: bool = False
 
     @property
     def is_json(self) -> bool:
@@ -175,8 +177,8 @@ class Rendering(Struct):
 
     @property
     def own_data(self) -> list[Load]:
-        """Until the shared files are added, what the page has asked its own site for."""
-        return [load for load in self.loads[1:] if not load.is_external]
+        """What the page has asked its own site for, besides the files that all pages share."""
+        return [load for load in self.loads[1:] if not (load.is_external or load.is_shared)]
 
 
 class Record(Struct, omit_defaults=True):

@@ -63,10 +63,10 @@ class Warc:
 
     def _exchanges_of(self, result: Result) -> Iterator[bytes]:
         page_id = ""
-        for task, response in ((load.task, load.response) for load in _loads_of(result)):
-            if response.body is not None and not response.fault:
-                response_id = _new_id()
-                yield from self._exchange(task, response, response.body, response_id, page_id)
+        for load in _loads_of(result):
+            if (body := load.response.body) is not None and not load.response.fault:
+                response_id, owner = _new_id(), "" if load.is_shared else page_id
+                yield from self._exchange(load.task, load.response, body, response_id, owner)
                 page_id = page_id or response_id
 
     def _exchange(

@@ -26,7 +26,7 @@ class _Capture(NamedTuple):
 
 
 def without(path: Path, withdrawn: list[tuple[str, float]]) -> Iterator[bytes]:
-    """Yield the rest of the file. What such a page loaded goes too, if it was loaded again.
+    """Yield the rest of the file. The data that such a page has loaded goes too.
 
     An answer's capture is the last of its URL that was asked for before the answer arrived.
     """
@@ -40,20 +40,14 @@ def without(path: Path, withdrawn: list[tuple[str, float]]) -> Iterator[bytes]:
                 if arrival - _LONGEST_REQUEST <= capture.time <= arrival and not capture.page_id:
                     found[capture.url, arrival] = capture
         pages = {capture.id for capture in found.values()}
-        dropped = {capture.offset for capture in found.values()}
-        loads: dict[str, int] = {}
-        for capture in _captures_in(file):
-            if capture.url in loads:
-                dropped.add(loads.pop(capture.url))
-            if capture.page_id in pages:
-                loads[capture.url] = capture.offset
         start: int | None = 0
         with path.open("rb") as source:
             for capture in _captures_in(file):
-                if capture.offset in dropped and start is not None:
+                is_dropped = capture.id in pages or capture.page_id in pages
+                if is_dropped and start is not None:
                     yield from _stretch(source, start, capture.offset)
                     start = None
-                elif capture.offset not in dropped and start is None:
+                elif not is_dropped and start is None:
                     start = capture.offset
             if start is not None:
                 yield from _stretch(source, start, path.stat().st_size)

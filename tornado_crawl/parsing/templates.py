@@ -149,10 +149,11 @@ def _free_from_server(document: Document) -> None:
         elif tag != "meta":
             for name in _CHECKS:
                 attributes.pop(name, None)
-            for lazy, plain in LAZY.items() if tag in ("img", "source") else ():
-                if address := element.attr(lazy):
-                    attributes[plain] = address
-                    del attributes[lazy]
+            if tag in ("img", "source"):
+                for lazy, plain in LAZY.items():
+                    if address := element.attr(lazy):
+                        attributes[plain] = address
+                        del attributes[lazy]
         elif "charset" in attributes:
             attributes["charset"] = "utf-8"
         elif _stops_loading(element) or _pragma_of(element) == "content-type":

@@ -105,7 +105,7 @@ class Loader:
             file.has_left.set()
         if not (response.fault or _may_be_a_wall(request.task, response)):
             load = recorded(request.task, response, not request.is_internal)
-            self._unrecorded[request.task.url] = load
+            self._unrecorded[request.task.url] = replace(load, is_shared=True)
         if not may_be_kept(response):
             self._drop(file)
             return response

@@ -110,8 +110,9 @@ class Bodies:
                 response.body = decompress(row[0])
             except (TypeError, ValueError):
                 raise sqlite3.DatabaseError("a kept body is damaged") from None
-        for load in response.rendering.loads if response.rendering else ():
-            self._unpacked(load.response)
+        if response.rendering:
+            for load in response.rendering.loads:
+                self._unpacked(load.response)
         return response
 
     # For use inside a transaction:

@@ -128,12 +128,13 @@ class PathFacets:
         """Take note of a page's links, and return them without its own path and the filters."""
         own = _parts(url)
         for child, parent in [(url, referrer), *((link, url) for link in links)]:
-            for part in _parts(child) - _parts(parent) if narrows(child, parent) else ():
-                self._places[part].add(parent.count("/"))
-                # Beside a known filter, less proof is needed.
-                is_often = len(self._places[part]) >= _VARIETY - bool(own & self._filters)
-                if is_often and not part.isdecimal():
-                    self._filters.add(part)
+            if narrows(child, parent):
+                for part in _parts(child) - _parts(parent):
+                    self._places[part].add(parent.count("/"))
+                    # Beside a known filter, less proof is needed.
+                    is_often = len(self._places[part]) >= _VARIETY - bool(own & self._filters)
+                    if is_often and not part.isdecimal():
+                        self._filters.add(part)
         return ["/".join(sorted(_parts(link) - own - self._filters)) for link in links]
 
     def learn(self, url: str, is_near_duplicate: bool) -> None:

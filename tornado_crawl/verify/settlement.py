@@ -4,6 +4,7 @@ They may be an earlier run's, or another node's. So no correction depends on wha
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
@@ -14,6 +15,7 @@ from tornado_crawl.verify.ledger import Ledger
 from tornado_crawl.verify.probe import Probe, Review
 
 _AT_ONCE = 64
+_MOST_DISPROOFS = 32
 
 
 class Settlement:
@@ -28,6 +30,7 @@ class Settlement:
         self._probes = probes
         self._probe_of = {cause: probe for probe in probes for cause in probe.causes}
         self._ledger = ledger
+        self._disproofs: Counter[Doubt] = Counter()
         self._frontier = frontier
         self._render, self._is_healthy = render, is_healthy
 
@@ -41,7 +44,8 @@ class Settlement:
 
     async def settle(self) -> bool:
         """Return whether there was any doubt. The rulings are then still to be committed."""
-        doubts = await self._frontier.doubts()
+        # One whose records cannot be made again would come back for ever. It stays open instead.
+        doubts = [d for d in await self._frontier.doubts() if self._disproofs[d] < _MOST_DISPROOFS]
         line = iter(doubts)
 
         async def settle_in_turn() -> None:
@@ -60,6 +64,7 @@ class Settlement:
         if probe and await probe.settle(doubt, review):
             self._ledger.confirm(doubt)
         else:
+            self._disproofs[doubt] += 1
             self._ledger.disprove(doubt)
 
     def conclude(self) -> None:

@@ -10,7 +10,7 @@ from tornado_crawl.parsing.html import is_html
 from tornado_crawl.verify import signatures
 from tornado_crawl.verify.login.keeper import MOST_FRUITLESS_LOGINS, Login, lost, too_short
 from tornado_crawl.verify.login.markers import LoginMarker, View
-from tornado_crawl.verify.login.membership import Membership, is_outage
+from tornado_crawl.verify.login.membership import Knowledge, Membership, is_outage
 from tornado_crawl.verify.probe import HEALTHY, Answer, Condition, Finding, Probe
 
 
@@ -57,7 +57,7 @@ class LoginCheck:
             return await self._by_cookies(host, marker, view, is_guests) or blocked
 
         if is_guests:
-            host.is_searching = False
+            host.knowledge = Knowledge.ENOUGH
         finding = await self._renew(host, held, marker if is_guests and not is_half else None)
         if finding is None:
             return blocked
@@ -103,14 +103,15 @@ class LoginCheck:
                 return _blocked(host.earlier, response)
             await host.learn(host.earlier, response)
         lost_at, host.earlier = host.earlier, None
-        for task in host.recent_pages(forget=True) if refused else ():
-            if host.marker:
-                break
-            response = await login.fetch(task)
-            if login.page.asks(task, response):
-                lost_at = task
-            else:
-                await host.learn(task, response)
+        if refused:
+            for task in host.recent_pages(forget=True):
+                if host.marker:
+                    break
+                response = await login.fetch(task)
+                if login.page.asks(task, response):
+                    lost_at = task
+                else:
+                    await host.learn(task, response)
         if host.marker:
             return HEALTHY
         if lost_at and not login.has_password:

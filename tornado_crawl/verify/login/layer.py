@@ -57,5 +57,5 @@ def _share_members_page(lease: Lease, membership: Membership) -> None:
     elif membership.was_mistaken:
         host_state.members_page = ""
     elif host_state.members_page and not membership.had_members:
-        membership.had_members = True
+        membership.note_difference()
         membership.earlier = Task(host_state.members_page, named=lease.task.named)

@@ -1,6 +1,7 @@
 """Looks for a page of one host that a member and a guest see differently."""
 
 from collections.abc import Awaitable, Callable
+from enum import Enum, auto
 from typing import Literal, Protocol
 
 from tornado_crawl.auth.login_page import LoginPage, leads_to
@@ -15,6 +16,21 @@ class Fetch(Protocol):
     def __call__(
         self, task: Task, visitor: Literal["member", "guest"] = "member"
     ) -> Awaitable[Response]: ...
+
+
+class Knowledge(Enum):
+    """How much is known of how a host shows a login. It only grows.
+
+    NOTHING --a page differs--> A_DIFFERENCE --a second does, or guests are refused--> ENOUGH
+    GIVEN --a page has what `--logged-in` names--> ENOUGH
+    """
+
+    NOTHING = auto()
+    #: It may be a greeting for any cookie, which would outlast the login.
+    A_DIFFERENCE = auto()
+    GIVEN = auto()
+    #: Some page shows when the login ends.
+    ENOUGH = auto()
 
 
 class Membership:
@@ -42,7 +58,7 @@ class Membership:
         self.sample: tuple[Task, Response] | None = None
         #: A page for members from an earlier login or run, until it has been looked at.
         self.earlier: Task | None = None
-        self.had_members = False
+        self.knowledge = Knowledge.GIVEN if mark else Knowledge.NOTHING
         #: The number of the present login, and of the last under which a new difference was seen.
         self._login, self.shown_under = login, 0
         #: The page that seemed to be for members turned out to change by chance.
@@ -52,8 +68,17 @@ class Membership:
         #: Pages that gave any marker, while the search lasts.
         self.differing: set[str] = set()
         self._varying = Varying()
-        #: It is not yet known that any page shows when the login ends.
-        self.is_searching = mark is None
+
+    @property
+    def is_searching(self) -> bool:
+        return self.knowledge in (Knowledge.NOTHING, Knowledge.A_DIFFERENCE)
+
+    @property
+    def had_members(self) -> bool:
+        return self.knowledge in (Knowledge.A_DIFFERENCE, Knowledge.ENOUGH)
+
+    def note_difference(self) -> None:
+        self.knowledge = Knowledge.A_DIFFERENCE if self.is_searching else Knowledge.ENOUGH
 
     @property
     def is_looking(self) -> bool:
@@ -152,7 +177,8 @@ class Membership:
         if marker.is_sure:
             self._sure.add(task.url)
         if not self.marker or marker.is_sure:
-            self.marker, self.earlier, self.had_members = marker, None, True
+            self.marker, self.earlier = marker, None
+            self.note_difference()
         elif not self.second and shape_of(task) != shape_of(self.marker.task):
             self.second = marker
         if not self.is_searching or task.url not in self.differing:
@@ -160,7 +186,7 @@ class Membership:
         if self.is_searching and task.url not in self.differing:
             self.differing.add(task.url)
             if self._is_settled or len(self.differing) > 1:
-                self.is_searching = False
+                self.knowledge = Knowledge.ENOUGH
 
     def _has_faded(self, first: View, last: View, guests: View) -> bool:
         """A notice that is shown once, such as "Welcome back", takes the place of nothing."""
