@@ -108,6 +108,7 @@ def test_mkdocs_material(tmp_path):
     assert_same(site, [COMMON, *MKDOCS.values()])
 
 
+@pytest.mark.long
 def test_vitepress(tmp_path):
     site = vitepress(tmp_path, {"index.md": "\n\n".join([COMMON, *VITEPRESS])})
     assert_same(site, [COMMON, *VITEPRESS.values()])

@@ -131,7 +131,9 @@ def test_a_body_may_be_stored_in_any_coding_or_decoded(tmp_path, coding, stored,
 
 def test_what_is_no_archive_is_named_and_a_cut_one_is_read_as_far_as_it_goes(site):
     whole = Path("a.warc.gz").read_bytes()
-    for length in (len(whole) // 2, len(whole) // 2 + 150):
+    # A cut between two records leaves a whole archive.
+    record = whole.index(b"\x1f\x8b\x08", len(whole) // 2)
+    for length in (record + 20, record + 150):
         Path("cut.warc.gz").write_bytes(whole[:length])
         assert "cut short" in cli("--from", "cut.warc.gz").stderr
     Path("notes").write_text("Some notes\n")

@@ -57,8 +57,8 @@ def test_the_administration_area_is_not_entered_from_the_front(wordpress):
 @pytest.mark.parametrize(
     ("name", "language", "order"),
     [
-        ("wordpress", "ja", r"post\.php.*action=trash"),
-        ("mediawiki", "de", "action=rollback"),
+        pytest.param("wordpress", "ja", r"post\.php.*action=trash", marks=pytest.mark.long),
+        pytest.param("mediawiki", "de", "action=rollback", marks=pytest.mark.long),
         ("dokuwiki", "ru", "do=revert"),
     ],
 )

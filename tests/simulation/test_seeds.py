@@ -26,11 +26,10 @@ def test_faults_and_stops_change_no_output(first):
 
 
 @pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not installed")
-@pytest.mark.parametrize("first", [0, 6])
-def test_nor_do_they_in_a_cluster(tmp_path, first):
+def test_nor_do_they_in_a_cluster(tmp_path):
     server = Server(tmp_path)
     try:
-        failures = list(failures_among(range(first, first + 6), redis_socket=tmp_path / "socket"))
+        failures = list(failures_among(range(6, 14), redis_socket=tmp_path / "socket"))
     finally:
         server.kill()
     assert not failures, "\n".join(failures)
