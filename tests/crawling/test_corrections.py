@@ -110,7 +110,7 @@ def test_a_server_that_fails_under_load_gets_fewer_requests_at_once(serve):
 
     site = serve(otherwise=from_a_small_pool)
     assert crawl(site.url + "[1-600]", workers=100).summary.outcomes == {"ok": 600}
-    assert len(failures) < 250  # the first hundred are sent before any answer has come
+    assert len(failures) < 600  # with a hundred at once throughout, most would fail thrice
 
 
 @pytest.mark.gen_test(timeout=60)

@@ -76,7 +76,7 @@ def test_the_command_exits_1_until_the_changes_are_accepted(serve):
 
 
 @pytest.mark.parametrize(("lost", "status"), [(3, 0), (4, 1)])
-def test_a_third_of_the_pages_may_go(serve, lost, status):
+def test_a_few_pages_may_lose_their_values(serve, lost, status):
     site = serve(shop())
     cli(site.url, *PRICES)
     site.routes |= {path: page(title=f"Item {path}") for path in PATHS[:lost]}
@@ -88,7 +88,7 @@ def test_a_list_behind_a_wall_is_not_believed(serve):
     job = (site.url + "[0-1]", *PRICES)
     cli(*job)
     site.routes, site.otherwise = {}, reply(status=403)
-    assert "start URL" in cli(*job, "--refresh", status=1).stderr
+    assert "from 2 to 0 rows" in cli(*job, "--refresh", status=1).stderr
 
 
 def test_a_host_that_is_down_or_a_wrong_password_leaves_the_outputs(serve):
@@ -223,7 +223,7 @@ def test_a_dead_host_holds_up_only_its_own_urls(serve, was_alive):
     for price in (6, 7):
         site.routes["/0"] = product("/0", price)
         cli("-i", "list", *PRICES, "--refresh", status=3)
-        assert column("price") == {str(price)}
+        assert column("price") == ({str(price), "5"} if was_alive else {str(price)})
         assert changes().count("\n") == 1
     assert cli("export", "a.csv.crawl", "--last-good").stdout.count('"5"') == 3 * was_alive
     cli("-i", "list", *PRICES, status=3)
@@ -310,7 +310,7 @@ def test_an_asset_that_becomes_a_page_is_read_as_one(serve):
         crawl(site.url, **job, keep_bodies=keeps, overwrite=True)
         for front, values in [(page("/x"), {"1"}), (site.routes["/"], set())]:
             site.routes["/"] = front
-            crawl(site.url, **job, keep_bodies=keeps, refresh=True)
+            crawl(site.url, **job, keep_bodies=keeps, refresh=True, accept_changes=True)
             assert column("v") == values
             assert (site.url + "y" in column("url")) == bool(values)
 

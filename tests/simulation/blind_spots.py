@@ -5,6 +5,7 @@ The faults keep away from these places, and from no others. What is asserted nev
 
 #: Real sites have fewer pages than this in a row that look alike, as a page and its copy do.
 _PAGES_ALIKE = 4
+_LONGEST_WAY_TO_A_COMMIT = 2.0
 
 
 def may_fail_again(server, path):
@@ -22,13 +23,15 @@ def may_raise_a_wall(server, path):
     return len(server.pages_served) >= 2 and len(server.unasked | {path} - server.asked) >= 2
 
 
-def may_lift_a_wall(wall):
+def may_lift_a_wall(wall, now):
     """Each process that has met it must have seen it enough, unless one has said that it has.
 
-    A stop lifts a wall however little of it the crawl has seen.
+    A stop lifts a wall however little of it the crawl has seen. But if the wall lifts just before
+    a kill, all that shows it may be lost, and its first answer be followed by a true page.
     """
     counts = [len(paths) for paths in wall.hidden.values()]
-    return wall.was_noticed or min(counts, default=0) >= _PAGES_ALIKE
+    may_be_forgotten = wall.awaits_a_kill and now < wall.last_hid_at + _LONGEST_WAY_TO_A_COMMIT
+    return wall.was_noticed or (min(counts, default=0) >= _PAGES_ALIKE and not may_be_forgotten)
 
 
 def may_outlast_a_stop(has_kept_a_canary):

@@ -1,5 +1,6 @@
 """What goes wrong with the site. Each fault begins at some request, and ends by itself."""
 
+import asyncio
 from dataclasses import dataclass, field
 
 from tests.simulation import blind_spots
@@ -73,6 +74,8 @@ class Wall(Fault):
     was_noticed: bool = field(default=False, repr=False)
     #: For each process of this run, the pages that it has stood in for when first asked for.
     hidden: dict = field(default_factory=dict, repr=False)
+    awaits_a_kill: bool = field(default=False, repr=False)
+    last_hid_at: float = field(default=0.0, repr=False)
 
     def may_begin(self, server, path):
         return not server.walls_up() and blind_spots.may_raise_a_wall(server, path)
@@ -82,6 +85,8 @@ class Wall(Fault):
             return None
         if path in server.site.pages and path not in server.asked:
             self.hidden.setdefault(server.client, set()).add(path)
+            self.awaits_a_kill = server.awaits_a_kill
+            self.last_hid_at = asyncio.get_running_loop().time()
         site, notice = server.site, '<p>Katso <a href="/tila">tilanne</a>.</p>'
         return {
             "themed": Answer(200, site.themed("Palaamme pian", notice)),
@@ -93,7 +98,7 @@ class Wall(Fault):
 
     def is_over(self, now):
         return self.has_ended or (
-            now >= self.began + self.seconds and blind_spots.may_lift_a_wall(self)
+            now >= self.began + self.seconds and blind_spots.may_lift_a_wall(self, now)
         )
 
 

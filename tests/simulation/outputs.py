@@ -5,8 +5,8 @@ import json
 import re
 from pathlib import Path
 
-#: The first is a time. The others tell which of the pages that link to a page came first.
-_BY_TIME_OR_ORDER = ("elapsed", "referrer", "depth")
+#: The last two tell which of the pages that link to a page came first.
+_BY_TIME_OR_ORDER = ("elapsed", "fetched_at", "changed_at", "referrer", "depth")
 _WARC_RESPONSE = re.compile(
     rb"WARC-Type: response\r\n.*?WARC-Target-URI: (\S+)\r\nWARC-Payload-Digest: (\S+)", re.S
 )

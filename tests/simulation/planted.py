@@ -27,6 +27,7 @@ def _never_reviewing(joiner, *arguments, finish=Joiner.finish):
 
 
 PLANTED = {
+    "no loss is large": mock.patch("tornado_crawl.refresh.guard.is_a_large_loss", lambda *_: False),
     "a resume forgets its doubts": mock.patch.object(Store, "__init__", _forgetting_doubts),
     "a disproved record stands": mock.patch.object(
         Doubts, "disprove", lambda doubts, doubt: doubts.confirm([doubt]) or []

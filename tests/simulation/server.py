@@ -29,7 +29,8 @@ class Server:
         self._in_flight = Counter()
         self.note_new_run()
 
-    def note_new_run(self):
+    def note_new_run(self, awaits_a_kill=False):
+        self.awaits_a_kill = awaits_a_kill
         self.logins_of_run = 0
         #: The pages that this run has asked for, and those of them that have reached it.
         self.pages_asked, self.pages_served = set(), set()

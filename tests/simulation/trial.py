@@ -10,12 +10,13 @@ from pathlib import Path
 from random import Random
 
 from tests.simulation import blind_spots
+from tests.simulation.bad_nights import bad_nights_of, broken
 from tests.simulation.faults import pick_faults
 from tests.simulation.local import LocalCrawl
 from tests.simulation.loop import Stuck, VirtualLoop
 from tests.simulation.outputs import differences, read_outputs, records_in, timeless, untruths
 from tests.simulation.planted import PLANTED
-from tests.simulation.scenario import Scenario
+from tests.simulation.scenario import Scenario, Stop
 from tests.simulation.server import Server
 from tornado_crawl.model.errors import CrawlError
 
@@ -77,6 +78,8 @@ class Trial:
             troubled = ClusterCrawl(str(self._redis_socket), troubled.folder, self._trace)
         for day, site in enumerate(scenario.sites):
             options = scenario.options | ({"refresh": True} if day else {})
+            if day:
+                await self._bad_night(troubled, scenario.sites[0], options | scenario.pace)
             server = Server(site, options, Random(0), lambda line: None)
             status = await calm.command(options | {"workers": 1}, server, Random(0))
             assert status == 0, f"the undisturbed crawl exits {status}"
@@ -91,6 +94,24 @@ class Trial:
             if self.problems:
                 return
 
+    async def _bad_night(self, crawl, site, options):
+        """A refresh of a broken site replaces nothing, though it may be stopped and go on."""
+        chance = Random(f"{self._seed} at night")
+        if not (ways := bad_nights_of(site, options)) or chance.random() < 0.3:
+            return
+        way, before = chance.choice(ways), read_outputs(crawl.folder, options)
+        self._trace(f"A bad night: {way.__name__.strip('_').replace('_', ' ')}")
+        first = Stop(
+            chance.choice(["Ctrl-C", "kill before", "kill after"]), chance.randint(1, 12), 0, False
+        )
+        for stop in (first, None):
+            server = self._server = Server(broken(site, way), options, chance, self._trace)
+            status = await crawl.command(options, server, chance, stop)
+            changed = differences(before, read_outputs(crawl.folder, options))
+            self.problems += (f"a bad night has changed {line}" for line in changed)
+        if status != 1:
+            self.problems.append(f"a bad night exits {status}")
+
     async def _to_the_end(self, crawl, site, options, calm, calm_server):
         """Repeat the command until it exits 0. Return whether it ever does."""
         scenario, chance = self.scenario, self.scenario.chance
@@ -102,7 +123,7 @@ class Trial:
             if number > len(stops):
                 server.end_faults()
             self._trace(f"Run {number + 1} begins")
-            server.note_new_run()
+            server.note_new_run(awaits_a_kill=bool(stop and "kill" in stop.how))
             status = await crawl.command(options, server, chance, stop)
             self._trace(f"Run {number + 1} exits {status}")
             self._follow_stream(crawl.stream, streamed)

@@ -14,7 +14,6 @@ from tornado.escape import xhtml_escape
 from tornado.template import Template
 
 from tornado_crawl.audit import charts
-from tornado_crawl.audit.changes import changes
 from tornado_crawl.audit.check import Check
 from tornado_crawl.audit.graph import Graph, Node
 from tornado_crawl.audit.load import Load
@@ -22,6 +21,7 @@ from tornado_crawl.audit.omissions import Omissions
 from tornado_crawl.audit.problems import Site, problems
 from tornado_crawl.audit.tables import Row, Table
 from tornado_crawl.model.summary import cause_of
+from tornado_crawl.refresh.changes import changes
 from tornado_crawl.store.state import Store
 from tornado_crawl.version import VERSION
 

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from tornado_crawl import urls
@@ -21,8 +21,11 @@ _LATEST = 2**53
 _LONGEST_LINE = 16_384
 
 
-def read_cookies(path: Path) -> list[str]:
-    """Return the file's live cookies, each as a line in the form that libcurl takes."""
+def read_cookies(path: Path, on_expired: Callable[[str, str], None] = lambda *_: None) -> list[str]:
+    """Return the file's live cookies, each as a line in the form that libcurl takes.
+
+    `on_expired` is given the domain and the name of each other one.
+    """
     try:
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -46,6 +49,7 @@ def read_cookies(path: Path) -> list[str]:
         ends = min(max(0, int(float(expiry or 0))), _LATEST)
         if 0 < ends < time.time():
             expired += 1
+            on_expired(domain.lstrip(".").lower(), name)
         else:
             # Exporters get the second column wrong, but a browser's leading dot always means it.
             is_wide = "TRUE" if domain.startswith(".") else is_wide

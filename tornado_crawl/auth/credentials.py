@@ -33,7 +33,15 @@ class Credentials:
         self._job = job
         self._environ = environ
         self.form = {name: self._reveal(value) for name, value in job.form.items()}
-        self.cookies = read_cookies(Path(job.cookies)) if job.cookies else []
+        #: The name of an expired cookie for a start URL's site, if it may have been a login.
+        self.expired_login = ""
+        hosts = {f".{urls.hostname_of(origin + '/')}" for origin in starts.origins}
+
+        def note_expired(domain: str, name: str) -> None:
+            if _LOGIN.search(name) and any(host.endswith(f".{domain}") for host in hosts):
+                self.expired_login = name
+
+        self.cookies = read_cookies(Path(job.cookies), note_expired) if job.cookies else []
         self.proxy = job.proxy and self._reveal(job.proxy)
         if self.proxy and not _PROXY.fullmatch(self.proxy):
             raise UsageError("--proxy: expected a URL such as http://proxy.example:3128.")
@@ -64,7 +72,7 @@ class Credentials:
         for header in (text for name, text in given.items() if name.lower() == "cookie"):
             names += [pair.partition("=")[0].strip() for pair in header.split(";") if pair.strip()]
         self._cookie_names = set(names)
-        self.is_named_like_a_login = any(map(_LOGIN.search, names))
+        self.is_named_like_a_login = any(map(_LOGIN.search, [*names, self.expired_login]))
         self.may_be_login = bool(self.login_url) or not all(map(_PREFERENCE.search, names))
         self.may_be_login |= self.is_named_like_a_login
 

@@ -15,6 +15,9 @@ _LOGIN_URL = re.compile(
 )
 _PASSWORD_BOX = re.compile(rb"""type\s*=\s*["']?password""", re.I)
 _REFRESH = re.compile(rb"""<meta[^>]+refresh[^>]+content\s*=\s*(?:"([^"]*)|'([^']*))""", re.I)
+_LOGIN_LINK = re.compile(
+    rb"""(?:href|action)=["']?[^"'<>\s]{0,200}?(?:log|sign)[-_]?[io]n\b""", re.I
+)
 LOGOUT_LINK = re.compile(
     rb"""(?:href|action)=["']?[^"'<>\s]{0,200}?(?:log|sign)[-_]?o(?:ut|ff)""", re.I
 )
@@ -61,6 +64,14 @@ class LoginPage:
         leads_back = len(path) > 1 and path in unquote(target.partition("?")[2])
         is_same_page = without_query(target) == without_query(url)
         return not self.is_at(url) and (self.is_at(target) or (leads_back and not is_same_page))
+
+
+def offers_a_login(response: Response) -> bool | None:
+    """True if a page has a link to log in, False if it has one to log out, and else None."""
+    body = (response.body or b"")[: limits.MIB] if is_html(response) else b""
+    if LOGOUT_LINK.search(body):
+        return False
+    return True if _LOGIN_LINK.search(body) else None
 
 
 def leads_to(task: Task, response: Response) -> str | None:

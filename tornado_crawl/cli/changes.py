@@ -6,16 +6,16 @@ from pathlib import Path
 import click
 from msgspec.structs import astuple, replace
 
-from tornado_crawl.audit.changes import Change, changes
 from tornado_crawl.audit.names import Names
 from tornado_crawl.cli.running import write_stdout
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.outputs.formats import FORMATS, csv_table, json_lines, text_lines
+from tornado_crawl.refresh.changes import KINDS, Change, changes
 from tornado_crawl.store.file import explained
 from tornado_crawl.store.state import Store
 from tornado_crawl.terminal import tell
 
-_ORDER = ("new", "changed", "gone")
+_COLUMNS = ("change", "url", "title", "detail", "diff")
 
 
 @click.command()
@@ -29,7 +29,7 @@ _ORDER = ("new", "changed", "gone")
 @click.option("--diff", is_flag=True, help="Show the text that was removed and added.")
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if anything is new, changed or gone.")
 def command(path: Path, format: str, diff: bool, exit_code: bool) -> int:
-    """List the pages that are new, changed and gone since the run before the last --refresh."""
+    """List the pages or rows that the last --refresh found new, changed and gone."""
     with Store.open(path, with_draft=True) as store:
         if store.meta.draft and not store.meta.draft.is_refresh:
             store.drafts.hide()
@@ -42,8 +42,8 @@ def command(path: Path, format: str, diff: bool, exit_code: bool) -> int:
             found = list(changes(store, diff)) if meta.run > 1 else []
             if meta.job.get("check"):
                 found = _with_file_names(found, Names(store))
-    listed = [change for change in found if change.change in _ORDER]
-    listed.sort(key=lambda change: (_ORDER.index(change.change), change.url))
+    listed = [change for change in found if change.change in KINDS]
+    listed.sort(key=lambda change: (KINDS.index(change.change), change.url))
     write_stdout(_encoded(listed, format, diff))
 
     counts = Counter(change.change for change in found)
@@ -69,8 +69,8 @@ def _encoded(listed: list[Change], format: str, with_diff: bool) -> bytes:
     if format == "jsonl":
         return json_lines(listed)
     if format == "csv":
-        names = Change.__struct_fields__[: None if with_diff else -1]
-        rows = ((*astuple(c)[:-1], "\n".join(c.diff or ()))[: len(names)] for c in listed)
+        names = _COLUMNS[: None if with_diff else -1]
+        rows = ((*astuple(c)[:4], "\n".join(c.diff or ()))[: len(names)] for c in listed)
         return csv_table(names, rows, is_file=False)
     return text_lines(line for change in listed for line in _lines(change))
 

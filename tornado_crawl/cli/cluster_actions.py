@@ -100,7 +100,7 @@ async def _node(client: RedisClient, name: str, typed: Typed, say: Say) -> int:
     if standing.has_failed:
         tell("\n".join([*status.describe(name, standing), "No start URL could be fetched."]))
         return 1
-    if not standing.remaining:
+    if not (standing.remaining or standing.broken_listings):
         say("\n".join([status.headline(name, standing), *status.actions_refused(standing)]))
         return 0
     # Even with --quiet, a node does not leave work behind without a word.
@@ -161,6 +161,9 @@ async def _export(client: RedisClient, name: str, typed: Typed, say: Say) -> int
     if export.lacks_items:
         tell(NO_ITEMS)
         return 1
+    if export.shortfall:
+        tell(f"The crawl was cut short: {export.shortfall.where}.")
+        return 3
     return 3 if typed["follow"] and standing.remaining else 0
 
 

@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
+import time
 from collections.abc import Iterator
+from os import PathLike
 from typing import Any
 
 import click
@@ -10,6 +12,7 @@ import click
 from tornado_crawl.cli import COMMANDS
 from tornado_crawl.cli.options import JobCommand, given_options, job_options
 from tornado_crawl.job.options import Job
+from tornado_crawl.model.errors import UsageError
 from tornado_crawl.terminal import tell
 from tornado_crawl.version import VERSION
 
@@ -35,7 +38,17 @@ _EPILOG = "Exit status: 0 finished, 1 failed, 2 bad usage, 3 work remains, 130 i
 @job_options()
 @click.version_option(VERSION, prog_name="tornado-crawl")
 def command(**typed: Any) -> int:
-    job = Job.from_options(given_options(typed))
+    options = typed
+    try:
+        job = Job.from_options(options := given_options(typed))
+    except UsageError:
+        from tornado_crawl.outputs.summary_file import SummaryFile
+
+        path = options.get("summary")
+        with SummaryFile(
+            path if isinstance(path, str | PathLike) else None, False, time.time
+        ).noting_a_refusal():
+            raise
     from tornado_crawl.cli.running import run_crawl
     from tornado_crawl.engine.crawler import run_on_new_loop
 

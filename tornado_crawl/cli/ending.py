@@ -1,18 +1,13 @@
 """The summary that a command prints when its crawl ends."""
 
+from dataclasses import replace
+
 from tornado_crawl.job.options import Job
-from tornado_crawl.model.messages import TOO_LARGE
-from tornado_crawl.model.summary import ALLOW_ACTIONS, NO_ITEMS, NOFOLLOW, Summary
+from tornado_crawl.model.summary import ALLOW_ACTIONS, NOFOLLOW, Summary
 from tornado_crawl.store.queries import ACTIONS
 from tornado_crawl.traps.variants import is_learnt
 
 _MOST_ROWS = 10
-_WHY = {
-    "join timeout": "The join timeout ended the crawl",
-    "hosts down": "The crawl cannot finish now",
-    "interrupted": "Interrupted",
-    "error": "The crawl stopped",
-}
 
 
 def describe(summary: Summary) -> str:
@@ -24,6 +19,10 @@ def describe(summary: Summary) -> str:
     lines = [f"{urls(summary.records)} {speed}{': ' if outcomes else ''}{outcomes}."]
     if summary.unchanged:
         lines.append(f"{summary.unchanged:,} were unchanged.")
+    if summary.stale:
+        lines.append(f"{summary.stale:,} failed and keep their last good values, marked as stale.")
+    if summary.changes:
+        lines.append(", ".join(f"{n:,} {name}" for name, n in summary.changes.items()) + ".")
     if size := summary.body_bytes:
         amount = f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{max(1, size / 1e3):.0f} kB"
         lines.append(f"The state keeps the bodies, in {amount}.")
@@ -46,22 +45,15 @@ def describe(summary: Summary) -> str:
         lines.append(f"These fields never matched: {', '.join(summary.unmatched_fields)}.")
     lines += summary.remarks
     if summary.ending == "finished" and summary.exit_status:
-        lines.append(_why_in_vain(summary))
+        lines.append(summary.problem or "")
     return "\n".join(lines)
-
-
-def _why_in_vain(summary: Summary) -> str:
-    if summary.outcomes.get("ok"):
-        return NO_ITEMS
-    if any(cause.startswith(TOO_LARGE) for cause in summary.causes):
-        return "No page was read, because a start URL is too large. Raise --max-size."
-    return "No start URL could be fetched."
 
 
 def how_to_go_on(summary: Summary, job: Job) -> str:
     lines = [f"Gave up on {host}: {why}." for host, why in summary.abandoned.items()]
-    left = f"{urls(summary.remaining)} remain{'s' if summary.remaining == 1 else ''}"
-    lines.append(f"{_WHY[summary.ending]}: {left}.")
+    lines.append(replace(summary, error=None).problem or "")
+    if summary.shortfall:
+        lines.append("If that is as it should be, add --accept-changes.")
     if summary.state:
         changes = "" if job.state_path else f" with --state {summary.state}"
         changes += " without --overwrite" if job.overwrite else ""

@@ -62,6 +62,9 @@ async def run_crawl(
     except BrokenPipeError:
         is_wanted = False
         raise
+    except CrawlError as error:
+        run.note_failure(error)
+        raise
     finally:
         await run.close(keep=is_wanted)
         summary = run.summary()
@@ -69,7 +72,7 @@ async def run_crawl(
             # Even with --quiet, a crawl does not fail without a word.
             if not job.quiet or summary.exit_status == 1:
                 tell(reword(ending.describe(summary)))
-            if summary.ending not in ("finished", "not believed"):
+            if summary.ending not in ("finished", "not believed", "requirement not met"):
                 tell(ending.how_to_go_on(summary, job))
     return summary
 

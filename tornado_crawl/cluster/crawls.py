@@ -49,6 +49,10 @@ class Standing:
         return self.state == "finished" and not self.tally["outcome:ok"]
 
     @property
+    def broken_listings(self) -> int:
+        return self.tally["broken_listings"] if self.state == "finished" else 0
+
+    @property
     def records(self) -> int:
         return sum(counts(self.tally, "outcome").values())
 

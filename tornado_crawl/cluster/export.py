@@ -8,6 +8,7 @@ from tornado_crawl.cluster.crawls import Crawl, Standing
 from tornado_crawl.engine.files import Files
 from tornado_crawl.engine.finishing import finish
 from tornado_crawl.engine.joiner import Joiner
+from tornado_crawl.engine.shortfalls import Shortfall, shortfall_of
 from tornado_crawl.engine.stream import streamed
 from tornado_crawl.frontier.protocol import TOO_DEEP, TOO_MANY
 from tornado_crawl.frontier.redis import wire
@@ -50,6 +51,7 @@ class Export:
         self.is_stopped = False
         self.count = 0
         self.lacks_items = False
+        self.shortfall: Shortfall | None = None
         self.remarks: list[str] = []
         self._check()
 
@@ -94,6 +96,8 @@ class Export:
             self.remarks = [*self._joiner.remarks(), *files.remarks()]
             self.count = sum(counts(store.tally, "outcome").values())
             self.lacks_items = is_finished and self._layout.leaves_nothing(store.records)
+            if is_finished and not self._job.check:
+                self.shortfall = shortfall_of(store)
             if self._format and not self._streams:
                 for piece in exported(store.records, self._format, is_file=False):
                     self._write(piece)

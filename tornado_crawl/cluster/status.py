@@ -56,7 +56,11 @@ def missing_roles(standing: Standing) -> list[str]:
 
 def how_to_go_on(standing: Standing) -> list[str]:
     lines = [f"Gave up on {host}: {why}." for host, why in standing.abandoned.items()]
-    if standing.state in ("stopped", "hosts down"):
+    if count := standing.broken_listings:
+        lines.append(
+            f"The crawl was cut short: {count:,} listing(s) break off at a page that failed."
+        )
+    if count or standing.state in ("stopped", "hosts down"):
         lines.append("To resume, submit the same job again and start the nodes.")
     return lines
 

@@ -84,7 +84,9 @@ async def _take_up(crawl: Crawl, spec: Spec) -> None:
     if crawl.state == "deleting":
         raise UsageError(f"The crawl {crawl.name} is partly deleted. {afresh}")
     standing = await crawl.standing()
-    if standing.state in ("running", "finished") and not standing.has_failed:
+    if standing.state in ("running", "finished") and not (
+        standing.has_failed or standing.broken_listings
+    ):
         raise UsageError(
             f"There is already a crawl {crawl.name}, which is {standing.state}. "
             f"'cluster send' adds URLs to it. {afresh}"

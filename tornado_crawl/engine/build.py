@@ -25,6 +25,7 @@ from tornado_crawl.model.messages import Lease, Notes, Response, Result, Task
 from tornado_crawl.model.spawning import spawning
 from tornado_crawl.net.descriptors import plan_descriptors
 from tornado_crawl.readonly import actions
+from tornado_crawl.urls import host_of
 from tornado_crawl.verify.ledger import Ledger
 from tornado_crawl.verify.probe import Probe
 from tornado_crawl.verify.quarantine import Quarantine
@@ -94,6 +95,8 @@ async def build_engine(
             probes = probes + renderer.probes
 
         async def refetch(task: Task, renders: bool = True) -> Response:
+            if login_probe and kept and kept.is_reading_again:  # which has put off its login
+                await login_probe.login.get_ready(host_of(task.url))
             source = await gate.fetch(task)
             return await renderer.render(task, source) if renderer and renders else source
 

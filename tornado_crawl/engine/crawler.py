@@ -95,7 +95,9 @@ class Crawler:
         # After a `break`, nobody would learn the path of a temporary state.
         await self._run.close(keep=self.summary.ending not in ("running", "interrupted"))
         summary = self.summary
-        if summary.ending in ("join timeout", "hosts down") and not self.job.quiet:
+        if summary.shortfall and not self.job.quiet:
+            log.warning("%s To go on, add state=%r.", summary.problem, str(summary.state))
+        elif summary.ending in ("join timeout", "hosts down") and not self.job.quiet:
             log.warning(
                 "Stopped (%s) with %d URLs to go. To go on, add state=%r.",
                 *(summary.ending, summary.remaining, str(summary.state)),

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,9 @@ from tornado_crawl.job.options import Job, flag
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Result
 from tornado_crawl.outputs.choose import check_paths, outputs_of
+from tornado_crawl.outputs.formats import Layout
+from tornado_crawl.outputs.holdings import Holdings, in_records
+from tornado_crawl.outputs.records import RecordFile
 from tornado_crawl.store import file
 from tornado_crawl.store.format import Meta
 from tornado_crawl.store.state import Store
@@ -28,16 +32,19 @@ class Files:
         """`check` may refuse a kept state. `prepare` may change it before the outputs show it."""
         check_paths(job)
         path = job.state_path
+        self._job = job
         self.is_temporary = path is None
         self._are_closed = False
         with contextlib.ExitStack() as on_failure:
             kept = Store.find(path, check) if path and not job.overwrite else None
             if kept:
                 on_failure.enter_context(kept)
-            elif job.refresh or job.retry_failed:
+            elif job.retry_failed or (job.refresh and not path):
                 needy = flag("refresh" if job.refresh else "retry_failed")
                 missing = f"there is no {path}" if path else "name it with --state or -o"
                 raise UsageError(f"{needy} needs the state of an earlier crawl: {missing}.")
+            if job.require and job.overwrite:
+                _refuse_to_replace_unseen(job)
             if path is None:
                 import tempfile
 
@@ -98,6 +105,14 @@ class Files:
     def remarks(self) -> list[str]:
         return list(dict.fromkeys(line for output in self._outputs for line in output.remarks()))
 
+    def holdings(self) -> dict[str, Holdings]:
+        """By each output's name, what counts its contents. All files of records hold the same."""
+        files = (output.path for output in self._outputs if isinstance(output, RecordFile))
+        layout, counts_rows = Layout.of(vars(self._job)), not self.store.meta.is_read_anew
+        by_name: dict[str, Holdings] = {str(o.path): o.holdings for o in self._outputs}
+        by_name[str(next(files, self.store.path))] = partial(in_records, layout, counts_rows)
+        return by_name
+
     def adopt_draft(self) -> None:
         """The draft is believed, so have the outputs show it."""
         with self.store.changing():
@@ -136,3 +151,12 @@ class Files:
                 store.meta.finished = is_finished
             if not store.is_broken:
                 store.save()
+
+
+def _refuse_to_replace_unseen(job: Job) -> None:
+    for _, path in outputs_of(job):
+        if path.exists():
+            raise UsageError(
+                f"--overwrite would replace {path} before --require has seen the new rows. "
+                "Use --refresh, or remove it."
+            )

@@ -19,7 +19,7 @@ import msgspec
 
 from tornado_crawl.engine.files import Files
 from tornado_crawl.model import limits
-from tornado_crawl.model.listing import ROW_ERROR, Scraped
+from tornado_crawl.model.listing import ROW_ERROR, ROW_STALE, Scraped
 from tornado_crawl.model.messages import Item, Notes, Record, Result
 from tornado_crawl.store.firsts import Firsts
 from tornado_crawl.store.format import decode_record, encode_record
@@ -88,14 +88,13 @@ class Joiner:
             task, record, notes = result.task, result.record, result.notes
             if task.redone or (task.chain and task.is_revisit):
                 self._must_review = True
-                self._latest.pop(task.key, None)
-            if record is None or record.outcome != "ok":
-                self._latest.pop(task.key, None)
+            self._latest.pop(task.key, None)
+            if record is None or not (record.outcome == "ok" or record.stale):
                 continue
             scraped = notes.scraped or Scraped()
-            if 0 < len(scraped.detail) < limits.KIB:
+            if 0 < len(scraped.detail) < limits.KIB and not record.stale:
                 self._latest[task.key] = scraped.detail
-            if scraped.held:  # a refresh found the page as it was
+            if scraped.held:  # a refresh found the page as it was, or could not read it
                 record = _with_rows(record, decode_record(scraped.held).rows)
             if scraped.detail_urls or (self._unique and record.rows):
                 notes.scraped = msgspec.structs.replace(scraped, held=encode_record(record))
@@ -201,7 +200,19 @@ class Joiner:
         if task is None or not _held_in(published, notes) or (published and published.rows == rows):
             return []
         replaces = bool(published or task.redone)
+        if record.changed_at != record.fetched_at and self._differ_from_last_run(key, rows):
+            record.changed_at = record.fetched_at
         return [Result(task, _with_rows(record, rows), [], Notes(), replaces=replaces)]
+
+    def _differ_from_last_run(self, key: str, rows: list[Item]) -> bool:
+        """A listing's page may be as it was, while a detail page has changed one of its rows."""
+        from tornado_crawl.extract.content import rows_in_order
+
+        before = self._store.previous_page(key)
+        if before is None:
+            return False
+        ignored = [ROW_STALE, *before.notes.noisy_fields]
+        return rows_in_order(before.record.rows, ignored) != rows_in_order(rows, ignored)
 
     def _detail(self, url: str) -> _Detail:
         if not url:
@@ -214,6 +225,8 @@ class Joiner:
             record, notes = found
             if record and record.outcome == "redirect" and record.redirect_to:
                 url = record.redirect_to
+            elif record and record.stale and notes.scraped and notes.scraped.detail:
+                return _Detail(msgspec.json.decode(notes.scraped.detail) | {ROW_STALE: True})
             elif record and record.outcome != "ok":
                 return _Detail(error=f"{record.error} at {url}")
             elif notes.scraped and notes.scraped.detail:
@@ -254,8 +267,8 @@ class Joiner:
 
 
 def _held_in(record: Record | None, notes: Notes) -> Scraped | None:
-    """A page that fails in a refresh keeps its last good notes, and has no rows of its own."""
-    has_rows = notes.scraped and notes.scraped.held and (not record or record.outcome == "ok")
+    is_readable = not record or record.outcome == "ok" or record.stale
+    has_rows = notes.scraped and notes.scraped.held and is_readable
     return notes.scraped if has_rows else None
 
 

@@ -14,16 +14,16 @@ class Notices:
     def __init__(self, tell: Callable[[str], None], verbose: bool = False) -> None:
         self._tell = tell
         self._verbose = verbose
-        self._said: set[str] = set()
+        self.said: dict[str, None] = {}
         self._kinds: Counter[str] = Counter()
 
     def __call__(self, line: str) -> None:
-        if line in self._said or len(self._kinds) >= _MOST_KINDS:
+        if line in self.said or len(self._kinds) >= _MOST_KINDS:
             return
         kind = re.sub(r"\S*[\d.:/]\S*", "", line)  # the line without its hosts and numbers
         if self._kinds[kind] < _MOST_OF_A_KIND:
             self._kinds[kind] += 1
-            self._said.add(line)
+            self.said[line] = None
             self._tell(line)
 
     def about(self, result: Result) -> None:

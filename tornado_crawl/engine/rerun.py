@@ -1,12 +1,13 @@
 """What a command does to a state that has a run already, and whether the new run may replace it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from tornado_crawl.engine.plan import Plan
 from tornado_crawl.job.identity import differences
 from tornado_crawl.job.options import OPTIONS, Trait, flag
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.errors import UsageError
+from tornado_crawl.outputs.holdings import Holdings
 from tornado_crawl.store.format import Meta
 from tornado_crawl.store.state import Store
 
@@ -104,11 +105,11 @@ class Rerun:
         """To a check, a page that went bad is a finding."""
         return not (self._job.accept_changes or self._job.check)
 
-    def objection(self, store: Store) -> str:
+    def objection(self, store: Store, outputs: Mapping[str, Holdings]) -> str:
         """Return the reason not to believe a draft that has ended, if there is one."""
         from tornado_crawl.refresh import judging
 
-        return judging.objection_to_draft(store) if self._is_judged else ""
+        return judging.objection_to_draft(store, outputs) if self._is_judged else ""
 
 
 def _in_words(age: float) -> str:

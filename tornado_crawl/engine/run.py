@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from tornado_crawl.engine.build import build_engine
+from tornado_crawl.engine.conclusion import Conclusion
 from tornado_crawl.engine.dispatch import source_sizes, unexpanded_in
 from tornado_crawl.engine.files import Files
 from tornado_crawl.engine.finishing import finish
@@ -25,6 +26,7 @@ from tornado_crawl.model.messages import Record, Result
 from tornado_crawl.model.summary import Ending, Summary, cause_of, counts
 from tornado_crawl.net.descriptors import plan_descriptors
 from tornado_crawl.outputs.formats import Layout
+from tornado_crawl.outputs.summary_file import SummaryFile
 from tornado_crawl.refresh.kept import KeptAnswers
 from tornado_crawl.store.file import explained
 from tornado_crawl.store.retractions import is_notice_of_removal
@@ -37,6 +39,26 @@ class Run:
     def __init__(self, job: Job, tell: Callable[[str], None], world: World = REAL_WORLD) -> None:
         self._world = world
         self._say = Notices(tell, job.verbose)
+        self._started = world.clock.now()
+        self._summary_file = SummaryFile(job.summary, job.overwrite, world.clock.now)
+        with self._summary_file.noting_a_refusal():
+            self._summary_file.begin()
+            self._open(job)
+        self._conclusion = Conclusion(self._plan, self._rerun, self._files)
+        self._stream = Stream(self.store)
+        self._engine: Engine | None = None
+        self._task: asyncio.Task[bool] | None = None
+        self._ending: Ending = "running"
+        self._error: CrawlError | None = None
+        #: How many pages a dead host has held up.
+        self._held_up = 0
+        self._news = asyncio.Event()
+        self._fetched = self._unchanged = 0
+        self._examples: dict[str, str] = {}
+        self._final: Summary | None = None
+
+    def _open(self, job: Job) -> None:
+        world = self._world
         self._plan = Plan(job, self._say)
         self._job = job = self._plan.job
         self._rerun = Rerun(self._plan, world.clock, self._say)
@@ -49,17 +71,6 @@ class Run:
             self._recorder = Recorder(job, Path(job.timeline), world.clock.now())
         self._files = Files(job, self._plan.identity(), self._rerun.check, self._prepare)
         self.store = self._files.store
-        self._stream = Stream(self.store)
-        self._engine: Engine | None = None
-        self._task: asyncio.Task[bool] | None = None
-        self._ending: Ending = "running"
-        #: Why the draft is not believed, and how many of its pages a dead host has held up.
-        self._objection, self._held_up = "", 0
-        self._news = asyncio.Event()
-        self._started = world.clock.now()
-        self._fetched = self._unchanged = 0
-        self._examples: dict[str, str] = {}
-        self._final: Summary | None = None
 
     def _prepare(self, store: Store) -> None:
         job, needs, meta, tally = self._job, self._plan.needs, store.meta, store.tally
@@ -116,12 +127,17 @@ class Run:
         if meta.delivered < meta.batch:
             self._stream.add_undelivered()
         elif meta.finished and not remaining and not self._job.retry_failed:
-            await self.close(is_finished=True)
-            raise UsageError(
+            error = UsageError(
                 f"The crawl in {store.path} is finished. Use --refresh to crawl it again, "
                 "--retry-failed to fetch its failures again, or --overwrite to start afresh."
             )
+            self.note_failure(error)
+            await self.close(is_finished=True)
+            raise error
         meta.finished = meta.is_stalled = False
+        if store.tally["done"] and not (self._job.check or self._job.from_):
+            await self._conclusion.ask_again_where_cut_short(self._frontier)
+            remaining = self._remaining()
         if done := store.tally["done"]:
             self._say(f"Going on with {store.path}: {done:,} done, {remaining:,} to go.")
 
@@ -188,13 +204,14 @@ class Run:
         store = self.store
         if store.meta.draft and store.meta.draft.is_refresh:  # what is in doubt replaces nothing
             await self._frontier.commit(Batch(disproved=store.doubts.open()))
-        results = await held_up(self._kept, self._world.clock)
-        self._held_up = len(results)
-        self.before_commit(results)
-        store.commit_finished(results, [], {})
+        async for results in held_up(self._kept, self._world.clock):
+            self._held_up += len(results)
+            self.before_commit(results)
+            store.commit_finished(results, [], {})
+            self.after_commit(results)
+            await asyncio.sleep(0)  # for the reader to take them
         with store.transaction():
             store.recount_pending()
-        self.after_commit(results)
 
     async def records(self) -> AsyncIterator[Record]:
         """Like `batches`, for a reader that may leave after any record."""
@@ -219,30 +236,25 @@ class Run:
             if self._task:
                 self._task.cancel()
 
+    def note_failure(self, error: CrawlError) -> None:
+        self.stop()
+        self._error = self._error or error
+        if self._ending in ("interrupted", "finished"):
+            self._ending = "error"
+
     def _note_ending(self, task: asyncio.Task[bool]) -> None:
         if task.cancelled() or self._ending not in ("running", "interrupted"):
             return
-        self._ending = "error"
-        with explained(self.store.path):
-            if isinstance(error := task.exception(), OSError):  # SQLite's are of another class
-                raise CrawlError(f"The crawl cannot go on: {error}.") from None
-            is_in_time, remaining = task.result(), self._remaining()
-            self.store.meta.is_stalled = is_in_time and bool(remaining)
-            if self.store.meta.draft and (is_in_time or not remaining):
-                self._end_draft()
-        self._ending = "hosts down" if is_in_time else "join timeout"
-        if not remaining:
-            self._ending = "finished"
-
-    def _end_draft(self) -> None:
-        self._objection = self._objection or self._rerun.objection(self.store)
-        if self._objection:
-            self._ending = "not believed"
-            raise CrawlError(
-                f"Nothing was replaced, because {self._objection}. "
-                "If that is as it should be, repeat the command with --accept-changes."
-            )
-        self._files.adopt_draft()
+        try:
+            with explained(self.store.path):
+                if isinstance(error := task.exception(), OSError):  # SQLite's are of another class
+                    raise CrawlError(f"The crawl cannot go on: {error}.") from None
+                self._conclusion.draw(task.result(), has_work_left=bool(self._remaining()))
+        except CrawlError as failure:
+            self._error = failure
+            raise
+        finally:
+            self._ending = self._conclusion.ending
 
     async def close(self, is_finished: bool = False, keep: bool = True) -> None:
         """`keep` says whether a temporary state is worth keeping if work remains."""
@@ -264,21 +276,26 @@ class Run:
             raise cancellation
 
     def _close_files(self, is_finished: bool, keep: bool) -> None:
-        store = self.store
+        store, objection = self.store, self._conclusion.objection
         keep = keep and not is_finished and (self._ending != "error" or bool(store.tally["done"]))
-        self._final = self.summary(is_final=True, keeps_state=keep)
+        final = self._final = self.summary(is_final=True, keeps_state=keep)
+        if self._error:
+            self._error.summary = final
         self._plan.close()
         self._joiner.close()
-        try:
-            self._stream.close()
-        finally:
-            is_in_vain = self._ending == "error" and not store.tally["done"]
-            objection = self._objection if self._ending == "not believed" or is_in_vain else None
-            self._files.close(is_finished, self._ending == "interrupted", keep, objection)
-        said = self._final.remarks  # an output may have more to say once it is complete
-        said += [remark for remark in self._files.remarks() if remark not in said]
-        if self._recorder and self._task:
-            self._recorder.save()
+        with self._summary_file.noting_a_refusal():
+            try:
+                self._stream.close()
+            finally:
+                is_in_vain = self._ending == "error" and not store.tally["done"]
+                ends_draft = is_in_vain or self._ending in ("not believed", "requirement not met")
+                is_hurried = self._ending == "interrupted"
+                self._files.close(is_finished, is_hurried, keep, objection if ends_draft else None)
+            said = final.remarks  # an output may have more to say once it is complete
+            said += [remark for remark in self._files.remarks() if remark not in said]
+            if self._recorder and self._task:
+                self._recorder.save()
+        self._summary_file.write(final)
 
     def summary(self, is_final: bool = False, keeps_state: bool = True) -> Summary:
         if self._final:
@@ -286,6 +303,8 @@ class Run:
         tally = self.store.tally
         has_time = is_final and self._ending not in ("interrupted", "error")
         is_over = is_final and self._ending == "finished"
+        counts_rows = is_final and (has_time or self._job.summary) and not self.store.is_broken
+        fullness = self._conclusion.fullness if counts_rows else None
         return Summary(
             ending=self._ending,
             outcomes=counts(tally, "outcome"),
@@ -306,6 +325,14 @@ class Run:
             body_bytes=self.store.meta.body_bytes,
             remarks=[*self._joiner.remarks(), *self._files.remarks()],
             state=self.store.path if keeps_state or not self._files.is_temporary else None,
+            started=self._started,
+            stale=tally["stale"],
+            rows=fullness.rows if fullness else 0,
+            filled=dict(fullness.filled) if fullness else {},
+            changes=self._conclusion.changes,
+            notices=list(self._say.said),
+            shortfall=self._conclusion.shortfall,
+            error=self._error,
         )
 
     # What the engine needs of its sink:
@@ -320,10 +347,9 @@ class Run:
         results = results + self._joiner.release(self._files, results)
         if not results:
             return
-        if self.store.meta.draft and not self._objection and any(r.task.seed for r in results):
-            self._objection = self._rerun.objection_to_starts(self.store)
-            if self._objection and self._engine:
-                self._engine.leave()
+        has_a_start = self.store.meta.draft and any(result.task.seed for result in results)
+        if has_a_start and self._conclusion.objects_to_starts() and self._engine:
+            self._engine.leave()
         self._hand_on(results)
 
     def _hand_on(self, results: list[Result]) -> None:

@@ -12,6 +12,7 @@ from tornado_crawl.extract.selectors import Selector, compile_selector
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Item, Response
 from tornado_crawl.parsing.html import Element, Html, decode
+from tornado_crawl.parsing.link_header import next_urls
 from tornado_crawl.urls.routes import route_of
 
 if TYPE_CHECKING:
@@ -42,6 +43,9 @@ class Content:
             body and _LOOKS_LIKE_JSON.match(body[:1024]) and self._is_valid_json()
         )
         self.html = html
+
+    def next_by_header(self) -> list[str]:
+        return next_urls(self._url, self._response)
 
     def _is_valid_json(self) -> bool:
         try:

@@ -231,9 +231,8 @@ class SqliteFrontier:
             for task_id, host, record, notes, links in rows:
                 page = decode_page(record, notes, links)
                 if is_wanted(page.record, page.notes):
-                    if page.notes.last_good:  # its links are those of that run
-                        leads = leads_of(page.links, page.notes)
-                        self._store.retractions.note_strays(page.record.url, leads)
+                    leads = leads_of(page.links, page.notes)  # which its next answer may lack
+                    self._store.retractions.note_strays(page.record.url, leads)
                     self._store.remove_result(task_id)
                     self._make_pending(host, task_id)
 

@@ -15,6 +15,7 @@ from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import OUTSIDE, Notes, Record, Response, Result, Task, too_large
 from tornado_crawl.model.packed import pack
+from tornado_crawl.model.times import iso_time
 from tornado_crawl.parsing.html import Html, is_html
 from tornado_crawl.parsing.robots import product_token, says_nofollow
 from tornado_crawl.urls import redirects
@@ -89,6 +90,8 @@ class Harvester:
                 reader.conclude(result, response)
         except Exception as error:
             _fail(result, record, error)
+        if task.trail and record.merely_fails:
+            record.breaks_listing = result.notes.unreached = True  # so a resume tries it again
         return result
 
     def bare_result(self, task: Task, response: Response) -> Result:
@@ -119,6 +122,8 @@ class Harvester:
             record.outcome = "redirect"
         elif status >= 300:
             record.outcome, record.error = "http_error", f"HTTP {status}"
+        if response.started:
+            record.fetched_at = record.changed_at = iso_time(int(response.started))
         finished = response.started + response.elapsed
         return Result(task, record, [], Notes(finished, unreached=response.unreached))
 

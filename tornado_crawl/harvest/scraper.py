@@ -40,7 +40,7 @@ class Scraper:
         self.reads_json = any(query.is_json for query in leads + rows + details)
 
     def _is_listing(self, task: Task) -> bool:
-        return task.seed or task.trail is not None or not self._follow
+        return task.seed or (task.trail is not None and not task.by_handler) or not self._follow
 
     def _is_chosen(self, task: Task) -> bool:
         return task.seed and self._seeds_are_chosen
@@ -49,7 +49,11 @@ class Scraper:
         """Say so if a page that was asked for is of another kind than its selectors."""
         if self._seeds_are_chosen and (task.seed or self._has_leads):
             queries = self._on_listings if self._is_listing(task) else self._on_details
-            result.warning = _misfit(queries, source) or result.warning
+            misfit = _misfit(queries, source)
+            if misfit and task.trail and result.record:  # the pages before it did fit
+                result.record.outcome, result.record.error = "failed", misfit
+            else:
+                result.warning = misfit or result.warning
 
     def scrape(self, task: Task, source: Content, result: Result) -> list[Item]:
         """Return the page's rows, and note in `result` where it leads."""
@@ -89,6 +93,8 @@ class Scraper:
                 result.warning = (
                     f"{idle} pages in a row had no new values, so the listing ends here"
                 )
+        elif later := source.next_by_header():
+            scraped.next, scraped.trail = later, Trail()
         if self._details:
             scraped.detail_urls = by_row
         if task.follow:

@@ -153,6 +153,8 @@ class Job:
         "Add a value from the page that --follow finds in a row to that row.", Trait.READING)
     unique: str | None = option(None, values.text("NAME"), EXTRACT,
         "Keep only the first row with each value of this field.", Trait.READING)
+    require: Sequence[str] = option((), values.texts("NAME"), EXTRACT,
+        "Fail, and replace nothing, if a row lacks this field.", Trait.WRITING | Trait.LOCAL)
     meta: bool = option(False, values.FLAG, EXTRACT,
         "Add what each page says of itself: description, canonical, JSON-LD and more.",
         Trait.READING)
@@ -202,6 +204,8 @@ class Job:
     mirror: PathLike | None = option(None, values.FOLDER, OUTPUT,
         "Make a copy of the site that works from disk, in this folder.",
         Trait.FETCHING | Trait.WRITING)
+    summary: PathLike | None = option(None, values.FILE, OUTPUT,
+        "Write how the run ended to this JSON file.", Trait.WRITING | Trait.LOCAL)
     timeline: PathLike | None = option(None, values.FILE, OUTPUT,
         "Draw what each worker did, as SVG.", Trait.LOCAL)
     quiet: bool = option(False, values.FLAG, OUTPUT,
@@ -218,9 +222,9 @@ class Job:
     retry_failed: bool = option(False, values.FLAG, STATE,
         "Fetch a kept crawl's failures again.", Trait.RESTART | Trait.LOCAL)
     refresh: bool = option(False, values.FLAG, STATE,
-        "Crawl a finished site again, downloading only what changed.", Trait.RESTART | Trait.LOCAL)
+        "Crawl again if finished, downloading only what changed.", Trait.RESTART | Trait.LOCAL)
     accept_changes: bool = option(False, values.FLAG, STATE,
-        "Replace the outputs even if the new run looks broken.", Trait.LOCAL)
+        "Take the site as it is, though the run looks broken or cut short.", Trait.LOCAL)
     keep_bodies: bool | None = option(None, values.SWITCH, STATE,
         "Keep the pages in the state, to read them again. Left out: if anything is extracted.",
         Trait.LOCAL)

@@ -22,6 +22,7 @@ def check_scraping(job: Job, needs: Needs) -> None:
             raise UsageError(f"--detail {name}: each field needs a name of its own.")
     if job.joins_details and ROW_ERROR in names:
         raise UsageError(f"With --detail, a row's {ROW_ERROR!r} is kept for its page's failure.")
-    if job.unique and job.unique not in names and not (job.table or job.handler):
-        hint = suggestion(job.unique, names)
-        raise UsageError(f"--unique: no field is named {job.unique!r}.{hint}")
+    named = [("--unique", job.unique), *(("--require", name) for name in job.require)]
+    for option, wanted in named:
+        if wanted and wanted not in names and not (job.table or job.handler):
+            raise UsageError(f"{option}: no field is named {wanted!r}.{suggestion(wanted, names)}")

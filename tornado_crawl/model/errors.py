@@ -1,10 +1,14 @@
 """The two ways in which a crawl refuses or stops. Both carry a message meant for its user."""
 
+from typing import Any
+
 
 class CrawlError(Exception):
     """The crawl could not go on: a full disk, a failed login, a store that went away."""
 
     exit_status = 1
+    #: The `Summary` of the run that it has ended, if one had begun.
+    summary: Any = None
 
 
 class UsageError(CrawlError, ValueError):

@@ -4,6 +4,8 @@ from msgspec import Struct
 
 #: The name under which a row says why it lacks its detail page's values.
 ROW_ERROR = "error"
+#: The name under which a row says that some of its values are those of an earlier run.
+ROW_STALE = "stale"
 
 
 class Trail(Struct, array_like=True, frozen=True):

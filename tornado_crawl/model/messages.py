@@ -67,7 +67,7 @@ class Task(Struct, omit_defaults=True):
     by_handler: bool = False
     #: The link was judged by the rules for a crawl with credentials, and found harmless.
     vetted: bool = False
-    #: Set if `--next` led here.
+    #: Set if it is the next page of a listing or an API.
     trail: Trail | None = None
     #: The link with its session id or tracking parameters, if it had any. This is what is sent.
     as_found: str = ""
@@ -215,6 +215,18 @@ class Record(Struct, omit_defaults=True):
     script_built: bool = False
     #: Only in a stream: it takes the place of an earlier record of its URL.
     replaces: bool = False
+    #: When its values were fetched, and when they were first seen as they are. In UTC.
+    fetched_at: str | None = None
+    changed_at: str | None = None
+    #: The page fails now, so its title and its values are those of an earlier run.
+    stale: bool = False
+    #: It is a page of a listing, which cannot go on without it.
+    breaks_listing: bool = False
+
+    @property
+    def merely_fails(self) -> bool:
+        """Whether the page could not be had, though the site does not say that it is gone."""
+        return self.outcome not in ("ok", "redirect") and self.status not in GONE
 
     def as_dict(self) -> dict[str, Any]:
         """Return the record as it stands in JSON Lines."""
@@ -255,6 +267,7 @@ class Notes(Struct, omit_defaults=True):
     last_modified: str | None = None
     #: A refresh found the page as it was.
     unchanged: bool = False
+    #: Its failure leaves the crawl unfinished, so a resume asks for it again.
     unreached: bool = False
     #: Tasks that cost no depth: a redirect's target, a sitemap's entries, a handler's requests.
     tasks: list[Task] = []
@@ -281,6 +294,10 @@ class Notes(Struct, omit_defaults=True):
     verdict: Verdict = ""
     #: While the page merely fails: the record that it last had, which these notes belong to.
     last_good: Record | None = None
+    #: It is a start page or a listing's, and says little more than that the site is closed.
+    is_notice: bool = False
+    #: The fields of its rows that differ between any two fetches.
+    noisy_fields: list[str] = []
 
 
 class Stored(Struct):

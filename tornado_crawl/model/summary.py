@@ -3,13 +3,31 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from tornado_crawl.model.messages import Record
+from tornado_crawl.model.errors import CrawlError
+from tornado_crawl.model.messages import TOO_LARGE, Record
+from tornado_crawl.model.secrets import without_secret_values
+from tornado_crawl.model.times import iso_time
 
 Ending = Literal[
-    "running", "finished", "join timeout", "hosts down", "interrupted", "error", "not believed"
+    "running",
+    "finished",
+    "join timeout",
+    "hosts down",
+    "cut short",
+    "interrupted",
+    "error",
+    "not believed",
+    "requirement not met",
 ]
+_STATUSES = {"interrupted": 130, "error": 1, "not believed": 1, "requirement not met": 1}
+_WHY = {
+    "join timeout": "The join timeout ended the crawl",
+    "hosts down": "The crawl cannot finish now",
+    "interrupted": "Interrupted",
+    "error": "The crawl stopped",
+}
 NOFOLLOW = "on a page whose robots directives say nofollow"
 REL_NOFOLLOW = "marked rel=nofollow"
 NO_ITEMS = "No page gave an item, so --items-only wrote none."
@@ -48,6 +66,21 @@ class Summary:
     script_built: int = 0
     #: Only items were asked for, and the finished crawl has none.
     lacks_items: bool = False
+    #: When this run began, in seconds since 1970.
+    started: float = 0.0
+    #: Records that hold the values of an earlier run, because their pages fail now.
+    stale: int = 0
+    #: The rows, and for each field how many of them have it. Both are known only at the end.
+    rows: int = 0
+    filled: dict[str, int] = field(default_factory=dict)
+    #: After a refresh, how many pages or rows are new, changed and gone.
+    changes: dict[str, int] | None = None
+    #: What the run has said on its way.
+    notices: list[str] = field(default_factory=list)
+    #: Where the crawl was cut short.
+    shortfall: str = ""
+    #: What the run has raised.
+    error: CrawlError | None = None
 
     @property
     def records(self) -> int:
@@ -59,16 +92,63 @@ class Summary:
 
     @property
     def exit_status(self) -> int:
+        if self.error:
+            return self.error.exit_status
         if self.ending == "finished":
             return 0 if self.outcomes.get("ok") and not self.lacks_items else 1
-        return {"interrupted": 130, "error": 1, "not believed": 1}.get(self.ending, 3)
+        return _STATUSES.get(self.ending, 3)
+
+    @property
+    def problem(self) -> str | None:
+        """Say why the status is not 0."""
+        if self.error:
+            return str(self.error)
+        if self.shortfall:
+            return f"The crawl was cut short: {self.shortfall}."
+        if self.ending in _WHY:
+            left = "1 URL remains" if self.remaining == 1 else f"{self.remaining:,} URLs remain"
+            return f"{_WHY[self.ending]}: {left}."
+        if self.ending != "finished" or not self.exit_status:
+            return None
+        if self.outcomes.get("ok"):
+            return NO_ITEMS
+        if any(cause.startswith(TOO_LARGE) for cause in self.causes):
+            return "No page was read, because a start URL is too large. Raise --max-size."
+        return "No start URL could be fetched."
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return what `--summary` writes."""
+        is_over = self.ending != "running"
+        gave_up = [f"Gave up on {host}: {why}." for host, why in self.abandoned.items()]
+        return {
+            "outcome": self.ending,
+            "status": self.exit_status if is_over else None,
+            "problem": self.problem and without_secret_values(self.problem),
+            "counts": {
+                name: getattr(self, name)
+                for name in ("records", "remaining", "fetched", "unchanged", "stale", "rows")
+            },
+            "outcomes": self.outcomes,
+            "failures": {without_secret_values(cause): n for cause, n in self.causes.items()},
+            "fields": self.filled,
+            "changes": self.changes,
+            "notices": [*map(without_secret_values, (*self.notices, *self.remarks, *gave_up))],
+            "started_at": iso_time(int(self.started)),
+            "ended_at": iso_time(int(self.started + self.elapsed)) if is_over else None,
+            "seconds": round(self.elapsed, 3),
+        }
 
 
 def tally_keys(record: Record, fields: Iterable[str]) -> list[str]:
     """Name the counts that a record adds one to. `fields` are the names given to `--field`."""
     keys = [f"outcome:{record.outcome}"]
-    if record.error and record.outcome != "disallowed":
-        keys.append(f"cause:{cause_of(record.error)}")
+    if record.error:
+        if record.outcome != "disallowed":
+            keys.append(f"cause:{cause_of(record.error)}")
+        if record.stale:
+            keys.append("stale")
+        if record.breaks_listing:
+            keys.append("broken_listings")
     if record.rendered:
         keys.append(f"rendered:{record.rendered}")
     elif record.script_built:

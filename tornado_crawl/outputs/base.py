@@ -2,10 +2,13 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 
 from tornado_crawl.job.options import Job
+from tornado_crawl.model.holding import Holding
 from tornado_crawl.model.messages import Result
+from tornado_crawl.outputs.holdings import Pages
 from tornado_crawl.store.format import Checkpoint, Meta
 from tornado_crawl.store.state import Store
 
@@ -53,6 +56,10 @@ class Output(ABC):
     def remarks(self) -> list[str]:
         """Return what the summary should say of this output."""
         return []
+
+    def holdings(self, pages: Pages) -> Iterator[Holding]:
+        """Say what it would hold of a run with these pages, other than their records."""
+        return iter(())
 
     # While a refresh or a new reading is still a draft, these are called in place of the four
     # above, and what the output shows must stay as it is. One that the state can rebuild needs

@@ -42,7 +42,8 @@ def outputs_of(job: Job) -> Iterator[tuple[type[Output], Path]]:
 def check_paths(job: Job, more: Iterable[Path] = ()) -> None:
     """Refuse to write where nothing can be, or twice to one place, or over an input."""
     written = [(path, kind.is_folder) for kind, path in outputs_of(job)]
-    written += [(Path(path), False) for path in (*more, job.state_path, job.timeline) if path]
+    own = (job.state_path, job.timeline, job.summary)
+    written += [(Path(path), False) for path in (*more, *own) if path]
     read = (job.input, job.from_, job.cookies, job.ca_file, job.client_cert)
     taken = {os.path.realpath(path) for path in read if path}
     for path, is_folder in written:

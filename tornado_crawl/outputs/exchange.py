@@ -53,6 +53,7 @@ def _make_twin(folder: Path, twin: Path, parts: Set[str]) -> bool:
             empty.rmdir()
         for part in present:
             shutil.copytree(part, twin / part.name, symlinks=True, copy_function=os.link)
+            _exchange(twin / part.name, part)  # overlayfs refuses this for a lower layer's folder
     except OSError:
         return False
     return True

@@ -12,7 +12,7 @@ import msgspec
 
 from tornado_crawl.job.options import RENDERING
 from tornado_crawl.model.errors import UsageError
-from tornado_crawl.model.listing import ROW_ERROR
+from tornado_crawl.model.listing import ROW_ERROR, ROW_STALE
 from tornado_crawl.model.messages import META_NAMES, Item, Record
 from tornado_crawl.model.patterns import regex
 from tornado_crawl.terminal import printable
@@ -81,6 +81,7 @@ class Layout(msgspec.Struct, frozen=True):
     #: A table's own columns come before the fields, and are known only from its rows.
     has_table: bool = False
     rendered: bool = False
+    may_be_stale: bool = False
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
@@ -93,20 +94,33 @@ class Layout(msgspec.Struct, frozen=True):
         fields = tuple(name.removesuffix("[]") for name in names)
         can_widen = table or handler or (detail and items_only)
         rendered = any(map(options.get, RENDERING))
-        return cls(fields, links, meta, items_only, raw_csv, detail, can_widen, table, rendered)
+        kinds = (links, meta, items_only, raw_csv, detail, can_widen, table, rendered)
+        return cls(fields, *kinds, bool(options.get("refresh")))
 
     def items(self, record: Record) -> list[Item]:
         """Return what `--items-only` writes of a record: its items that hold anything."""
         if not (record.items or record.fields or record.meta):
             return []
-        if record.meta and not (self.fields or self.can_widen):
-            return [{"url": record.url, **record.meta}]
         items = [i for i in record.rows if any(v not in (None, "", []) for v in i.values())]
-        return [{**item, **record.meta, **item} for item in items] if record.meta else items
+        if record.meta and not (self.fields or self.can_widen):
+            items = [{"url": record.url, **record.meta}]
+        elif record.meta:
+            items = [{**item, **record.meta, **item} for item in items]
+        return _marked_stale(items) if record.stale else items
+
+    def rows(self, record: Record) -> list[Item]:
+        """Return the rows of values that an output has for a record."""
+        if self.items_only:
+            return self.items(record)
+        return _marked_stale(record.rows or [{}]) if record.stale else record.rows
 
     def leaves_nothing(self, records: Callable[[], Iterable[Record]]) -> bool:
         """Whether only items are wanted, and there is none."""
         return self.items_only and not any(map(self.items, records()))
+
+
+def _marked_stale(rows: list[Item]) -> list[Item]:
+    return [row | {ROW_STALE: True} for row in rows]
 
 
 class Format:
@@ -185,6 +199,8 @@ def _lines(record: Record) -> Iterable[str]:
     if record.outcome == "redirect":
         note = f"-> {record.redirect_to}"
     line = f"{record.status or '---'} {record.url} {printable(note or '')}".rstrip()
+    if record.stale:
+        line += " (stale)"
     if record.replaces:
         line += " (replaces an earlier record)"
     items = [*record.rows, record.meta] if record.meta else record.rows
@@ -225,12 +241,13 @@ class Csv(Format):
 
     @property
     def must_see_all(self) -> bool:
-        return self.layout.can_widen or (self.layout.meta and self.layout.items_only)
+        layout = self.layout
+        return layout.can_widen or layout.may_be_stale or (layout.meta and layout.items_only)
 
     def learn(self, records: Iterable[Record]) -> bool:
         names = dict.fromkeys(self.columns)
         for record in records:
-            for item in self.layout.items(record) if self.layout.items_only else record.rows:
+            for item in self.layout.rows(record):
                 names.update(item)
         if self.layout.has_row_errors and self._fixed:
             names.pop(ROW_ERROR, None)  # the record's column takes it
@@ -270,7 +287,7 @@ class Csv(Format):
         if layout.meta:
             fixed += map((record.meta or {}).get, META_NAMES)
         fixed += [record.rendered] * layout.rendered
-        for item in record.items or [record.fields]:
+        for item in layout.rows(record) or [{}]:
             row = [*fixed, *map(item.get, self.columns)]
             if layout.has_row_errors and ROW_ERROR in item:
                 row[_COLUMNS.index("error")] = item[ROW_ERROR]

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import msgspec
 
+from tornado_crawl.model.holding import WORDS, Holding
 from tornado_crawl.model.markdown import Facts
 from tornado_crawl.model.messages import Notes, Result
 from tornado_crawl.outputs import folders
 from tornado_crawl.outputs.base import Output
+from tornado_crawl.outputs.holdings import Pages
 from tornado_crawl.outputs.markdown_names import file_name
 from tornado_crawl.outputs.markdown_publish import publish
 from tornado_crawl.outputs.tracked import writing
@@ -151,6 +153,17 @@ class MarkdownOutput(Output):
     def _whole_file(self, key: str) -> bytes:
         notes = self.store.notes(key, Notes)
         return (notes and notes.markdown) or b""
+
+    def holdings(self, pages: Pages) -> Iterator[Holding]:
+        counts_words = not self.store.meta.is_read_anew  # or --content may have been changed
+        with contextlib.closing(Edition(self._whole_file)) as edition:
+            for task, page in pages:
+                if page.record.outcome == "ok":
+                    edition.add(task.key, page.notes)
+                    if counts_words:
+                        text = (page.notes.markdown or b"").partition(b"\n---\n")[2]
+                        yield Holding(WORDS, task.url, len(text.split()), part_of=task.key)
+            yield from (Holding("files", p.key) for p in edition.pages() if not p.is_left_out)
 
     def remarks(self) -> list[str]:
         return self._remarks

@@ -7,14 +7,16 @@ after a crash every file is known, and any that is incomplete belongs to a task 
 import contextlib
 import os
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from tornado_crawl.model.body import Body
+from tornado_crawl.model.holding import Holding
 from tornado_crawl.model.messages import GONE, Response, Result
 from tornado_crawl.outputs import folders
 from tornado_crawl.outputs.base import Output
 from tornado_crawl.outputs.catalogue import CATALOGUE, Catalogue, enter, entries_in
+from tornado_crawl.outputs.holdings import Pages, in_files
 from tornado_crawl.outputs.names import saved_name
 from tornado_crawl.outputs.tracked import writing
 from tornado_crawl.parsing.html import is_html
@@ -118,6 +120,9 @@ class SavedFiles(Output):
             return [f"Saved {self._saved:,} file{'s' * (self._saved > 1)} in {self.path}."]
         wanted = f" of type {' or '.join(self.types)}" if self.types else ""
         return [f"Nothing was saved in {self.path}: the crawl found no file{wanted}."]
+
+    def holdings(self, pages: Pages) -> Iterator[Holding]:
+        return in_files(self._types, pages)
 
     def _wants(self, result: Result, response: Response) -> bool:
         url = result.task.url

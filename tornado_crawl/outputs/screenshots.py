@@ -1,8 +1,12 @@
 """`--screenshots`: a folder with a picture of each rendered page."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
+from tornado_crawl.model.holding import Holding
 from tornado_crawl.model.messages import Response, Result
+from tornado_crawl.outputs.holdings import Pages
 from tornado_crawl.outputs.names import saved_name
 from tornado_crawl.outputs.saved import SavedFiles
 
@@ -15,6 +19,10 @@ class Screenshots(SavedFiles):
 
     def append_draft(self, results: list[Result]) -> None:
         super().append_draft(_pictures(results))
+
+    def holdings(self, pages: Pages) -> Iterator[Holding]:
+        drawn = (task for task, page in pages if page.record.rendered and not page.record.stale)
+        return (Holding("pictures", task.url) for task in drawn)
 
     def _wants(self, result: Result, response: Response) -> bool:
         return True

@@ -19,9 +19,11 @@ from zlib_ng import zlib_ng as zlib
 from tornado_crawl.model import limits
 from tornado_crawl.model.body import Body, pieces
 from tornado_crawl.model.errors import UsageError
+from tornado_crawl.model.holding import Holding
 from tornado_crawl.model.messages import Load, Response, Result, Task
 from tornado_crawl.model.secrets import without_secrets
 from tornado_crawl.outputs.base import Output
+from tornado_crawl.outputs.holdings import Pages, in_files
 from tornado_crawl.outputs.tracked import (
     TrackedFile,
     last_intact,
@@ -32,6 +34,7 @@ from tornado_crawl.outputs.tracked import (
 )
 from tornado_crawl.store.format import Checkpoint
 from tornado_crawl.urls import host_of, origin_of
+from tornado_crawl.urls.filetypes import FileTypes
 from tornado_crawl.version import VERSION
 
 #: Much faster than gzip's usual 6, for files about a tenth larger.
@@ -257,6 +260,9 @@ class WarcFile(Output):
             self.save_checkpoint(new)  # a crash around the rename leaves either file
         self.checkpoint = new
         self.save_checkpoint()
+
+    def holdings(self, pages: Pages) -> Iterator[Holding]:
+        return in_files(FileTypes(()), pages)
 
     def open_draft(self, is_new: bool) -> None:
         if is_new or not self._draft:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tornado_crawl.model.messages import Response
 from tornado_crawl.model.patterns import regex
+from tornado_crawl.urls import from_header
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"?'
 _LINK = regex(rf'<([^<>]*+)>((?:[^,"]|{_QUOTED})*+)')
@@ -19,5 +20,6 @@ def links_of(response: Response) -> Iterator[tuple[str, list[str], dict[str, str
                 yield target, parameters.get("rel", "").strip('"').split(), parameters
 
 
-def next_hrefs(response: Response) -> list[str]:
-    return [target for target, relations, _ in links_of(response) if "next" in relations]
+def next_urls(url: str, response: Response) -> list[str]:
+    hrefs = (target for target, relations, _ in links_of(response) if "next" in relations)
+    return list(filter(None, (from_header(href, url) for href in hrefs)))

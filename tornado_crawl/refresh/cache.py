@@ -24,6 +24,8 @@ class Cache:
         if lease.host != OFFLINE:
             if kept.is_reading_again:
                 lease.previous = kept.store.drafts.published_page(task.key)
+            elif task.body and not lease.previous:
+                lease.previous = kept.same_form_before(task)
             if lease.previous:
                 lease.previous.must_be_fetched = not kept.can_use_a_304(task)
                 lease.conditions = earlier.conditions(task, lease.previous, kept.needs.credentials)

@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from tornado_crawl.extract.content import items_text, stored_text, text_of
+from tornado_crawl.extract import content
+from tornado_crawl.extract.content import items_text, rows_in_order, stored_text, text_of
 from tornado_crawl.harvest.processes import Harvest
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.messages import Record, Response, Result, Stored, Task, Verdict
 from tornado_crawl.refresh import earlier, noise
+from tornado_crawl.store.format import decode_record
 from tornado_crawl.store.state import Store
 
 #: Returns a second answer like the first, unless the page may not be asked for again.
@@ -35,13 +37,20 @@ class Comparison:
             (is_format_1 or not is_read_alike) and earlier.has_same_tags(previous, result)
         ):
             return "same"
+        if is_read_alike and before and max(len(before.rows), len(now.rows)) > 1:
+            return await self._by_rows(_as_read(previous, before), now, result, response)
         if is_read_alike and before and (before.fields or now.fields):
             return await self._by_items(task, before, now, response)
+        is_of_earlier_release = not content.is_text_digest(previous.notes.digest)
+        if is_of_earlier_release and previous.notes.digest == content.earlier_digest(
+            task.url, response
+        ):
+            return "same"
         old = stored_text(previous, self._store.bodies.good_response(task.key, runs_ago=1))
         new = text_of(task.url, response)
         if new is None or (old is None and not (is_read_alike and is_format_1)):
             return "changed" if is_read_alike else "unknown"
-        if old == new:
+        if old is not None and old.split() == new.split():
             return "same"
         second = await self._second_answer(task, response, old or "", new)
         return _judged(old, new, text_of(task.url, second))
@@ -53,11 +62,30 @@ class Comparison:
 
     async def _by_items(self, task: Task, before: Record, now: Record, first: Response) -> Verdict:
         old, new = items_text(before), items_text(now)
-        if self._store.meta.previous_is_format_1 and _letters(old) == _letters(new):
+        is_format_1 = self._store.meta.previous_is_format_1
+        if old == new or (is_format_1 and _letters(old) == _letters(new)):
             return "same"
         second = await self._second_answer(task, first, old, new)
         again = (await self._harvest(task, second)).record if second else None
         return _judged(old, new, items_text(again) if again and again.outcome == "ok" else None)
+
+    async def _by_rows(
+        self, before: Record, now: Record, result: Result, first: Response
+    ) -> Verdict:
+        """The order of a listing's rows says nothing, and its noise lies in whole columns."""
+
+        def is_same() -> bool:
+            old, new = (rows_in_order(r.rows, result.notes.noisy_fields) for r in (before, now))
+            if self._store.meta.previous_is_format_1:
+                old, new = ([*map(_letters, rows)] for rows in (old, new))
+            return old == new and before.title == now.title
+
+        if is_same():
+            return "same"
+        second = await self._second_answer(result.task, first, items_text(before), items_text(now))
+        if second and (again := (await self._harvest(result.task, second)).record):
+            result.notes.noisy_fields = noise.noisy_fields(now.rows, again.rows)
+        return "same" if is_same() else "changed"
 
     async def _second_answer(
         self, task: Task, first: Response, old: str, new: str
@@ -69,6 +97,12 @@ class Comparison:
         if second is None or second.fault or second.status != first.status:
             return None
         return None if second.body == first.body else second
+
+
+def _as_read(page: Stored, record: Record) -> Record:
+    """Return the record as it was before its rows were joined and made unique."""
+    scraped = page.notes.scraped
+    return decode_record(scraped.held) if scraped and scraped.held else record
 
 
 def _judged(old: str | None, new: str, again: str | None) -> Verdict:

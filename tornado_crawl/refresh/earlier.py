@@ -2,9 +2,11 @@
 
 from msgspec.structs import replace
 
-from tornado_crawl.model.messages import GONE, Record, Response, Result, Stored, Task
+from tornado_crawl.model.messages import Record, Response, Result, Stored, Task
+from tornado_crawl.model.notices import is_title_of_a_notice
+from tornado_crawl.model.times import iso_time
 from tornado_crawl.readonly.rules import has_all_signs
-from tornado_crawl.verify import signatures
+from tornado_crawl.refresh import forms
 
 
 def conditions(task: Task, previous: Stored, has_credentials: bool) -> dict[str, str]:
@@ -13,7 +15,9 @@ def conditions(task: Task, previous: Stored, has_credentials: bool) -> dict[str,
     has_unvetted_links = has_credentials and previous.links and not has_all_signs(notes)
     if task.method != "GET" or previous.must_be_fetched or has_unvetted_links:
         return headers
-    if previous.record.outcome != "ok" or is_a_notice(previous.record):
+    if previous.record.outcome != "ok" or is_title_of_a_notice(previous.record.title):
+        return headers
+    if forms.are_sent_from(notes):  # their tokens come with the page
         return headers
     if notes.etag:
         headers["If-None-Match"] = notes.etag
@@ -23,14 +27,6 @@ def conditions(task: Task, previous: Stored, has_credentials: bool) -> dict[str,
     return headers
 
 
-def is_a_notice(record: Record) -> bool:
-    """Whether its title is that of a wall or a maintenance page."""
-    title = record.title
-    return bool(
-        title and signatures.sounds_like_a_wall(signatures.Signature(200, title.encode(), 0))
-    )
-
-
 def unchanged(task: Task, response: Response, previous: Stored) -> Result:
     """The server answered 304: the old record and links stand, reached by today's path."""
     record = replace(
@@ -38,6 +34,8 @@ def unchanged(task: Task, response: Response, previous: Stored) -> Result:
         depth=task.depth,
         referrer=task.referrer,
         elapsed=response.elapsed,
+        fetched_at=iso_time(int(response.started)),
+        changed_at=changed_at(previous),
     )
     finished = response.started + response.elapsed
     notes = replace(previous.notes, finished=finished, unchanged=True, verdict="same")
@@ -52,16 +50,27 @@ def has_same_tags(previous: Stored, result: Result) -> bool:
 
 
 def merely_fails(record: Record | None) -> bool:
-    return bool(record and record.outcome not in ("ok", "redirect") and record.status not in GONE)
+    return bool(record and record.merely_fails)
 
 
 def last_good(page: Stored) -> Record | None:
     return page.record if page.record.outcome in ("ok", "redirect") else page.notes.last_good
 
 
+def changed_at(page: Stored) -> str:
+    """A record of an earlier format has no times, but its notes have one."""
+    record = last_good(page) or page.record
+    return record.changed_at or iso_time(int(page.notes.finished))
+
+
 def bridge_failure(result: Result, previous: Stored) -> None:
     """A page that could not be read today is not gone, and nor are the pages behind it."""
-    if merely_fails(result.record):
+    if (record := result.record) and record.merely_fails:
+        if (good := last_good(previous)) and good.outcome == "ok":
+            record.title, record.fields, record.items = good.title, good.fields, good.items
+            record.links, record.meta = good.links, good.meta
+            record.fetched_at, record.changed_at = good.fetched_at, changed_at(previous)
+            record.stale, record.breaks_listing = True, False
         result.links = previous.links
         result.notes = replace(
             previous.notes,

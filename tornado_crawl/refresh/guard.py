@@ -1,21 +1,50 @@
-"""Whether a run may replace the one before it. A rule returns an objection, or ""."""
+"""Whether a run may replace the one before it. Each function returns an objection, or ""."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from zlib import crc32
+from collections.abc import Callable, Iterable, Mapping
 
 from tornado_crawl.model import limits
+from tornado_crawl.model.holding import PAGES, ROWS, VALUES_OF, WORDS, Holding
 from tornado_crawl.model.messages import GONE, Record, Stored
-from tornado_crawl.refresh.earlier import is_a_notice
+from tornado_crawl.outputs.holdings import is_filled
+from tornado_crawl.store.stock import greatest_loss, totals
 
-#: So many pages may go bad, however small their site.
-A_FEW = 3
-#: The digest of a page with neither a title nor any text.
-_NO_TEXT = crc32(b"None")
+#: So many of a thing may go, however few there were. A rare field may lose more.
+A_FEW, _A_FEW_WORDS, _A_FEW_VALUES_AT_MOST = 3, 300, 10
+_MOST_LOSSES_NAMED = 3
 
 Pages = Callable[[str], Stored | None]
 #: A page of the old run, and what the new one made of it: None if it is linked no more.
 Pair = tuple[Stored, Stored | None]
+#: Goes through what an output holds, each time that it is called.
+Stock = Callable[[], Iterable[Holding]]
+
+
+def is_a_large_loss(what: str, before: Mapping[str, int], now: Mapping[str, int]) -> bool:
+    """The one rule: over a fifth of something is gone, and that is more than a few or all."""
+    had, rows = before[what], before.get(ROWS, 0)
+    lost = had - now.get(what, 0)
+    few, is_vital = _A_FEW_WORDS if what == WORDS else A_FEW, what in (PAGES, ROWS)
+    if what.startswith(VALUES_OF):
+        few, is_vital = min(max(A_FEW, rows // 10), _A_FEW_VALUES_AT_MOST), had >= max(2, rows)
+    return 5 * lost > had and (lost > few or (is_vital and lost == had))
+
+
+def objection_to_losses(
+    outputs: Mapping[str, tuple[Stock, Stock]], fate_of: Callable[[str], str]
+) -> str:
+    """`outputs` has each one's stock in the last good run, and now."""
+    losses = []
+    for name, (old, new) in outputs.items():
+        before, now = totals(old()), totals(new())
+        large = [what for what in before if is_a_large_loss(what, before, now)]
+        # Whatever else went with the pages or the rows is no news.
+        for what in [what for what in large if what in (PAGES, ROWS)][:1] or large[:1]:
+            url = greatest_loss(what, old(), new())
+            losses.append(
+                f"{name} would go from {before[what]:,} to {now[what]:,} {what}, "
+                f"as at {url}{fate_of(url)}"
+            )
+    return "; and ".join(losses[:_MOST_LOSSES_NAMED])
 
 
 def objection_to_starts(urls: Iterable[str], before: Pages, now: Pages) -> str:
@@ -26,7 +55,7 @@ def objection_to_starts(urls: Iterable[str], before: Pages, now: Pages) -> str:
         if old is None or old.record.outcome != "ok":
             continue
         new = _destination(url, now)
-        harm = new and _harm(old, new, judges_items=False)
+        harm = new and new.record.outcome != "redirect" and trouble_of(new.record)
         if not harm:
             return ""
         objection = objection or f"the start URL {url} {harm}"
@@ -42,79 +71,16 @@ def _destination(url: str, pages: Pages) -> Stored | None:
     return page
 
 
-def objection_to_pages(pairs: Iterable[Pair], is_read_anew: bool) -> str:
-    """Have over a third of the good pages, and more than a few, gone bad?"""
-    good = 0
-    harms: Counter[str] = Counter()
-    examples: dict[str, str] = {}
-    #: For each thing that changed pages have in common now, what each of them had before.
-    alike: defaultdict[str | int, list[int]] = defaultdict(list)
-    for before, now in pairs:
-        if before.record.outcome != "ok":
-            continue
-        good += 1
-        harm = _harm(before, now, not is_read_anew) if now else "is linked no more"
-        if harm:
-            harms[harm] += 1
-            examples.setdefault(harm, before.record.url)
-        elif now and (shared := _new_look(before, now, is_read_anew)):
-            look, earlier = shared
-            alike[look].append(earlier)
-            if len(alike[look]) == A_FEW:
-                examples.setdefault(_in_words(look), before.record.url)
-    for look, earlier_looks in alike.items():
-        if len(earlier_looks) > A_FEW and 2 * len(set(earlier_looks)) > len(earlier_looks):
-            harms[_in_words(look)] += len(earlier_looks)
-    bad = harms.total()
-    if bad <= A_FEW or 3 * bad <= good:
-        return ""
-    [(harm, count)] = harms.most_common(1)
-    alike_too = f", like {count - 1:,} more" if count > 1 else ""
-    return f"{bad:,} of {good:,} good pages went bad: {examples[harm]} {harm}{alike_too}"
-
-
-def _in_words(look: str | int) -> str:
-    return look if isinstance(look, str) else "shows the same text as others"
-
-
-def _harm(before: Stored, now: Stored, judges_items: bool) -> str:
-    old, new = before.record, now.record
-    if new.status in GONE:
-        return f"is gone (HTTP {new.status})"
-    if new.outcome == "redirect":
-        return ""
-    if new.outcome != "ok":
-        return f"fails ({(new.error or new.outcome)[:200]})"
-    if is_a_notice(new) and not is_a_notice(old):
-        return f'shows the page "{new.title}"'
-    if _is_blank(now) and not _is_blank(before):
-        return f"is empty (HTTP {new.status})"
-    if judges_items and _has_values(old) and not _has_values(new):
-        return "is empty of the values that it had"
-    return ""
-
-
-def _is_blank(page: Stored) -> bool:
-    return page.record.size == 0 or page.notes.digest == _NO_TEXT
+def trouble_of(record: Record) -> str:
+    if record.status in GONE:
+        return f"is gone (HTTP {record.status})"
+    if record.outcome == "redirect":
+        return f"redirects to {record.redirect_to}"
+    return "" if record.outcome == "ok" else f"fails ({(record.error or record.outcome)[:200]})"
 
 
 def _has_values(record: Record) -> bool:
-    items = record.items or [record.fields]
-    return any(value not in (None, "", []) for item in items for value in item.values())
-
-
-def _new_look(before: Stored, now: Stored, is_read_anew: bool) -> tuple[str | int, int] | None:
-    """Return what a page has changed to, and what it was, in terms that other pages may share."""
-    old, new = before.record, now.record
-    if new.redirect_to:
-        return f"redirects to {new.redirect_to.partition('?')[0]}", hash(old.url)
-    if new.title != old.title:
-        return f'shows the page "{new.title}"' if new.title else "has no title", hash(old.title)
-    # Of a page with items, only those are known, and all prices may well fall to the same.
-    is_text = not (new.fields or is_read_anew)
-    if is_text and now.notes.digest and now.notes.digest != before.notes.digest:
-        return now.notes.digest, before.notes.digest or 0
-    return None
+    return not record.stale and any(is_filled(v) for row in record.rows for v in row.values())
 
 
 def objection_to_reading(pairs: Iterable[Pair]) -> str:

@@ -1,12 +1,14 @@
 """What a state knows of each URL from an earlier run."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from tornado_crawl.harvest.harvester import Harvester
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
-from tornado_crawl.model.messages import Response, Task
+from tornado_crawl.model.messages import Response, Stored, Task
+from tornado_crawl.refresh import forms
 from tornado_crawl.store.state import Store
 
 
@@ -63,6 +65,17 @@ class KeptAnswers:
             return self.still_holds(task)
         kept = self.store.bodies.peek(task.key)
         return bool(kept and self._is_enough(task, kept))
+
+    def same_form_before(self, task: Task) -> Stored | None:
+        """Find last run's answer to this form, which had another token, and give it today's key."""
+        if not (self.store.meta.draft and (key := self._form_keys.get(forms.question_in(task)))):
+            return None
+        self.store.drafts.rekey_previous(key, task.key)
+        return self.store.previous_page(task.key)
+
+    @cached_property
+    def _form_keys(self) -> dict[int, str]:
+        return forms.keys_by_question(self.store.drafts.published_forms())
 
     def still_holds(self, task: Task) -> bool:
         """Whether the same body would give the same result as in the run before."""

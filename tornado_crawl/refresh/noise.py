@@ -1,8 +1,12 @@
 """Tells a change from noise: a clock, a token or a counter, which differs on every fetch."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+
+from tornado_crawl.extract.content import spelled
+from tornado_crawl.model.messages import Item
 
 _NAME = r"(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
@@ -43,6 +47,17 @@ def is_noise(old: str, new: str, again: str) -> bool:
         noisy.issuperset(range(start, stop)) if start < stop else bool(noisy & {start - 1, start})
         for start, stop in _differences(words, before)
     )
+
+
+def noisy_fields(rows: list[Item], again: list[Item]) -> list[str]:
+    """Name the fields in which most rows differ between two fetches, while some other holds."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    noisy = []
+    for name in names:
+        first, second = (Counter(spelled(row.get(name)) for row in each) for each in (rows, again))
+        if 2 * (first - second).total() > len(rows):
+            noisy.append(name)
+    return noisy if len(noisy) < len(names) else []
 
 
 def _differences(words: list[str], others: list[str]) -> Iterator[tuple[int, int]]:

@@ -17,6 +17,7 @@ from tornado_crawl.model.secrets import without_secrets
 from tornado_crawl.net import retry
 from tornado_crawl.render import exchange
 from tornado_crawl.render.exchange import Request
+from tornado_crawl.urls import redirects
 from tornado_crawl.verify import signatures
 
 #: For how many seconds another site that gave no answer is not asked again.
@@ -45,6 +46,8 @@ class Loader:
         self._files: dict[Hashable, _File] = {}
         self._weight = 0
         self._unrecorded: dict[str, Load] = {}
+        #: For each URL that is yet to be loaded, the redirects that have led to it.
+        self._hops_to: dict[str, dict[str, Load]] = {}
         self._silent_until: dict[str, float] = {}
         #: Addresses, less their queries, at which a request was left waiting for news.
         self.long_polls: set[str] = set()
@@ -93,6 +96,8 @@ class Loader:
         if any(request.header(name) != file.request.header(name) for name in varies_by(response)):
             self._drop(file)
             return await self.file(request, on_turn)
+        if self._hops_to and response.status == 200 and not _may_be_a_wall(request.task, response):
+            self._unrecorded |= self._hops_to.pop(request.task.url, {})
         if is_cached and response.header("set-cookie"):
             return replace(response, head=_SET_COOKIE.sub("", response.head), _folded="")
         return response
@@ -105,7 +110,7 @@ class Loader:
             file.has_left.set()
         if not (response.fault or _may_be_a_wall(request.task, response)):
             load = recorded(request.task, response, not request.is_internal)
-            self._unrecorded[request.task.url] = replace(load, is_shared=True)
+            self._note_unrecorded(replace(load, is_shared=True))
         if not may_be_kept(response):
             self._drop(file)
             return response
@@ -114,6 +119,16 @@ class Loader:
         while self._weight > limits.BROWSER_CACHE:
             self._drop(next(each for each in self._files.values() if each.weight))
         return response
+
+    def _note_unrecorded(self, load: Load) -> None:
+        """A passing redirect may be a wall's, so it counts only once it has led to a file."""
+        url, target = load.task.url, redirects.target_of(load.task, load.response)
+        if target is None or (may_be_kept(load.response) and url not in self._hops_to):
+            self._unrecorded[url] = load
+            return
+        if len(self._hops_to) > limits.ACTIVE_HOSTS:
+            self._hops_to.clear()
+        self._hops_to[target.url] = self._hops_to.pop(url, {}) | {url: load}
 
     def _drop(self, file: _File) -> None:
         if self._files.get(key := file.request.cache_key) is file:

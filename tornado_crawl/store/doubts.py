@@ -37,6 +37,10 @@ class Doubts:
     def confirm(self, doubts: Iterable[Doubt]) -> None:
         self._db.executemany("DELETE FROM doubts WHERE doubt = ?", [(str(d),) for d in doubts])
 
+    def mark_keys(self, doubt: Doubt, keys: Iterable[str]) -> None:
+        rows = ((str(doubt), key) for key in keys)
+        self._db.executemany("INSERT OR IGNORE INTO doubts VALUES (?, ?)", rows)
+
     def mark(self, marks: Iterable[Mark]) -> None:
         rows = [(str(mark.doubt), mark.lease.task.key) for mark in marks]
         self._db.executemany("INSERT OR IGNORE INTO doubts VALUES (?, ?)", rows)

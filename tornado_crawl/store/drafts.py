@@ -132,6 +132,15 @@ class Drafts:
         row = self._db.execute("SELECT task FROM published_tasks WHERE key = ?", [key]).fetchone()
         return decode_task(row[0]) if row else None
 
+    def published_forms(self) -> Iterator[Task]:
+        """The key of a request other than GET begins with its method, and so before any "http"."""
+        rows = self._db.execute("SELECT task FROM published_tasks WHERE key < 'a'")
+        return (decode_task(task) for (task,) in rows)
+
+    def rekey_previous(self, old: str, new: str) -> None:
+        with self._store.transaction() as db:
+            db.execute("UPDATE OR IGNORE previous SET key = ? WHERE key = ?", [new, old])
+
     def was_to_be_redone(self, key: str) -> bool:
         query = (
             "SELECT 1 FROM published_tasks JOIN published_records USING (id) "
@@ -147,6 +156,15 @@ class Drafts:
         for (blob,) in self._db.execute("SELECT task FROM published_tasks WHERE depth = 0"):
             if (task := decode_task(blob)).seed and task.counts_as_page:
                 yield task.key
+
+    def published_pages(self) -> Iterator[tuple[Task, Stored, bool]]:
+        """Yield the published run's pages, less their links, and whether the draft has each."""
+        rows = self._db.execute(
+            "SELECT task, record, notes, key IN (SELECT key FROM tasks) "
+            "FROM published_tasks JOIN published_records USING (id) WHERE record IS NOT NULL"
+        )
+        for task, record, notes, is_in_draft in rows:
+            yield decode_task(task), decode_page(record, notes), is_in_draft
 
     def pairs(self) -> Iterator[tuple[Stored, Stored | None]]:
         """Yield each page of the published run with what the draft made of it, less the links."""
@@ -180,6 +198,15 @@ class Drafts:
             (host, decode_host_state(host_state)) for host, host_state in self._db.execute(query)
         )
         return {host: host_state.abandoned or "it asked us to wait" for host, host_state in paces}
+
+    def silent_hosts(self) -> set[str]:
+        """Return the hosts that were given up before they had served this refresh a page."""
+        states = self._db.execute("SELECT host, pace FROM hosts")
+        return {
+            host
+            for host, packed in states
+            if (state := decode_host_state(packed)).abandoned and not state.canary
+        }
 
     def keys_of_both(self) -> Iterator[str]:
         query = "SELECT key FROM published_tasks UNION ALL SELECT key FROM tasks"

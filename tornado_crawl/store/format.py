@@ -133,6 +133,10 @@ class Meta(Struct):
     is_format_1: bool = False
     previous_is_format_1: bool = False
 
+    # Since format 3:
+    #: The kind of shortfall that the user has accepted as the way that the site is.
+    accepted: str = ""
+
 
 def read_meta(db: Connection) -> Meta:
     return decoder(Meta)(db.execute("SELECT meta FROM meta").fetchone()[0])

@@ -1,6 +1,7 @@
 """Why a refresh has no record of a page that the run before it had."""
 
 from tornado_crawl.model.messages import Record
+from tornado_crawl.model.summary import NOFOLLOW, REL_NOFOLLOW
 from tornado_crawl.store.queries import Queries
 
 
@@ -33,6 +34,25 @@ class Gaps:
             record = referrer.record
         self._known |= dict.fromkeys(trail, excuse)
         return excuse
+
+    def is_our_choice(self, record: Record) -> bool:
+        """Whether the page is missing by an option or a rule of ours, and not by the site."""
+        excuse = self.excuse(record)
+        return bool(excuse) and not excuse.endswith((NOFOLLOW, REL_NOFOLLOW))
+
+    def was_passed_over(self, record: Record) -> bool:
+        """Whether a variant of a page that is fetched now was there before, and left unfetched."""
+        store, passed = self._store, set[str]()
+        while (task := store.task_of(record.url)) and "?" in task.url and task.url not in passed:
+            passed.add(task.url)
+            if before := store.previous_page(record.referrer or ""):
+                return bool(task.watch) and (
+                    task.url in before.links or task.as_found in before.links
+                )
+            if (referrer := store.record(record.referrer or "")) is None:
+                break
+            record = referrer
+        return False
 
     def is_down_to_the_rules(self, record: Record) -> bool:
         """Whether a link came or went only because we read its page otherwise."""

@@ -49,8 +49,9 @@ class Queries:
         for key, record, notes in self.db.execute(f"SELECT key, record, notes FROM {_FINISHED}"):
             yield key, record and decode_record(record), decode_notes(notes)
 
-    def tasks_and_pages(self) -> Iterator[tuple[Task, Stored]]:
-        query = f"SELECT task, record, notes, links FROM {_FINISHED} WHERE record IS NOT NULL"
+    def tasks_and_pages(self, with_links: bool = True) -> Iterator[tuple[Task, Stored]]:
+        links = "links" if with_links else "''"
+        query = f"SELECT task, record, notes, {links} FROM {_FINISHED} WHERE record IS NOT NULL"
         return ((decode_task(task), decode_page(*row)) for task, *row in self.db.execute(query))
 
     def records_after(self, batch: int) -> list[tuple[str, Record]]:
@@ -188,6 +189,18 @@ class Queries:
         )
         for key, before, old_notes, now, notes in rows:
             yield key, before and decode_page(before, old_notes), now and decode_page(now, notes)
+
+    def queries_of_one_run(self) -> Iterator[tuple[str, Stored, bool]]:
+        """Yield the pages with a query that only one run has, and whether that is the latest."""
+        wanted = "record IS NOT NULL AND instr(key, '?') AND key NOT IN"
+        rows = self.db.execute(
+            f"SELECT key, record, notes, 1 FROM {_FINISHED} WHERE {wanted} "
+            "(SELECT key FROM previous) UNION ALL "
+            f"SELECT key, record, notes, 0 FROM previous WHERE {wanted} (SELECT key FROM tasks)"
+        )
+        return (
+            (key, decode_page(record, notes), bool(is_new)) for key, record, notes, is_new in rows
+        )
 
     def covers_previous_run(self) -> bool:
         """Whether a page that this run did not reach is out of reach, not merely left for later."""

@@ -10,6 +10,7 @@ from functools import partial
 
 from tornado_crawl.frontier.protocol import Batch, Frontier
 from tornado_crawl.model.doubts import Doubt
+from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Response, Task
 from tornado_crawl.verify.ledger import Ledger
 from tornado_crawl.verify.probe import Probe, Review
@@ -52,9 +53,12 @@ class Settlement:
             for doubt in line:
                 await self._settle(doubt)
 
-        async with asyncio.TaskGroup() as group:
-            for _ in doubts[:_AT_ONCE]:
-                group.create_task(settle_in_turn())
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in doubts[:_AT_ONCE]:
+                    group.create_task(settle_in_turn())
+        except* CrawlError as errors:
+            raise errors.exceptions[0] from None
         return bool(doubts)
 
     async def _settle(self, doubt: Doubt) -> None:

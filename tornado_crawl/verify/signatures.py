@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Response, Task
+from tornado_crawl.model.notices import NOTICE_WORDS
 from tornado_crawl.model.patterns import regex
 from tornado_crawl.urls import redirects
 
@@ -17,12 +18,9 @@ _TOKEN = regex(rb"[0-9a-f-]{12,}|\d\d:\d\d:\d\d")
 _CACHE_HEADERS = ("x-cache", "cf-cache-status", "x-cache-status", "cache-status", "x-proxy-cache")
 _FIRST_BYTES = 64 * limits.KIB
 #: What firewalls answer with, besides those that are retried anyway. 202 and 405 are Amazon's.
-_REFUSALS = frozenset({202, 401, 402, 403, 405, 406, 418, 451})
+REFUSALS = frozenset({202, 401, 402, 403, 405, 406, 418, 451})
 _WALL_WORDS = regex(
-    "just a moment|one moment|attention required|captcha|challenge|access denied|blocked|robot"
-    "|are you (?:a )?human|checking your|security check|verif|ddos|too many requests|interruption"
-    "|maintenance|wartung|mantenimiento|manuten|onderhoud|underhåll|konserwac|техническ|维护"
-    "|メンテナンス|점검|unavailable|back soon|right back|offline|database error".encode()
+    f"{NOTICE_WORDS}|challenge|blocked|robot|verif|ddos|interruption|offline".encode()
 )
 #: The whole titles of the common challenges, which no page of a site's own has.
 _CHALLENGE = regex(
@@ -121,7 +119,7 @@ def is_from_a_cache(response: Response) -> bool:
 
 def sounds_like_a_wall(signature: Signature) -> bool:
     if signature.status != 200:
-        return signature.status in _REFUSALS
+        return signature.status in REFUSALS
     return len(signature.label) < 80 and bool(_WALL_WORDS.search(signature.label.lower()))
 
 

@@ -227,16 +227,17 @@ class WallProbe(Probe):
         if record and doubt == record.latest_doubt:
             record.latest = record.latest_doubt = None
             return True  # something has to come last
-        total, sample = await review.records(1)
+        total, sample = await review.records(RUN)
         digest = doubt.detail.partition(" ")[0]
         since = self._alike_since.pop(doubt, None)
-        if since and not (record and record.has_had_trouble):
+        is_calm = not ((record and record.has_had_trouble) or any(task.redone for task in sample))
+        if since and is_calm:
             is_new_refusal = (
                 digest.startswith("4") and self._clock.now() < since + _AGE_OF_AN_OLD_REFUSAL
             )
             if max(total, self._alike_seen.pop(doubt, 0)) < RUN or is_new_refusal:
                 return True
-        for task in sample:
+        for task in sample[:1]:
             if await self._has_changed(task, digest):
                 return False
             # The wall may be up still, unless it had one page and this run has had others.

@@ -60,6 +60,10 @@ def _readers_of_content(needs: Needs) -> Iterator[type[Reader]]:
         from tornado_crawl.harvest.readers.items import Items
 
         yield Items
+    if not needs.audit:
+        from tornado_crawl.harvest.readers.notices import Notices
+
+        yield Notices
     if not needs.offline:
         from tornado_crawl.harvest.readers.actions import Actions
 

@@ -11,10 +11,12 @@ from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.harvest.scraper import Scraper
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
+from tornado_crawl.model.listing import Trail
 from tornado_crawl.model.messages import Item, Record, Response, Result, Task, too_large
 from tornado_crawl.urls import LinkResolver
 
 _MAY_BE_JSON = re.compile(r"$|text/plain|[^;]*(json|javascript)", re.I)
+_PAGE_NUMBER = re.compile(r"(?<=/)(?:page/)?\d+/?$")
 
 
 class Items(Reader):
@@ -86,6 +88,8 @@ class Items(Reader):
         notes = result.notes
         if notes.scraped and notes.scraped.detail_urls:
             notes.scraped.detail_urls = detail_urls
+        if tasks and (later := _next_page(task, tasks)):
+            later.trail = Trail()
         notes.tasks += tasks
         if record.items is not None or len(items) > 1:
             record.items = items
@@ -94,6 +98,17 @@ class Items(Reader):
             notes.digest = crc32(repr((record.title, items)).encode())
         elif notes.scraped and notes.scraped.detail:
             notes.digest = crc32(notes.scraped.detail)
+
+
+def _next_page(page: Task, tasks: list[Task]) -> Task | None:
+    """A handler goes through a listing by asking for one more page of the same kind."""
+    shape = _shape_of(page.url)
+    alike = [task for task in tasks if _shape_of(task.url) == shape]
+    return alike[0] if len(alike) == 1 and alike[0].method == page.method else None
+
+
+def _shape_of(url: str) -> str:
+    return _PAGE_NUMBER.sub("", url.partition("?")[0])
 
 
 def _item(value: object) -> Item:

@@ -4,11 +4,11 @@ from collections import Counter
 
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model import limits
+from tornado_crawl.model.listing import Scraped, Trail
 from tornado_crawl.model.messages import Record, Response, Result, Task
 from tornado_crawl.model.summary import NOFOLLOW, REL_NOFOLLOW
 from tornado_crawl.parsing.html import XML_TYPES, Html, nofollow_hrefs, refresh_target
-from tornado_crawl.parsing.link_header import next_hrefs
-from tornado_crawl.urls import from_header
+from tornado_crawl.parsing.link_header import next_urls
 
 
 class Links(Reader):
@@ -33,7 +33,9 @@ class Links(Reader):
         if html and (refresh := response.header("refresh")):
             hrefs += refresh_target(refresh)
         if document.is_page and response.header("link"):
-            hrefs += filter(None, (from_header(href, task.url) for href in next_hrefs(response)))
+            hrefs += (later := next_urls(task.url, response))
+            if later and not html:
+                result.notes.scraped = Scraped(later, Trail())
         if html:
             links = self.links.resolve(hrefs, html.base, html.encoding)
         elif not (links := list(dict.fromkeys(hrefs))):

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from tornado_crawl.auth.credentials import Credentials
-from tornado_crawl.auth.login_page import LoginPage
+from tornado_crawl.auth.login_page import LoginPage, offers_a_login
 from tornado_crawl.auth.signin import FormIsAway, SignIn
 from tornado_crawl.download.gate import Gate
 from tornado_crawl.model.clock import Clock
@@ -28,6 +28,7 @@ MOST_FRUITLESS_LOGINS = 6
 #: that is the same for a guest is compared again with a new login. Each time, the number doubles.
 _REQUESTS_OF_A_FRESH_LOGIN = 16
 _TRIES_FOR_THE_FORM = 3
+_PAGES_SEARCHED_FOR_A_LINK = 16
 ASKS_FOR_LOGIN = "the page asks for a login that we do not have"
 
 
@@ -67,6 +68,8 @@ class Login:
         self._requests_since_login, self._fresh_for = 0, _REQUESTS_OF_A_FRESH_LOGIN
         #: Pages that were served, and pages that asked for a login while nothing showed one.
         self._served = self._refused = 0
+        #: The first pages that came with the user's cookies, and whether each offers a login.
+        self._offers: dict[str, bool | None] = {}
 
     async def log_in(self) -> None:
         """Submit the form at `--login`, and learn what that changes."""
@@ -107,6 +110,7 @@ class Login:
     async def compare(self, host: str, task: Task) -> None:
         """See whether a guest is given something else than we are."""
         if (response := await self.fetch(task)).status == 200:
+            self._note_offer(task, response)
             await self.membership(host).probe_as_guest(task, response)
         async with self.turn:
             await self.compare_sample(self.membership(host))
@@ -181,6 +185,7 @@ class Login:
         """Return what to record for an answer that is believed."""
         if (response.status or 0) >= 400 or not self.page.asks(task, response):
             self._served += signatures.is_served(response)
+            self._note_offer(task, response)
             return response
         if response.status == 200 and self.page.is_at(task.url):
             return Response(fault="skipped", error="the login page")
@@ -188,6 +193,23 @@ class Login:
         is_unproven = not self.membership(host_of(task.url)).marker
         self._refused += is_unproven
         return Response(fault="lasting", error=ASKS_FOR_LOGIN, unreached=is_unproven)
+
+    def _note_offer(self, task: Task, response: Response) -> None:
+        if not self.has_password and len(self._offers) < _PAGES_SEARCHED_FOR_A_LINK:
+            self._offers[task.url] = offers_a_login(response)
+
+    def sign_of_dead_cookies(self, trusts_links: bool) -> str:
+        """Where no page differs from a guest's, say what shows that one should."""
+        if self.has_password or self.mark or any(h.had_members for h in self._hosts.values()):
+            return ""
+        if False in self._offers.values():
+            return ""
+        if name := self._credentials.expired_login:
+            return f"the cookie {name!r} has expired"
+        url = next((url for url, offers in self._offers.items() if offers), None)
+        return (
+            f"{url} offers to log in" if url and trusts_links and self.is_named_like_a_login else ""
+        )
 
     def conclude(self) -> None:
         """The crawl has ended. Tell the user if nothing ever showed that we were logged in."""

@@ -13,6 +13,7 @@ from tornado_crawl.download.gate import Gate
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.doubts import Doubt
+from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Lease, Load, Response, Task
 from tornado_crawl.verify import signatures
 from tornado_crawl.verify.host_record import LONGEST_RUN, RUN
@@ -145,7 +146,23 @@ class LoginProbe(Probe):
                 can_look_back = login.has_password or login.is_named_like_a_login
             else:
                 can_look_back = login.has_password and self._plain_pages >= _FEWEST_PAGES
-            return not can_look_back or await self._is_the_same_for_guests(doubt, review)
+            if can_look_back and not await self._is_the_same_for_guests(doubt, review):
+                return False
+            await self._refuse_dead_cookies(doubt, review)
+            return True
+
+    async def _refuse_dead_cookies(self, doubt: Doubt, review: Review) -> None:
+        """The doubt stays open, so that a resume with new cookies makes these records again."""
+        login, trusts_links = self.login, not self._job.renders  # a script may hide such a link
+        if self._job.accept_changes or not login.sign_of_dead_cookies(trusts_links):
+            return
+        for task in (await review.records(_FEWEST_PAGES)).sample:
+            await login.compare(doubt.host, task)
+        if sign := login.sign_of_dead_cookies(trusts_links):
+            raise CrawlError(
+                f"The cookies make no member: {sign}, and no page differs from a guest's. "
+                "Renew the cookies. If a guest's view will do, add --accept-changes."
+            )
 
     async def _is_the_same_for_guests(self, doubt: Doubt, review: Review) -> bool:
         """No page has shown the login, perhaps because it had ended. So try some with a new one."""
