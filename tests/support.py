@@ -19,6 +19,8 @@ from pathlib import Path
 from tests import warm
 
 COMMAND = [sys.executable, "-m", "tornado_crawl"]
+#: Laid over a record, it hides what differs between two crawls of one site.
+TIMELESS = dict.fromkeys(("elapsed", "fetched_at", "changed_at"))
 _PATIENCE = 120
 
 

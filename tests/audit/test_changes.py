@@ -2,7 +2,7 @@ import json
 import os
 
 from tests.audit.helpers import tagged
-from tests.support import cli, page, read_jsonl, redirect, reply
+from tests.support import TIMELESS, cli, page, read_jsonl, redirect, reply
 
 
 def crawl(site, *options, status=0):
@@ -31,8 +31,8 @@ def test_an_unchanged_page_is_not_downloaded_and_its_links_still_count(serve):
     before = site.by_path(read_jsonl("a.jsonl"))
     assert "3 were unchanged" in crawl(site, "--links", "--refresh").stderr
     after = site.by_path(read_jsonl("a.jsonl"))
-    assert {path: {**r, "elapsed": 0} for path, r in after.items()} == {
-        path: {**r, "elapsed": 0} for path, r in before.items()
+    assert {path: r | TIMELESS for path, r in after.items()} == {
+        path: r | TIMELESS for path, r in before.items()
     }
     site.routes["/c"] = tagged(page(body="news"))
     assert refresh(site, "--links") == {"/c": ("changed", "content")}

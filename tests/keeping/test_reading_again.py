@@ -9,7 +9,7 @@ import pytest
 
 from tests.audit.helpers import file
 from tests.keeping.helpers import PATHS, column, handler, outputs, shop
-from tests.support import cli, page, read_jsonl, redirect, reply
+from tests.support import TIMELESS, cli, page, read_jsonl, redirect, reply
 from tornado_crawl import crawl
 from tornado_crawl.model.errors import UsageError
 
@@ -33,7 +33,7 @@ def test_a_new_field_takes_no_request_and_gives_what_a_new_crawl_would(serve):
     assert site.log == []
     assert "old. To fetch the pages anew, add --refresh." in said
     again, fresh = (
-        {path: {**record, "elapsed": 0} for path, record in site.by_path(read_jsonl(name)).items()}
+        {path: record | TIMELESS for path, record in site.by_path(read_jsonl(name)).items()}
         for name in ("a.jsonl", "fresh.jsonl")
     )
     assert again == fresh

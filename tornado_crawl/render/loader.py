@@ -12,7 +12,7 @@ from tornado_crawl.download.gate import FromBrowser, Gate
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
 from tornado_crawl.model.clock import Clock
-from tornado_crawl.model.messages import Load, Response, Task
+from tornado_crawl.model.messages import GONE, Load, Response, Task
 from tornado_crawl.model.secrets import without_secrets
 from tornado_crawl.net import retry
 from tornado_crawl.render import exchange
@@ -121,14 +121,15 @@ class Loader:
         return response
 
     def _note_unrecorded(self, load: Load) -> None:
-        """A passing redirect may be a wall's, so it counts only once it has led to a file."""
+        """A failure or a passing redirect may be a wall's. The latter counts if it ends well."""
         url, target = load.task.url, redirects.target_of(load.task, load.response)
-        if target is None or (may_be_kept(load.response) and url not in self._hops_to):
+        is_lasting = load.response.status in (301, 308, *GONE) and url not in self._hops_to
+        if is_lasting or signatures.is_served(load.response):
             self._unrecorded[url] = load
-            return
-        if len(self._hops_to) > limits.ACTIVE_HOSTS:
-            self._hops_to.clear()
-        self._hops_to[target.url] = self._hops_to.pop(url, {}) | {url: load}
+        elif target:
+            if len(self._hops_to) > limits.ACTIVE_HOSTS:
+                self._hops_to.clear()
+            self._hops_to[target.url] = self._hops_to.get(url, {}) | {url: load}
 
     def _drop(self, file: _File) -> None:
         if self._files.get(key := file.request.cache_key) is file:

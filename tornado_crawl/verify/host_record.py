@@ -30,6 +30,8 @@ class HostRecord:
         self.has_had_trouble = False
         #: The latest wall that passed for a page. Its last answers may come after it has lifted.
         self.wall = _NONE
+        #: The latest answer that came several times in a row.
+        self.repeated: Signature | None = None
         self.passed: deque[tuple[Lease, Signature]] = deque(maxlen=_REMEMBERED)
         #: Of those that passed, the one that was asked for last. No later page vouches for it.
         self.latest: Lease | None = None

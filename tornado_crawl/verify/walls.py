@@ -86,8 +86,11 @@ class WallProbe(Probe):
         if answer.lease.host_state.down_at > record.latest_start:
             self._on_trouble(host, record)  # perhaps a wall that another node has found
         if not record.suspects(answer):
+            if record.repeated and answer.signature.is_like(record.repeated):
+                self._mark_alike(answer.lease, answer.signature)  # it stands or falls with its like
             return False
         if answer.is_repeat:
+            record.repeated = answer.signature
             doubt = Doubt(_ALIKE, host, answer.signature.digest())
             self._alike_seen[doubt] = max(1, self._alike_seen[doubt]) + 1
             for lease in record.take_those_like(answer.signature):
