@@ -29,3 +29,22 @@ def outputs():
 
 def handler(*lines):
     Path("h.py").write_text("\n    ".join(["def handle(page):", *lines]))
+
+
+def stock(count):
+    """Return each product's price by its number."""
+    return {n: 100 + n for n in range(count)}
+
+
+def listing(prices, size=10):
+    """Return the routes of a listing, whose first page is the front page."""
+    rows = [
+        f"<li><a href=/item/{n}>Thing {n}</a> <i class=price>{price}</i>"
+        for n, price in prices.items()
+    ]
+    routes = {}
+    for number, start in enumerate(range(0, len(rows), size), 1):
+        more = f"<a class=next href=/?page={number + 1}>Next</a>" if rows[start + size :] else ""
+        body = f"<ul>{''.join(rows[start : start + size])}</ul>{more}"
+        routes["/" if number == 1 else f"/?page={number}"] = page(title="Stock", body=body)
+    return routes

@@ -42,7 +42,7 @@ def read_outputs(folder, options):
                 found[name] = sorted([*found[name], digest])
     for name in ("markdown", "saved", "mirror"):
         for path in (folder / name).rglob("[!.]*"):
-            if path.is_file():
+            if path.is_file() and ".tornado-crawl.next" not in path.parts:
                 found[f"the file {path.relative_to(folder)}"] = _content(path)
     return found
 

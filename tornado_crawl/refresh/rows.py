@@ -35,32 +35,46 @@ class Listing:
         self._pairs = RowPairs()
         #: Rows of the earlier run, by which to see which columns tell them apart.
         self._sample: list[Item] = []
+        self._noisy: set[str] = set()
 
     def close(self) -> None:
         self._pairs.close()
 
     def add(self, before: Stored | None, now: Stored | None) -> None:
-        has_links = not self._unique  # which leaves rows out, and needs no link
-        old, new = (_rows_of(page, has_links) if page else [] for page in (before, now))
+        self._noisy.update(now.notes.noisy_fields if now else ())
+        old, new = (self._rows_of(page) if page else [] for page in (before, now))
         self._sample += old[: _SAMPLE - len(self._sample)]
-        if old == new:
+        # A page of one row is compared word by word, noise aside.
+        is_same = now and now.notes.verdict == "same" and len(old) == len(new) == 1
+        if old == new or (is_same and not (now and now.notes.scraped and now.notes.scraped.held)):
             return
         for run, page, rows in ((OLD, before, old), (NEW, now, new)):
             if page:
-                about = _json([page.record.url, page.record.title, page.notes.noisy_fields])
+                about = _json([page.record.url, page.record.title])
                 self._pairs.add(run, about, ((_json(row), spelled(row)) for row in rows))
+
+    def _rows_of(self, page: Stored) -> list[Item]:
+        ignored = {ROW_STALE, ROW_ERROR, *self._noisy}
+        rows = [{n: v for n, v in row.items() if n not in ignored} for row in page.record.rows]
+        links = page.notes.scraped.detail_urls if page.notes.scraped else []
+        if not self._unique and len(links) == len(rows):  # --unique may have left rows out
+            rows = [
+                row if link in row.values() else row | {_LINK: link}
+                for row, link in zip(rows, links, strict=True)
+            ]
+        return [row for row in rows if any(map(is_filled, row.values()))]
 
     def differences(self) -> Iterator[Difference]:
         self._pairs.set_equals_aside()
         columns = self._identifying_columns()
         pairs = self._pairs.by_key(lambda row: _key_of(_decoded(row), columns) or row)
         for old_row, new_row, about in pairs:
-            url, title, noisy = msgspec.json.decode(about)
+            url, title = msgspec.json.decode(about)
             old, new = _decoded(old_row or "{}"), _decoded(new_row or "{}")
             row = new or old
             identity = {name: row.get(name) for name in columns} if _key_of(row, columns) else row
             if old and new:
-                names = _differing(old, new) - {_LINK, *noisy}
+                names = _differing(old, new) - {_LINK, *self._noisy}
                 old, new = (
                     {n: each.get(n) for n in old | new if n in names} for each in (old, new)
                 )
@@ -99,20 +113,6 @@ class Listing:
             return bool(is_link and lasts), agreement[columns], sum(map(str.isalpha, value)) > 3
 
         return max(telling, key=merit, default=())
-
-
-def _rows_of(page: Stored, has_links: bool) -> list[Item]:
-    rows = [
-        {name: value for name, value in row.items() if name not in (ROW_STALE, ROW_ERROR)}
-        for row in page.record.rows
-    ]
-    links = page.notes.scraped.detail_urls if page.notes.scraped else []
-    if has_links and len(links) == len(rows):
-        rows = [
-            row if link in row.values() else row | {_LINK: link}
-            for row, link in zip(rows, links, strict=True)
-        ]
-    return [row for row in rows if any(map(is_filled, row.values()))]
 
 
 def _key_of(row: Item, columns: Columns) -> str:
