@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import time
 from collections.abc import Iterator
-from os import PathLike
 from typing import Any
 
 import click
@@ -44,10 +43,7 @@ def command(**typed: Any) -> int:
     except UsageError:
         from tornado_crawl.outputs.summary_file import SummaryFile
 
-        path = options.get("summary")
-        with SummaryFile(
-            path if isinstance(path, str | PathLike) else None, False, time.time
-        ).noting_a_refusal():
+        with SummaryFile(options.get("summary"), time.time).noting_a_refusal():
             raise
     from tornado_crawl.cli.running import run_crawl
     from tornado_crawl.engine.crawler import run_on_new_loop

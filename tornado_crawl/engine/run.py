@@ -40,7 +40,7 @@ class Run:
         self._world = world
         self._say = Notices(tell, job.verbose)
         self._started = world.clock.now()
-        self._summary_file = SummaryFile(job.summary, job.overwrite, world.clock.now)
+        self._summary_file = SummaryFile(job.summary, world.clock.now)
         with self._summary_file.noting_a_refusal():
             self._summary_file.begin()
             self._open(job)

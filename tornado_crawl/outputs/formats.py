@@ -82,6 +82,8 @@ class Layout(msgspec.Struct, frozen=True):
     has_table: bool = False
     rendered: bool = False
     may_be_stale: bool = False
+    #: The fields that a row takes from its detail page.
+    details: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
@@ -95,7 +97,9 @@ class Layout(msgspec.Struct, frozen=True):
         can_widen = table or handler or (detail and items_only)
         rendered = any(map(options.get, RENDERING))
         kinds = (links, meta, items_only, raw_csv, detail, can_widen, table, rendered)
-        return cls(fields, *kinds, bool(options.get("refresh")))
+        return cls(
+            fields, *kinds, bool(options.get("refresh")), fields[len(options.get("field", ())) :]
+        )
 
     def items(self, record: Record) -> list[Item]:
         """Return what `--items-only` writes of a record: its items that hold anything."""

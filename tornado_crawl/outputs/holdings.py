@@ -26,7 +26,7 @@ def in_records(layout: Layout, counts_rows: bool, pages: Pages) -> Iterator[Hold
         if record.outcome != "ok" or task.role != "page":
             continue
         if counts_rows and (record.fields or record.meta):
-            yield from _in_rows(url, layout.rows(record))
+            yield from _in_rows(url, layout.rows(record), layout.details)
         if not (counts_rows and (record.items or layout.items_only)):
             yield Holding(PAGES, url)
             yield Holding("different titles", url, identity=hash(record.title), part_of=task.key)
@@ -36,14 +36,16 @@ def in_records(layout: Layout, counts_rows: bool, pages: Pages) -> Iterator[Hold
                 )
 
 
-def _in_rows(url: str, rows: list[Item]) -> Iterator[Holding]:
+def _in_rows(url: str, rows: list[Item], details: tuple[str, ...]) -> Iterator[Holding]:
     filled: dict[str, int] = {}
     count = 0
     for row in rows:
         names = [name for name, value in row.items() if is_filled(value) and name != ROW_ERROR]
         count += bool(names)
-        for name in names if row.get(ROW_STALE) is not True else ():
-            filled[name] = filled.get(name, 0) + 1
+        stale = (ROW_STALE, *details) if details and ROW_STALE in row else ()
+        for name in names:
+            if name not in stale:
+                filled[name] = filled.get(name, 0) + 1
     yield Holding(ROWS, url, count)
     yield from (Holding(f"{VALUES_OF}{name!r}", url, n) for name, n in filled.items())
 

@@ -1,15 +1,17 @@
 """`--summary`: a JSON file that says how the latest run stands, or how it ended."""
 
 import contextlib
+import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
 
-from tornado_crawl.job.options import PathLike
 from tornado_crawl.model.errors import CrawlError, UsageError
 from tornado_crawl.model.summary import Summary
-from tornado_crawl.outputs.export import check_target, write_file
+from tornado_crawl.outputs.export import write_file
+from tornado_crawl.outputs.tracked import check_place, writing
 
 _OURS = rb'\A\s*\{\s*"outcome":'
 
@@ -17,12 +19,21 @@ _OURS = rb'\A\s*\{\s*"outcome":'
 class SummaryFile:
     """With no path, it writes nothing."""
 
-    def __init__(self, path: PathLike | None, overwrite: bool, now: Callable[[], float]) -> None:
-        self._path, self._now, self._started = Path(path) if path else None, now, now()
+    def __init__(self, path: object, now: Callable[[], float]) -> None:
+        """`path` may be any value, since a job that is refused has its summary too."""
+        self._path, self._now, self._started = (
+            Path(path) if isinstance(path, str | os.PathLike) else None,
+            now,
+            now(),
+        )
         if self._path:
             if self._path.suffix.lower() != ".json":
                 raise UsageError("--summary: the name must end in .json.")
-            check_target(self._path, overwrite, ours=_OURS)
+            check_place(self._path)
+            if _is_foreign(self._path):
+                raise UsageError(
+                    f"--summary: {self._path} exists, and is no summary. Name another file."
+                )
 
     def write(self, summary: Summary) -> None:
         if self._path:
@@ -47,3 +58,11 @@ class SummaryFile:
                 )
             self.write(error.summary)
             raise
+
+
+def _is_foreign(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with writing(path), path.open("rb") as file:
+        start = file.read(64)
+    return bool(start) and not re.match(_OURS, start)
