@@ -10,7 +10,7 @@ def bad_nights_of(site, options):
     fields = options.get("field", {}) | options.get("detail", {})
     is_recursive = options["urls"] == [f"{site.origin}/"]
     ways = [_closed] if site.items >= 6 else []
-    if "price" in fields and site.items >= 6 and not (is_recursive and "render" in options):
+    if "price" in fields and site.items >= 6 and not options.keys() & {"render", "unique"}:
         ways.append(_prices_renamed)
     if "next" in options and site.listing_length >= 3 and "unique" not in options:
         ways.append(_next_link_lost)

@@ -42,7 +42,10 @@ def may_outlast_a_stop(has_kept_a_canary):
 def may_end_a_session(server):
     """One that ends before it has made a difference is found only by logging in again.
 
-    So that next session must last, and the run must have pages enough to be worth a second login.
+    So that next session must last, in a later run too, and the run must have pages enough to be
+    worth a second login.
     """
     is_worth_it = server.logins_of_run == 1 and len(server.pages_asked | server.unasked) >= 4
-    return is_worth_it or server.privileges_of_session >= 5
+    return (
+        is_worth_it and not server.has_ended_a_session_unseen
+    ) or server.privileges_of_session >= 5

@@ -109,6 +109,7 @@ class LostSession(Fault):
 
     def answer(self, server, path):
         server.sessions.clear()
+        server.has_ended_a_session_unseen |= server.privileges_of_session < 5
         self.has_ended = True
 
 

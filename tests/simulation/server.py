@@ -21,6 +21,7 @@ class Server:
         self.requests = self.working = 0
         #: How many answers the latest session has had that a guest would not.
         self.privileges_of_session = 0
+        self.has_ended_a_session_unseen = False
         self.failures = Counter()
         #: The paths that the crawl has had a true answer for.
         self.asked = set()
@@ -79,7 +80,8 @@ class Server:
         finally:
             self._in_flight[origin] -= 1
             self.working -= not fault
-        if path in self.site.pages and answer.status == 200 and not fault:
+        is_landing = self.site.membership and path == "/"  # of a login, and so no part of the crawl
+        if path in self.site.pages and answer.status == 200 and not (fault or is_landing):
             self.pages_served.add(path)
         if path == "/robots.txt" and not fault:
             self._has_told_rules.add(origin)

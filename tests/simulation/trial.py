@@ -64,7 +64,7 @@ class Trial:
         self.lines.append(f"{asyncio.get_running_loop().time():9.3f}  {line}")
         if "in place of pages that it served" in line:
             for wall in self._server.walls_up():
-                wall.was_noticed = True
+                wall.was_noticed |= "/login" not in line  # which a guest's visit leads to
 
     async def _both_crawls(self, scratch):
         scenario = self.scenario

@@ -14,6 +14,7 @@ SERVED = "served"
 _BETWEEN_PIECES = re.compile(rb"[<>,\n]")
 _WORD_WITH_A_DIGIT = re.compile(rb"(?<![\w+/-])[A-Za-z_+/-]*\d[\w+/-]*")
 _MOST_VARYING = 4096
+_TITLE = re.compile(rb"<title[^>]*>([^<]*)", re.I)
 _LINK = re.compile(rb"(?:href|action)=", re.I)
 
 
@@ -25,6 +26,7 @@ class View(NamedTuple):
     #: Its tags and its runs of text.
     pieces: frozenset[bytes] = frozenset()
     offers_logout: bool = False
+    title: bytes = b""
 
     @classmethod
     def of(cls, task: Task, response: Response, login_page: LoginPage) -> "View":
@@ -36,7 +38,10 @@ class View(NamedTuple):
             return cls(f"HTTP {response.status}")
         body = (response.body or b"")[: limits.MIB]
         pieces = frozenset(map(bytes.strip, _BETWEEN_PIECES.split(body)))
-        return cls(SERVED, pieces, bool(LOGOUT_LINK.search(body)))
+        title = _TITLE.search(body)
+        return cls(
+            SERVED, pieces, bool(LOGOUT_LINK.search(body)), _form(title[1]) if title else b""
+        )
 
 
 class Varying:
@@ -82,6 +87,7 @@ class LoginMarker:
         self.task = task
         self.guests_view = guests[0]
         self._guests_kind = guests[0].kind
+        self._titles = {view.title for view in members}
         self._guests_page = _in_all(guests)
         self._members_only = _in_all(members) - _in_any(guests)
         self._guests_only = self._guests_page - _in_any(members)
@@ -105,6 +111,13 @@ class LoginMarker:
             return False
         if self._has_logout:
             return True
+        # If guests get no page, the site's theme is all for members, and a wall may wear it too.
+        if (
+            self._guests_kind != SERVED
+            and len(self._titles) == 1
+            and view.title not in self._titles
+        ):
+            return False
         if not self._members_only:
             return not _has_most(view, self._guests_only)
         # Other cookies, such as a choice of language, may account for most of the difference.
