@@ -39,8 +39,9 @@ def changes(store: Store, with_diff: bool = False, has_ended: bool = False) -> I
     meta = store.meta
     gaps = Gaps(store, has_ended or meta.finished or meta.is_stalled)
     renamed = _renamed_assets(store)
+    has_rows = any(map(meta.job.get, ("each", "table", "handler")))
     with contextlib.closing(Listing(meta.job.get("unique"))) as listing:
-        for key, before, now in store.both_runs():
+        for key, before, now in store.both_runs(skips_unchanged=not has_rows):
             if key in renamed:
                 continue
             before = before if before and _existed(before) else None

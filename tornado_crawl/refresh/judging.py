@@ -20,6 +20,9 @@ def objection_to_draft(store: Store, outputs: Mapping[str, Holdings]) -> str:
     assert store.meta.draft is not None
     if not store.meta.draft.is_refresh:
         return guard.objection_to_reading(store.drafts.pairs())
+    earlier = (before for _, before, _ in store.both_runs(skips_unchanged=True) if before)
+    if not any(page.record.outcome == "ok" for page in earlier):
+        return ""  # every good page is as it was
     stocks = {
         name: (partial(_held_before, store, holdings), partial(_held_now, store, holdings))
         for name, holdings in outputs.items()

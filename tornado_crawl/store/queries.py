@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Iterator
 from typing import TypeVar
 
+from msgspec import Struct
+
 from tornado_crawl.model.messages import Notes, Record, Refusal, Stored, Task
 from tornado_crawl.model.summary import cause_of
 from tornado_crawl.readonly.actions import MAY_CHANGE
@@ -28,6 +30,15 @@ _NEVER_FETCHED = (
     "NOT EXISTS (SELECT 1 FROM tasks LEFT JOIN records USING (id) WHERE tasks.key = refused.key "
     f"AND (record IS NOT NULL OR records.id IS NULL OR instr(reason, '{TRAP}') != 1))"
 )
+
+
+class _Unchanged(Struct):
+    """The one part of a page's notes that is read of every page, and so must be quick to read."""
+
+    unchanged: bool = False
+
+
+_decode_unchanged = decoder(_Unchanged)
 
 
 class Queries:
@@ -179,7 +190,9 @@ class Queries:
     def previous_page(self, key: str) -> Stored | None:
         return self._page_in("previous", key)
 
-    def both_runs(self) -> Iterator[tuple[str, Stored | None, Stored | None]]:
+    def both_runs(
+        self, skips_unchanged: bool = False
+    ) -> Iterator[tuple[str, Stored | None, Stored | None]]:
         """Yield each key with its page before and now, less the links. One may be missing."""
         rows = self.db.execute(
             "SELECT key, previous.record, previous.notes, records.record, records.notes "
@@ -188,6 +201,8 @@ class Queries:
             f"WHERE record IS NOT NULL AND key NOT IN (SELECT key FROM {_FINISHED})"
         )
         for key, before, old_notes, now, notes in rows:
+            if skips_unchanged and before and now and _decode_unchanged(notes).unchanged:
+                continue
             yield key, before and decode_page(before, old_notes), now and decode_page(now, notes)
 
     def queries_of_one_run(self) -> Iterator[tuple[str, Stored, bool]]:
