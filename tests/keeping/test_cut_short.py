@@ -23,6 +23,7 @@ def test_a_listing_that_breaks_goes_on_from_there(serve, trouble, more):
     for _ in range(2):
         said = cli(site.url, *ROWS, *more, "-q", status=3).stderr
         assert f"breaks off at {site.url}?page=3" in said
+    assert "cut short" in cli("export", "a.csv.crawl").stderr
     site.routes, site.log = routes, []
     cli(site.url, *ROWS, *more)
     assert [row["name"] for row in read_csv("a.csv") if row["name"]] == [

@@ -167,12 +167,14 @@ def _not_fetched(graph: Graph) -> Table:
 
 def _changes(store: Store, graph: Graph, check: Check) -> Table:
     found = sorted(changes(store), key=lambda change: (_CHANGES.index(change.change), change.url))
-    rows: dict[int, Row] = {}  # a folder's file is listed once, though it has several URLs
+    rows: dict[object, Row] = {}  # a folder's file is listed once, though it has several URLs
     for change in found:
         number, detail = graph.node(change.url).number, change.detail
         if "redirects to " in detail:
             detail = " ".join(map(check.name_of, detail.split(" ")))
-        rows.setdefault(number, (change.change, number, change.title or "", detail))
+        rows.setdefault(
+            (number, change.row and detail), (change.change, number, change.title or "", detail)
+        )
     return Table(
         "changes",
         "Changes",

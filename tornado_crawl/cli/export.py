@@ -7,6 +7,7 @@ import click
 
 from tornado_crawl.audit.kept import Kept
 from tornado_crawl.cli.running import write_stdout
+from tornado_crawl.engine.shortfalls import shortfall_of
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.summary import NO_ITEMS
 from tornado_crawl.outputs.export import check_target, exported, write_file
@@ -88,6 +89,8 @@ def command(
         is_whole = store.meta.is_stalled and store.tally["done"] == store.tally["admitted"]
         if not (store.meta.finished or is_whole):
             tell(f"The crawl in {state_path} is not finished, so some records are missing.")
+        if store.meta.is_stalled and (shortfall := shortfall_of(store)):
+            tell(f"The crawl was cut short: {shortfall.where}.")
         if layout.leaves_nothing(records):
             tell(NO_ITEMS)
             return 1
