@@ -25,6 +25,11 @@ def test_faults_and_stops_change_no_output(first):
     assert not (failures := list(failures_among(range(first, first + 25)))), "\n".join(failures)
 
 
+def test_nor_do_the_rare_ones_that_once_did():
+    seeds = (34945, 35711, 35954, 47687, 56536, 61374, 65152, 66032)
+    assert not (failures := list(failures_among(seeds))), "\n".join(failures)
+
+
 @pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not installed")
 def test_nor_do_they_in_a_cluster(tmp_path):
     server = Server(tmp_path)

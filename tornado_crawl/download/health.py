@@ -152,7 +152,10 @@ class Health:
             return self._give_up(origin, lease, response)
         if is_news and not host_state.abandoned:
             self._say(f"{lease.host} answered {response.status}: pausing and slowing down for it.")
-            lease.attempts += 1
+            # Being told to wait is no reason to give up a page that other troubles have worn out.
+            had_other_trouble = lease.failure and lease.failure.status != response.status
+            if not (had_other_trouble and lease.attempts == self._retries):
+                lease.attempts += 1
             lease.failure = response
             if lease.attempts == self._retries:
                 self._pacer.one_at_a_time(host_state)  # or another page could take its last chance

@@ -226,6 +226,17 @@ class WallProbe(Probe):
         return response
 
     async def settle(self, doubt: Doubt, review: Review) -> bool:
+        if await self._holds(doubt, review):
+            return True
+        # This run may have believed an answer like those that an earlier run had doubted.
+        digest, record = doubt.detail.partition(" ")[0], self._record_of(doubt.host)
+        if wall := next((each for _, each in record.passed if each.digest() == digest), None):
+            for lease in record.take_those_like(wall):
+                self._mark_alike(lease, wall)
+            self._ledger.disprove(Doubt(_ALIKE, doubt.host, digest))
+        return False
+
+    async def _holds(self, doubt: Doubt, review: Review) -> bool:
         record = self._hosts.get(doubt.host)
         if record and doubt == record.latest_doubt:
             record.latest = record.latest_doubt = None
