@@ -1,7 +1,11 @@
 """`--require` and `--summary`, by which a scheduled job is checked."""
 
 import json
+import os
+import re
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +13,7 @@ import pytest
 from tests.keeping.helpers import listing, outputs, stock
 from tests.support import cli, page, reply, start_cli, wait_until
 from tornado_crawl import crawl
+from tornado_crawl.demo import practice_site
 from tornado_crawl.model.errors import CrawlError
 
 JOB = ("--each", "li", "--field", "name=a", "--field", "price=.price", "--next", ".next")
@@ -115,3 +120,28 @@ def test_python_gets_the_same_object(serve):
         crawl(site.url, **job)
     assert raised.value.summary.as_dict() == summary()
     assert summary()["fields"] == {"price": 7}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no cron")
+def test_the_manuals_scheduled_commands_load_only_a_whole_result():
+    manual, home = (DOCS / "nightly.md").read_text(), Path.cwd()
+    cron = re.search(r"^30 3 \* \* \* (.*)", manual, re.M)[1]
+    in_ci = re.search(r"- run: (tornado-crawl .*)", manual)[1]
+    for folder in ("shop", ".local"):
+        Path(folder).mkdir()
+    Path(".local/bin").symlink_to(Path(sys.executable).parent)
+    Path("shop/load.sh").write_text('#!/bin/sh\ncat "$1" >> loaded')
+    Path("shop/load.sh").chmod(0o755)
+    env = os.environ | {"HOME": str(home), "PATH": f"{home}/.local/bin:{os.environ['PATH']}"}
+
+    def run(command):
+        return subprocess.run(command, shell=True, cwd="shop", env=env, capture_output=True)
+
+    with practice_site(latency=0) as url:
+        job = re.search(r"```toml\n(.*?)```", manual, re.S)[1]
+        Path("shop/shop.toml").write_text(job.replace("http://127.0.0.1:8888/", url))
+        for good in map(run, (cron, in_ci)):
+            assert (good.returncode, good.stderr) == (0, b"")
+    bad = run(cron)
+    assert bad.returncode == 1 and b"Nothing was replaced" in bad.stderr
+    assert Path("shop/loaded").read_bytes() == Path("shop/shop.csv").read_bytes()
