@@ -68,7 +68,9 @@ class Warc:
         page_id = ""
         for load in _loads_of(result):
             if (body := load.response.body) is not None and not load.response.fault:
-                response_id, owner = _new_id(), "" if load.is_shared else page_id
+                response_id = _new_id()
+                # A file that all pages share names itself, to be told from a task's own answer.
+                owner = response_id if load.is_shared else page_id
                 yield from self._exchange(load.task, load.response, body, response_id, owner)
                 page_id = page_id or response_id
 

@@ -32,6 +32,8 @@ class HostRecord:
         self.wall = _NONE
         #: The latest answer that came several times in a row.
         self.repeated: Signature | None = None
+        #: The digest of the latest answer that was disproved, which may come back for its redo.
+        self.disproved = ""
         self.passed: deque[tuple[Lease, Signature]] = deque(maxlen=_REMEMBERED)
         #: Of those that passed, the one that was asked for last. No later page vouches for it.
         self.latest: Lease | None = None

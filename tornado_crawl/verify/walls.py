@@ -86,7 +86,8 @@ class WallProbe(Probe):
         if answer.lease.host_state.down_at > record.latest_start:
             self._on_trouble(host, record)  # perhaps a wall that another node has found
         if not record.suspects(answer):
-            if record.repeated and answer.signature.is_like(record.repeated):
+            is_back = record.disproved and answer.signature.digest() == record.disproved
+            if is_back or (record.repeated and answer.signature.is_like(record.repeated)):
                 self._mark_alike(answer.lease, answer.signature)  # it stands or falls with its like
             return False
         if answer.is_repeat:
@@ -230,6 +231,7 @@ class WallProbe(Probe):
             return True
         # This run may have believed an answer like those that an earlier run had doubted.
         digest, record = doubt.detail.partition(" ")[0], self._record_of(doubt.host)
+        record.disproved = digest
         if wall := next((each for _, each in record.passed if each.digest() == digest), None):
             for lease in record.take_those_like(wall):
                 self._mark_alike(lease, wall)
