@@ -123,7 +123,8 @@ def test_python_gets_the_same_object(serve):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no cron")
-def test_the_manuals_scheduled_commands_load_only_a_whole_result():
+def test_the_manuals_scheduled_commands_load_only_a_whole_result(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     manual, home = (DOCS / "nightly.md").read_text(), Path.cwd()
     cron = re.search(r"^30 3 \* \* \* (.*)", manual, re.M)[1]
     in_ci = re.search(r"- run: (tornado-crawl .*)", manual)[1]
