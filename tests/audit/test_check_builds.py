@@ -70,6 +70,7 @@ def test_mkdocs_material(folder):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_vitepress_with_clean_urls_on_a_staging_site(folder):
     vitepress(
         folder,

@@ -43,6 +43,7 @@ def test_datasette(tmp_path):
     assert found == [{"id": row[0], "bird": row[1]} for row in site.rows]
 
 
+@pytest.mark.long
 def test_djangos_admin(tmp_path):
     with DjangoAdmin(tmp_path) as site:
         site.query(
@@ -84,6 +85,7 @@ def test_wordpress(tmp_path):
     assert {row["title"]: row["text"] for row in rows}["Delete"] == "About Delete."
 
 
+@pytest.mark.long
 def test_mediawiki(tmp_path):
     with MediaWiki(tmp_path) as site:
         follow_recipe(site, "articles.jsonl")
