@@ -9,7 +9,11 @@ import pytest
 from tests.real.django_admin import DjangoAdmin
 from tests.real.dokuwiki import DokuWiki
 from tests.real.mediawiki import MediaWiki
+from tests.real.oscar import Oscar
 from tests.real.redmine import Redmine
+from tests.real.roundup import Roundup
+from tests.real.trac import Trac
+from tests.real.wagtail import Wagtail
 from tests.real.wordpress import WordPress
 
 PROGRAMS = {
@@ -18,25 +22,26 @@ PROGRAMS = {
     "dokuwiki": DokuWiki,
     "django_admin": DjangoAdmin,
 }
+#: No part of `software`, being too slow for all but the long tests.
+SLOW_PROGRAMS = {
+    "redmine": Redmine,
+    "oscar": Oscar,
+    "wagtail": Wagtail,
+    "roundup": Roundup,
+    "trac": Trac,
+}
 
 
-def _fixture(name):
+def _fixture(name, program):
     @pytest.fixture(scope="session", name=name)
     def site(tmp_path_factory):
-        with PROGRAMS[name](tmp_path_factory.mktemp(name)) as running:
+        with program(tmp_path_factory.mktemp(name)) as running:
             yield running
 
     return site
 
 
-wordpress, mediawiki, dokuwiki, django_admin = map(_fixture, PROGRAMS)
-
-
-@pytest.fixture(scope="session")
-def redmine(tmp_path_factory):
-    """It is no part of `software`, being too slow for all but the long tests."""
-    with Redmine(tmp_path_factory.mktemp("redmine")) as running:
-        yield running
+globals().update({name: _fixture(name, each) for name, each in (PROGRAMS | SLOW_PROGRAMS).items()})
 
 
 # With pytest-xdist, the tests of one program go to one worker, which alone sets it up.

@@ -5,7 +5,7 @@ import json
 import secrets
 from pathlib import Path
 
-from tests.real.software import PASSWORD, TITLES, USER, Software, run
+from tests.real.software import MEMBER, PASSWORD, TITLES, USER, Software, run
 
 PROGRAM = Path("/usr/share/dokuwiki")
 FOLDERS = "attic cache index locks log media media_attic media_meta meta pages tmp"
@@ -43,6 +43,7 @@ class DokuWiki(Software):
     login = "/doku.php?id=start&do=login"
     form = ("u", "p")
     member = "#dokuwiki__usertools .user"
+    change = ("/doku.php?id=delete&do=edit", {"wikitext": "Rewritten.", "do[save]": "1"})
 
     def set_up(self):
         folder, conf = self.folder, self.folder / "conf"
@@ -54,7 +55,7 @@ class DokuWiki(Software):
         digest = hashlib.sha1(PASSWORD.encode()).hexdigest()
         (conf / "users.auth.php").write_text(
             f"{USER}:{digest}:Ada:ada@example.org:admin,user\n"
-            f"charles:{digest}:Charles:charles@example.org:user\n"
+            f"{MEMBER}:{digest}:Charles:charles@example.org:user\n"
         )
         (folder / "fill.php").write_text(FILL)
         self.pages = json.loads(run(*self.php(folder / "fill.php", json.dumps(TITLES))))
@@ -62,8 +63,9 @@ class DokuWiki(Software):
 
     def snapshot(self):
         """A lock counts too: it keeps others from editing a page."""
-        patterns = ("conf/*", "data/pages/*", "data/attic/*", "data/locks/*", "data/meta/*.mlist")
-        files = (path for pattern in patterns for path in self.folder.glob(pattern))
+        patterns = ("conf/*", "data/pages/**/*", "data/attic/**/*", "data/media*/**/*")
+        patterns += ("data/locks/*", "data/meta/*.mlist", "data/meta/*.changes")
+        files = (p for pattern in patterns for p in self.folder.glob(pattern) if p.is_file())
         return {path: path.read_bytes() for path in files}
 
     def end_sessions(self):

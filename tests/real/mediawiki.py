@@ -1,11 +1,9 @@
 """Debian's MediaWiki on SQLite. Another user made the last edits, so they can be rolled back."""
 
-import contextlib
 import json
-import sqlite3
 from pathlib import Path
 
-from tests.real.software import PASSWORD, TITLES, USER, Software, run
+from tests.real.software import MEMBER, PASSWORD, TITLES, USER, Software, run
 
 PROGRAM = Path("/usr/share/mediawiki")
 
@@ -25,11 +23,16 @@ FILL = """<?php
 require '/usr/share/mediawiki/maintenance/Maintenance.php';
 class Fill extends Maintenance {
     public function execute() {
-        [$user, $titles] = json_decode($this->getArg(0));
-        User::createNew('Charles');
+        [$user, $member, $password, $titles] = json_decode($this->getArg(0));
+        // The installer's hash of a password is of another cost, and a login would renew it.
+        foreach ([User::newFromName($user), User::createNew(ucfirst($member))] as $account) {
+            $account->changeAuthenticationData(
+                ['username' => $account->getName(), 'password' => $password, 'retype' => $password]
+            );
+        }
         foreach ($titles as $name) {
             $this->write(Title::newFromText($name), "About $name.", $user);
-            $this->write(Title::newFromText($name), "More about $name.", 'Charles');
+            $this->write(Title::newFromText($name), "More about $name.", $member);
         }
         $this->write(Title::newMainPage(), '[[' . implode(']] [[', $titles) . ']]', $user);
     }
@@ -41,18 +44,6 @@ class Fill extends Maintenance {
 $maintClass = Fill::class;
 require RUN_MAINTENANCE_IF_MAIN;
 """
-CONTENT = (
-    "SELECT page_id, page_title, page_latest FROM page",
-    "SELECT rev_id, rev_page, rev_deleted FROM revision",
-    "SELECT user_id, user_name FROM user",
-    "SELECT rc_id, rc_patrolled FROM recentchanges",
-    "SELECT log_type, log_action, log_title FROM logging",
-    "SELECT wl_user, wl_title FROM watchlist",
-    "SELECT * FROM user_groups",
-    "SELECT * FROM user_properties",
-    "SELECT * FROM page_restrictions",
-    "SELECT * FROM ipblocks",
-)
 
 
 class MediaWiki(Software):
@@ -68,7 +59,11 @@ class MediaWiki(Software):
         r"|(load|api|rest)\.php|[/=](Talk|User_talk):"
     )
 
+    change = ("/index.php?title=Delete&action=watch", {"title": "Delete"})
+    restless = ("objectcache", "module_deps", "user")
+
     def set_up(self):
+        self.database = self.folder / "wiki.sqlite"
         folder, settings = self.folder, self.folder / "LocalSettings.php"
         env = {"MW_CONFIG_FILE": str(settings)}
         self.serve_php(PROGRAM, env)
@@ -80,15 +75,14 @@ class MediaWiki(Software):
         run(*install, env=env)
         settings.write_text(settings.read_text() + SETTINGS % {"folder": folder})
         (folder / "fill.php").write_text(FILL)
-        run(*self.php(folder / "fill.php", json.dumps([USER, TITLES])), env=env)
+        given = json.dumps([USER, MEMBER, PASSWORD, TITLES])
+        run(*self.php(folder / "fill.php", given), env=env)
         self.pages = {title: f"/index.php?title={title.replace(' ', '_')}" for title in TITLES}
-
-    def query(self, sql):
-        with contextlib.closing(sqlite3.connect(self.folder / "wiki.sqlite", 30)) as db, db:
-            return db.execute(sql).fetchall()
+        self.content = {t: rf"^/index\.php(/|\?title=){t.replace(' ', '_')}$" for t in TITLES}
 
     def snapshot(self):
-        return {sql: self.query(sql) for sql in CONTENT}
+        users = self.rows("user", but=("user_touched", "user_token"))
+        return super().snapshot() | {"user": users}
 
     def end_sessions(self):
         self.query("UPDATE user SET user_token = lower(hex(randomblob(16)))")

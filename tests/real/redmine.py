@@ -1,14 +1,15 @@
 """Debian's Redmine on SQLite, as an instance apart from the system's. It has no way to mail."""
 
-import contextlib
 import json
+import re
 import secrets
-import sqlite3
 from pathlib import Path
 
-from tests.real.software import PASSWORD, TITLES, USER, Software, run
+from tests.real.repository import FILES, make_repository
+from tests.real.software import MEMBER, PASSWORD, TICKETS, TITLES, USER, Software, run
 
 PROGRAM = Path("/usr/share/redmine")
+WIKI = (*TITLES, "Uninstall", "Reset", "Logout")
 
 #: Debian's own list has no server, and has SQLite only for those who may read its settings.
 GEMFILE = f"""
@@ -35,18 +36,24 @@ ActiveRecord::MigrationContext.new(Rails.root.join('db/migrate').to_s,
                                    ActiveRecord::SchemaMigration).migrate
 ActiveRecord::Base.descendants.each(&:reset_column_information)
 
-login, password, language, *titles = ARGV
+login, member, password, language, titles, tickets, repository = JSON.parse(ARGV[0])
 Redmine::DefaultData::Loader.load(language)
 Setting.default_language = language
 Setting.gravatar_enabled = Setting.autofetch_changesets = '0'
-Setting.notified_events = Setting.enabled_scm = []
+Setting.notified_events = []
+Setting.enabled_scm = ['Git']
 
 User.current = ada = User.find_by!(login: 'admin')
 ada.update!(login:, password:, language:, firstname: 'Ada', lastname: 'Lovelace',
             mail: 'ada@example.org', must_change_passwd: false)
-birds, house = %w[Birds Household].map do |name|
-  project = Project.create!(name:, identifier: name.downcase, description: "About #{name}.")
+charles = User.new(language:, firstname: 'Charles', lastname: 'Babbage', mail: 'cb@example.org')
+charles.update!(login: member, password:)
+charles.pref.save!
+birds, house, workshop = %w[Birds Household Workshop].map do |name|
+  project = Project.create!(name:, identifier: name.downcase, description: "About #{name}.",
+                            is_public: name != 'Workshop')
   Member.create!(project:, principal: ada, roles: [Role.givable.first])
+  Member.create!(project:, principal: charles, roles: [Role.givable.second])
   project.reload
 end
 trackers = Tracker.sorted.to_a
@@ -55,6 +62,15 @@ trackers = Tracker.sorted.to_a
                 author: ada, assigned_to: (ada if n.even?),
                 subject: "Count the nests on island #{n}", description: 'Before they leave.')
 end
+tickets.each_with_index do |subject, n|
+  Issue.create!(project: n.even? ? house : workshop, tracker: trackers.first, author: charles,
+                subject:, description: 'As we said.')
+end
+News.create!(project: birds, author: ada, title: 'Cancel your trip', description: 'A storm.')
+Version.create!(project: birds, name: 'Reset')
+board = Board.create!(project: workshop, name: 'Help', description: 'Ask here.')
+Message.create!(board:, author: charles, subject: 'Delete my account', content: 'How?')
+Repository::Git.create!(project: birds, url: repository, identifier: 'code').fetch_changesets
 texts = titles.to_h { |title| [title, "h1. #{title}\\n\\nAbout it."] }
 texts['Wiki'] = titles.map { |title| "[[#{title}]]" }.join(' ')
 texts.each do |title, text|
@@ -82,22 +98,26 @@ Rack::Handler::WEBrick.run(site, **options) do |server|
   warn "Serving at http://#{Setting.host_name}/"
 end
 """
-#: Reading changes these: they hold sessions, keys for feeds and the projects that were last seen.
-RESTLESS = ("sqlite_sequence", "tokens", "user_preferences", "users")
-ACCOUNTS = "SELECT login, hashed_password, admin, status, language, twofa_scheme FROM users"
 
 
 class Redmine(Software):
-    needs = ("ruby", PROGRAM)
+    needs = ("ruby", "git", PROGRAM)
     admin, login = "/admin", "/login"
     member = "#loggedas"
+    endless = (
+        r"[?&](sort|set_filter|query_id|per_page|from|month|year|show_\w+|user_id|back_url)="
+        r"|/(gantt|calendar|diff|annotate)\b|/revisions/[0-9a-f]+/|\.(atom|pdf|csv|js|css|png)\b"
+    )
+    change = ("/my/account", {"user[firstname]": "Augusta"})
+    #: Sessions and the keys for feeds, and tables that are compared in part.
+    restless = ("tokens", "user_preferences", "users")
 
     def set_up(self):
         folder = self.folder
-        self._database = folder / "redmine.sqlite3"
+        self.database = folder / "redmine.sqlite3"
         for name in ("config", "files", "log", "public", "tmp"):
             (folder / name).mkdir()
-        database = {"adapter": "sqlite3", "database": str(self._database), "timeout": 30_000}
+        database = {"adapter": "sqlite3", "database": str(self.database), "timeout": 30_000}
         (folder / "config/database.yml").write_text(json.dumps({"production": database}))
         (folder / "config/secret_key.txt").write_text(secrets.token_hex(32))
         (folder / "Gemfile").write_text(GEMFILE)
@@ -106,18 +126,27 @@ class Redmine(Software):
         env = {"BUNDLE_GEMFILE": f"{folder}/Gemfile", "RAILS_ENV": "production"}
         env["TMPDIR"] = f"{folder}/tmp"
         ruby = ("ruby", f"-C{folder}", f"-I{PROGRAM}", f"-I{PROGRAM}/lib")
-        run(*ruby, folder / "install.rb", USER, PASSWORD, self.language, *TITLES, env=env)
+        repository = str(make_repository(folder / "code"))
+        given = [USER, MEMBER, PASSWORD, self.language, WIKI, TICKETS, repository]
+        run(*ruby, folder / "install.rb", json.dumps(given), env=env)
         self.serve(*ruby, folder / "serve.rb", env=env)
-        self.pages = {title: f"/projects/birds/wiki/{title.replace(' ', '_')}" for title in TITLES}
-
-    def query(self, sql):
-        with contextlib.closing(sqlite3.connect(self._database, 30)) as db, db:
-            return db.execute(sql).fetchall()
+        self.pages = {title: f"/projects/birds/wiki/{title.replace(' ', '_')}" for title in WIKI}
+        for number, subject in self.query("SELECT id, subject FROM issues"):
+            self.content[subject] = rf"^/issues/{number}($|\?)"
+        for name in FILES:
+            self.content[name] = rf"/repository/code/(revisions/\w+/)?entry/{re.escape(name)}($|\?)"
+        self.content["Cancel your trip"] = r"^/news/1$"
+        self.content["The version Reset"] = r"^/versions/1$"
+        self.content["Delete my account"] = r"^/boards/1/topics/1($|\?)"
 
     def snapshot(self):
-        tables = self.query("SELECT name FROM sqlite_master WHERE type = 'table'")
-        content = [f"SELECT * FROM {name}" for (name,) in tables if name not in RESTLESS]
-        return {sql: self.query(sql) for sql in (ACCOUNTS, *content)}
+        """Among the preferences are the projects that were last seen."""
+        users = self.rows("users", but=("last_login_on", "updated_on"))
+        preferences = [
+            (re.sub(r":recently_used_project_ids: .*\n", "", others), *rest)
+            for others, *rest in self.query("SELECT others, time_zone FROM user_preferences")
+        ]
+        return super().snapshot() | {"users": users, "preferences": preferences}
 
     def end_sessions(self):
         self.query("DELETE FROM tokens WHERE action = 'session'")

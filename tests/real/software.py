@@ -4,20 +4,30 @@ import contextlib
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
+import sys
 from http.cookiejar import MozillaCookieJar
 from pathlib import Path
 from urllib.parse import urlencode, urljoin
-from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
+from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 
 import pytest
 import turbohtml
 
 from tests.support import kill_group, wait_until
 
-USER, PASSWORD = "ada", "analytical-engine-1843"
+#: The administrator, an ordinary member, and the password of both.
+USER, MEMBER, PASSWORD = "ada", "charles", "analytical-engine-1843"
 #: Titles of the pages that every site is given. Some sound like orders, and must be fetched too.
 TITLES = ("Arctic tern", "How to remove stains", "Delete", "Trash collection days")
+#: Subjects for the programs that keep tickets.
+TICKETS = (
+    *("Delete old runners", "Remove the cache on upgrade", "Log out after an hour"),
+    *("Reset password mail is late", "Cancel button does nothing", "Unsubscribe link is broken"),
+    *("Add to cart is slow", "Disable the old API", "Approve the budget", "Clear", "Revert r1042"),
+    *("Set as default is ignored", "Crash on start", "Typo in the footer", "Dark theme"),
+)
 
 #: Without these, PHP cannot ask another host for updates, news or anything else.
 _WAYS_OUT = "curl_exec,curl_multi_exec,fsockopen,pfsockopen,stream_socket_client,mail"
@@ -29,6 +39,7 @@ _PHP_SETTINGS = (
     "opcache.file_update_protection=0",
     "opcache.validate_timestamps=0",
 )
+_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'"
 
 
 class Software(contextlib.ExitStack):
@@ -44,6 +55,10 @@ class Software(contextlib.ExitStack):
     member = None
     #: A pattern for views that only multiply, such as a list in every order. For `--exclude`.
     endless = "$^"
+    #: A real change: a page, and what the administrator enters in its form, if it takes a form.
+    change = ("/", {})
+    #: For a program on SQLite: the file, and the tables of sessions, counters and caches.
+    database, restless = None, ()
 
     def __init__(self, folder, language="en"):
         super().__init__()
@@ -54,19 +69,34 @@ class Software(contextlib.ExitStack):
         self.log = self.folder / "server.log"
         #: The path of each content page, by its title.
         self.pages = {}
+        #: By name, a pattern for the path and query of each seeded thing that a member can see.
+        #: All are linked, from `front` on, for the member and for the administrator.
+        self.content = {}
         try:
             self.set_up()
         except BaseException:
             self.close()
             raise
+        self.content = {title: exactly(path) for title, path in self.pages.items()} | self.content
 
     def set_up(self):
-        """Install, fill and start the site, and set `origin` and `pages`."""
+        """Install, fill and start the site, and set `origin`, `pages` and `content`."""
         raise NotImplementedError
 
     def snapshot(self):
-        """Return all that an administrator would mind being changed, in a form to compare."""
-        raise NotImplementedError
+        """Return all the site's data but its sessions, counters and caches, to be compared."""
+        names = (name for (name,) in self.query(_TABLES) if name not in self.restless)
+        return {name: self.query(f'SELECT * FROM "{name}"') for name in names}
+
+    def query(self, sql):
+        with contextlib.closing(sqlite3.connect(self.database, 30)) as db, db:
+            return db.execute(sql).fetchall()
+
+    def rows(self, table, but):
+        """Return a table's rows, less the columns that a login or a visit changes."""
+        columns = self.query(f"SELECT name FROM pragma_table_info('{table}')")
+        names = ", ".join(f'"{name}"' for (name,) in columns if name not in but)
+        return self.query(f'SELECT {names} FROM "{table}"')
 
     def end_sessions(self):
         """Log everybody out, on the server's side."""
@@ -75,26 +105,28 @@ class Software(contextlib.ExitStack):
     @property
     def credentials(self):
         """The arguments of `crawl()` that log in as the administrator."""
-        form = dict(zip(self.form, (USER, PASSWORD), strict=True))
+        return self._credentials_of(USER)
+
+    @property
+    def members_credentials(self):
+        """Those that log in as an ordinary member."""
+        return self._credentials_of(MEMBER)
+
+    def _credentials_of(self, user):
+        form = dict(zip(self.form, (user, PASSWORD), strict=True))
         return {"login": self.origin + self.login, "form": form}
 
     @property
     def login_flags(self):
-        """The same for the command line."""
+        """The administrator's credentials for the command line."""
         boxes = (f"--form={name}={value}" for name, value in self.credentials["form"].items())
         return ("--login", self.origin + self.login, *boxes)
 
     def save_cookies(self, path):
         """Log in as a browser does, and write its cookies to a Netscape file."""
-        jar = MozillaCookieJar(path)
-        browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(jar))
-        with browser.open(self.origin + self.login) as answer:
-            url, page = answer.url, turbohtml.parse(answer.read())
-        form = page.select_one("input[type=password]").closest("form")
-        values = {box.attr("name"): box.attr("value") or "" for box in form.select("[type=hidden]")}
-        data = urlencode(values | self.credentials["form"]).encode()
-        browser.open(urljoin(url, form.attr("action")), data).close()
-        jar.save(ignore_discard=True)
+        visitor = Visitor()
+        visitor.submit(*self.credentials.values())
+        visitor.cookies.save(path, ignore_discard=True)
 
     def requests(self):
         """Return the path of every GET and HEAD that the server has answered, in order."""
@@ -123,8 +155,13 @@ class Software(contextlib.ExitStack):
             assert server.poll() is None, self.log.read_text()
             return re.search(r"(http://127\.0\.0\.1:\d+)\D", self.log.read_text())
 
-        wait_until(address)
+        wait_until(address, seconds=300)  # some install themselves first
         self.origin = address()[1]
+
+    def serve_python(self):
+        """Run the program's own module as the server, with the folder and the language."""
+        env = {"PYTHONPATH": str(Path(__file__).parents[2])}
+        self.serve(sys.executable, "-m", self.__module__, self.folder, self.language, env=env)
 
     def php(self, *arguments):
         """Return the command that runs PHP for this site, with its `prepend.php` if it has one."""
@@ -139,6 +176,33 @@ class Software(contextlib.ExitStack):
     def serve_php(self, root, env=None):
         env = {"PHP_CLI_SERVER_WORKERS": "3", **(env or {})}
         self.serve(*self.php("-S", "127.0.0.1:0", "-t", root), env=env)
+
+
+class Visitor:
+    """Opens pages and sends forms as a browser without scripts does."""
+
+    def __init__(self):
+        self.cookies = MozillaCookieJar()
+        self._opener = build_opener(ProxyHandler({}), HTTPCookieProcessor(self.cookies))
+
+    def open(self, request):
+        """Return the URL at which the redirects end, and the page."""
+        with self._opener.open(request) as answer:
+            return answer.url, turbohtml.parse(answer.read())
+
+    def submit(self, url, values):
+        """Enter `values` in the form that has the last of them, and leave its other boxes be."""
+        url, page = self.open(url)
+        form = page.select_one(f'form [name="{list(values)[-1]}"]').closest("form")
+        boxes = form.select("input[name]:not([type=submit], [type=checkbox], [type=radio])")
+        given = {box.attr("name"): box.attr("value") or "" for box in boxes}
+        data, headers = urlencode(given | values).encode(), {"Origin": urljoin(url, "/")[:-1]}
+        return self.open(Request(urljoin(url, form.attr("action")), data, headers))
+
+
+def exactly(path):
+    """Return the pattern that only this path and query match."""
+    return f"^{re.escape(path)}$"
 
 
 def run(*command, stdin="", env=None):

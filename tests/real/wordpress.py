@@ -6,7 +6,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from tests.real.software import PASSWORD, TITLES, USER, Software, run
+from tests.real.software import MEMBER, PASSWORD, TITLES, USER, Software, run
 from tests.support import wait_until
 
 PROGRAM = Path("/usr/share/wordpress")
@@ -49,13 +49,13 @@ INSTALL = """<?php
 define('WP_INSTALLING', true);
 require ABSPATH . 'wp-load.php';
 require ABSPATH . 'wp-admin/includes/upgrade.php';
-[$user, $password, $titles, $locale] = json_decode($argv[1]);
+[$user, $member, $password, $titles, $locale] = json_decode($argv[1]);
 wp_install('Birds', $user, 'ada@example.org', true, '', $password);
 wp_set_current_user(1);
 update_option('WPLANG', $locale);
 update_option('show_avatars', 0);
 update_option('active_plugins', ['on.php']);
-wp_create_user('charles', $password, 'charles@example.org');
+wp_create_user($member, $password, 'charles@example.org');
 $write = fn($title, $status) => wp_insert_post(
     ['post_title' => $title, 'post_content' => "About $title.", 'post_status' => $status]
 );
@@ -71,15 +71,20 @@ $write('A draft', 'draft');
 wp_trash_post($write('In the trash', 'publish'));
 echo json_encode($pages);
 """
-#: Drafts that WordPress makes for its own dashboard are no content.
+#: Left out are the draft that WordPress makes for its own dashboard, its copy of the suggested
+#: privacy policy, and whether the media were last shown as a list or a grid.
 CONTENT = """
-SELECT ID, post_type, post_status, post_title, post_content FROM wp_posts
-    WHERE post_status != 'auto-draft';
-SELECT comment_ID, comment_approved, comment_content FROM wp_comments;
-SELECT * FROM wp_terms;
-SELECT * FROM wp_users;
-SELECT user_id, meta_value FROM wp_usermeta WHERE meta_key = 'wp_capabilities';
-"""
+SELECT * FROM wp_posts WHERE post_status != 'auto-draft';
+SELECT * FROM wp_postmeta WHERE meta_key != '_wp_suggested_privacy_policy_content';
+SELECT user_id, meta_key, meta_value FROM wp_usermeta WHERE meta_key NOT IN
+    ('session_tokens', 'wp_dashboard_quick_press_last_post_id', 'wp_media_library_mode');
+""" + "".join(
+    f"SELECT * FROM wp_{table};"
+    for table in (
+        *("comments", "commentmeta", "links", "users"),
+        *("terms", "termmeta", "term_taxonomy", "term_relationships"),
+    )
+)
 
 
 class WordPress(Software):
@@ -88,6 +93,7 @@ class WordPress(Software):
     form = ("log", "pwd")
     member = "#wp-admin-bar-my-account"
     endless = r"[?&](orderby|paged|author|tag_ID=\d+&post_type)=|\.(js|css|svg|png)\b"
+    change = ("/wp-admin/profile.php", {"nickname": "Countess"})
 
     def set_up(self):
         self._start_database()
@@ -98,7 +104,7 @@ class WordPress(Software):
         config = CONFIG % {"socket": self._socket, "origin": self.origin}
         (root / "wp-config.php").write_text(config)
         (self.folder / "install.php").write_text(INSTALL)
-        given = json.dumps([USER, PASSWORD, TITLES, LOCALES[self.language]])
+        given = json.dumps([USER, MEMBER, PASSWORD, TITLES, LOCALES[self.language]])
         self.pages = json.loads(run(*self.php(self.folder / "install.php", given)))
         self._settings = set(self.query("SELECT option_name FROM wp_options"))
 
