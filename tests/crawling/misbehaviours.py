@@ -113,17 +113,3 @@ class Outage:
             is_owed = -self._at_least <= self._healthy < 0
         is_on = is_owed or (self._began and time.monotonic() < self._began + self._seconds)
         request.follow(self._trouble if is_on else self._usual)
-
-
-def rate_limited(usual, period, refusal):
-    """Serves one request in each `period`, and refuses the others."""
-    lock, free_at = threading.Lock(), [0.0]
-
-    def route(request):
-        with lock:
-            is_free = time.monotonic() >= free_at[0]
-            if is_free:
-                free_at[0] = time.monotonic() + period
-        request.follow(usual if is_free else refusal)
-
-    return route

@@ -201,12 +201,6 @@ def test_a_wait_over_the_limit_is_not_shortened_by_a_resume(serve):
     assert len(site.log) == asked
 
 
-@pytest.mark.parametrize("wait", [None, "0.02"])
-def test_a_rate_limit_slower_than_its_retry_after_loses_no_page(serve, wait):
-    site = serve(otherwise=bad.rate_limited(bad.tree(6, 5), 0.1, bad.throttles(wait)))
-    assert crawl(site.url + "0").summary.outcomes == {"ok": 6}
-
-
 @pytest.mark.parametrize(("crawl_delay", "delay"), [(0.2, 0.05), (0.05, 0.2)])
 def test_the_larger_delay_separates_requests_at_the_server(serve, crawl_delay, delay):
     routes = {

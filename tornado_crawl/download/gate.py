@@ -101,6 +101,7 @@ class Gate:
         if visitor == "anonymous" and self._job.client_cert:
             return Response(fault="lasting", error="the client certificate would tell who asks")
         host, site = host_of(task.url), self.sites[origin_of(task.url)]
+        waits = 0
         while True:
             async with self._frontier.permit(host) as host_state:
                 on_turn()
@@ -117,7 +118,9 @@ class Gate:
                 elif is_login or (site.rules and site.rules.allow(task.url)):
                     response = await self.send(task, visitor)
                     self.health.on_response(host_state, response, self._now())
-                    return response
+                    waits += 1
+                    if not self.health.rests_for(task, host_state, response, waits, self._now()):
+                        return response
                 else:
                     return disallowed()
 

@@ -30,6 +30,7 @@ _MANY_FAILURES = 10
 #: A page that is followed by an outage this often is probably what brings its server down.
 MOST_OUTAGES_A_PAGE = 3
 _LONGEST_WAIT_FOR_AN_OUTSIDE_LINK = 30.0
+_RESTS_FOR_A_PROBE = 4
 _LONGEST_REST_AFTER_A_CHECK = 60.0
 #: Shorter than the patience, since a domain with broken name servers looks the same for ever.
 _WAIT_FOR_THE_RESOLVER = 10.0
@@ -45,8 +46,8 @@ class Origin(Struct):
     failure: Response | None = None
     #: For each task that an outage caught, how often that has happened.
     outages: Counter[int] | None = None
-    #: The task for whose last try the host was last given a rest.
-    rested_for: int | None = None
+    #: The task for whose last try the host was last given a rest, and its latest answer by then.
+    rested_for: tuple[int, float] | None = None
 
 
 #: What becomes of a task: it ends with a response, or has another turn.
@@ -74,7 +75,7 @@ class Health:
         if host_state.down or host_state.failures >= _MANY_FAILURES:
             return True
         is_last_chance = failure and failure.status == 429 and lease.attempts == self._retries
-        if is_last_chance and origin.rested_for != lease.id:
+        if is_last_chance and origin.rested_for != (lease.id, host_state.answered_at):
             return True  # another page may just have used up all that a rate limit allows
         return (
             failure is not None
@@ -112,6 +113,19 @@ class Health:
             )
         if wait := retry.asked_wait(response, now):
             self._pacer.pause(host_state, now, wait)
+
+    def rests_for(
+        self, task: Task, host_state: HostState, response: Response, tries: int, now: float
+    ) -> bool:
+        """Whether a probe's request is to be made again, after a pause that this begins.
+
+        A 429 says nothing of the page, and a probe that took it for an answer would see a wall.
+        """
+        is_refused = response.status == 429 and task.method == "GET" and task.role != "load"
+        if not is_refused or tries > _RESTS_FOR_A_PROBE:
+            return False
+        self._pacer.pause(host_state, now, retry.back_off(tries + 1))
+        return True
 
     def answered(
         self, origin: Origin, lease: Lease, sent: Task, response: Response, now: float
@@ -207,7 +221,7 @@ class Health:
         self.is_up(lease.host, host_state, response.started)
         if must_rest:
             self._pacer.one_at_a_time(host_state)
-            origin.rested_for = lease.id
+            origin.rested_for = lease.id, host_state.answered_at
         return AT_ONCE
 
     def is_up(self, host: str, host_state: HostState, since: float) -> None:
