@@ -34,6 +34,8 @@ Fault = Literal["", "passing", "lasting", "too_large", "disallowed", "skipped"]
 
 GONE = (404, 410)
 TOO_LARGE = "body larger than the limit"
+#: So begins the error of a page on which one of the user's steps could not be done.
+FAILED_STEP = "cannot do step"
 
 
 def too_large(limit: int) -> str:
@@ -67,6 +69,8 @@ class Task(Struct, omit_defaults=True):
     by_handler: bool = False
     #: The link was judged by the rules for a crawl with credentials, and found harmless.
     vetted: bool = False
+    #: An asset that a script may ask for later. If there is no such file, it has no record.
+    guessed: bool = False
     #: Set if it is the next page of a listing or an API.
     trail: Trail | None = None
     #: The link with its session id or tracking parameters, if it had any. This is what is sent.
@@ -174,6 +178,16 @@ class Rendering(Struct):
     #: Names each answer for a script or for data that may have been a wall. It is True for one
     #: that is never as it should be, and False for one that may be, as a page in place of data.
     suspects: dict[str, bool] = {}
+    #: The user's steps, clicks or scrolling have made it what it is.
+    is_driven: bool = False
+    #: One of those has sent the site a form, which must not be sent again.
+    has_posted: bool = False
+    #: `--next` has found a control with no link, and the body has the rows of all its pages.
+    is_paged: bool = False
+    #: It is known to have more rows than the body holds.
+    lacks_rows: bool = False
+    #: For a copy: files that its scripts may ask for, and that the copy would otherwise lack.
+    wanted: list[str] = []
 
     @property
     def own_data(self) -> list[Load]:
@@ -220,7 +234,7 @@ class Record(Struct, omit_defaults=True):
     changed_at: str | None = None
     #: The page fails now, so its title and its values are those of an earlier run.
     stale: bool = False
-    #: It is a page of a listing, which cannot go on without it.
+    #: It is a page of a listing, which cannot go on without it, or not all its rows were read.
     breaks_listing: bool = False
 
     @property
@@ -275,6 +289,10 @@ class Notes(Struct, omit_defaults=True):
     assets: list[str] = []
     #: The links whose markup shows that they may change the site, each with the sign.
     actions: dict[str, str] | None = None
+    #: Its scripts load more, which a copy gets only with `--render`.
+    needs_browser: bool = False
+    #: A step has sent a form from it, so it is never asked for again in this run.
+    has_posted: bool = False
     #: With `--markdown`, the page's file.
     markdown: bytes | None = None
     markdown_facts: Facts | None = None

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tornado_crawl.model.errors import CrawlError
-from tornado_crawl.model.messages import TOO_LARGE, Record
+from tornado_crawl.model.messages import FAILED_STEP, TOO_LARGE, Record
 from tornado_crawl.model.secrets import without_secret_values
 from tornado_crawl.model.times import iso_time
 
@@ -114,6 +114,8 @@ class Summary:
             return NO_ITEMS
         if any(cause.startswith(TOO_LARGE) for cause in self.causes):
             return "No page was read, because a start URL is too large. Raise --max-size."
+        if any(cause.startswith(FAILED_STEP) for cause in self.causes):
+            return "No page was read, because a step could not be done."
         return "No start URL could be fetched."
 
     def as_dict(self) -> dict[str, Any]:
@@ -147,8 +149,8 @@ def tally_keys(record: Record, fields: Iterable[str]) -> list[str]:
             keys.append(f"cause:{cause_of(record.error)}")
         if record.stale:
             keys.append("stale")
-        if record.breaks_listing:
-            keys.append("broken_listings")
+    if record.breaks_listing:
+        keys.append("broken_listings")
     if record.rendered:
         keys.append(f"rendered:{record.rendered}")
     elif record.script_built:
