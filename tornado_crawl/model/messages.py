@@ -81,15 +81,20 @@ class Task(Struct, omit_defaults=True):
     redone: tuple[str, ...] = ()
     #: With `--unique`, a start URL's place among the others.
     rank: int = 0
+    #: The rows of the input that it is made for. Each gets the page's items.
+    inputs: list[Item] = []
+    #: Sets it apart from the same request made for other rows.
+    variant: str = ""
 
     @property
     def key(self) -> str:
         """What makes two tasks the same request."""
-        if self.method == "GET":
+        if self.method == "GET" and not self.variant:
             return self.url
         from hashlib import blake2b
 
-        return f"{self.method} {self.url} {blake2b(self.body, digest_size=16).hexdigest()}"
+        digest = blake2b(self.body + self.variant.encode(), digest_size=16).hexdigest()
+        return f"{self.method} {self.url} {digest}"
 
     @property
     def counts_as_page(self) -> bool:
@@ -316,6 +321,8 @@ class Notes(Struct, omit_defaults=True):
     is_notice: bool = False
     #: The fields of its rows that differ between any two fetches.
     noisy_fields: list[str] = []
+    #: By field and reason, how many values could not be read, and the text of one.
+    unreadable: dict[str, tuple[int, str]] | None = None
 
 
 class Stored(Struct):
