@@ -3,13 +3,15 @@
 import json as jsonlib
 import re
 from collections.abc import Mapping
-from copy import deepcopy
+from copy import copy, deepcopy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from tornado_crawl import urls
 from tornado_crawl.extract.selectors import Absolute, attribute_value, compile_selector
+from tornado_crawl.job.options import Job
+from tornado_crawl.model.markdown import content_in
 from tornado_crawl.model.messages import Response, Task
 from tornado_crawl.parsing import html as parsing
 from tornado_crawl.parsing.text import text_of
@@ -117,7 +119,10 @@ class Matches(list[Match]):
 class Page:
     """A successful response. Whatever costs time is worked out on first use."""
 
-    def __init__(self, task: Task, response: Response, html: parsing.Html | None) -> None:
+    def __init__(
+        self, task: Task, response: Response, html: parsing.Html | None, job: Job | None = None
+    ) -> None:
+        """`job` has the options that choose the content of `markdown`."""
         self.url = task.url
         self.depth = task.depth
         #: What the handler that asked for this page passed along.
@@ -126,6 +131,7 @@ class Page:
         self.body = bytes(response.body or b"")
         self._response = response
         self._html = html
+        self._job = job
 
     @cached_property
     def headers(self) -> "HTTPHeaders":
@@ -153,6 +159,29 @@ class Page:
 
             return decode_xml(self.body, parsing.charset_of(self._response))
         return parsing.decode(self._response)
+
+    @cached_property
+    def markdown(self) -> str | None:
+        """The content, as `--markdown` would save it. None for a file that has no text."""
+        from tornado_crawl.harvest.markdown_writer import writer_for
+
+        writer, response, html = writer_for(self._job or Job()), self._response, self._html
+        if html:
+            file, _ = writer.page(self.url, response, 0, html, copy(html.document))
+        else:
+            file, _ = writer.other(self.url, response, 0, len(self.body))
+        return content_in(file)
+
+    @cached_property
+    def links(self) -> list[str]:
+        """The distinct web addresses that the page links to, in order."""
+        if not (html := self._html):
+            return []
+        hrefs = html.hrefs()
+        links = urls.LinkResolver().resolve_each(hrefs, html.base, html.encoding)
+        if self._response.rendering:
+            links = [url and url + route_of(href) for url, href in zip(links, hrefs, strict=True)]
+        return list(filter(None, dict.fromkeys(links)))
 
     def json(self) -> Any:
         return jsonlib.loads(self.text if parsing.charset_of(self._response) else self.body)

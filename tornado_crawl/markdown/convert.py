@@ -30,7 +30,7 @@ _NO_TEXT = (
 )
 _CONTROLS = names(
     "headerlink header-anchor hash-link mw-editsection mw-cite-backlink viewcode-link "
-    "footnote-backref"
+    "viewcode-back footnote-backref"
 )
 _LONG_FALLBACK = 500
 _FENCED = re.compile(r"((```+)[^`\n]*\n.*?\2)", re.S)

@@ -1,7 +1,6 @@
 """Makes a response's Markdown file: front matter, then the content."""
 
 import re
-import time
 from collections.abc import Callable, Sequence
 from hashlib import blake2b
 
@@ -16,6 +15,7 @@ from tornado_crawl.markdown.targets import Targets
 from tornado_crawl.model import limits
 from tornado_crawl.model.markdown import Facts
 from tornado_crawl.model.messages import Notes, Response, Task
+from tornado_crawl.model.times import iso_time
 from tornado_crawl.parsing.html import Html, collapse, decode, is_html
 from tornado_crawl.parsing.robots import says_noindex
 from tornado_crawl.urls.filetypes import extension_in
@@ -68,7 +68,7 @@ class Writer:
         facts.digest = _digest(facts.title, _without_own_address(body, html.base))
         if not text:
             facts.remark = "with no text"
-        return _front_matter(url, html.title, fetched) + body, facts
+        return front_matter(url, html.title, iso_time(int(fetched))) + body, facts
 
     def other(self, url: str, response: Response, fetched: float, most_bytes: int) -> File:
         """For a response that is not HTML."""
@@ -93,7 +93,7 @@ class Writer:
                 return None, Facts(remark="PDF with no text")
         title, body = collapse(title)[: limits.TITLE_LENGTH], _encoded(text)
         facts = Facts(title, digest=_digest("", body), noindex=self._header_says_noindex(response))
-        return _front_matter(url, title or None, fetched) + body, facts
+        return front_matter(url, title or None, iso_time(int(fetched))) + body, facts
 
     def notes_of(self, task: Task, response: Response) -> Notes:
         """Read a response that was kept."""
@@ -164,8 +164,7 @@ def _encoded(text: str) -> bytes:
     return f"{text}\n".encode(errors="replace").translate(None, CONTROL_BYTES)
 
 
-def _front_matter(url: str, title: str | None, fetched: float) -> bytes:
-    when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(fetched))
+def front_matter(url: str, title: str | None, when: str | None) -> bytes:
     return _encoded(f"---\nurl: {_quoted(url)}\ntitle: {_quoted(title)}\ntime: {when}\n---\n")
 
 

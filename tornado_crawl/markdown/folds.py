@@ -114,7 +114,7 @@ def _is_a_folds_title(button: Element) -> bool:
 
 
 def _opens(element: Element) -> bool:
-    if (element.attr("id") or "").startswith("S:"):  # React sends late parts of a page so
+    if (element.attr("id") or "").startswith("S:"):  # a late part from React that has found no gap
         return True
     if element.attr("hidden") == "until-found" or element.attr("role") in ("tabpanel", "region"):
         return True

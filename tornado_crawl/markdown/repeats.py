@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Set
 from itertools import groupby
 
+from tornado_crawl.model.markdown import FRONT_MATTER_END
+
 _FEWEST_PAGES = 5
 #: A block of a page's own that is this long is surely content, and so is all between two such.
 _LONG_BLOCK = 80
 #: Without a link, less than this may well be a fact that many pages share, such as "In stock".
 _LONG_RUN = 40
 _FENCE = re.compile(rb"^[ >]*(?:[-\d.]+ )?```", re.M)
-_FRONT_MATTER_END = b"\n---\n\n"
 
 
 def repeated_in(files: Iterable[bytes]) -> frozenset[int]:
@@ -37,7 +38,7 @@ def without(repeated: Set[int], file: bytes) -> bytes:
     first, last = min(long + code), max(long + code) + 1
     kept = [*_trimmed(blocks[:first], repeated), *blocks[first:last]]
     kept += _trimmed(blocks[last:], repeated, is_end=True)
-    return b"".join(file.partition(_FRONT_MATTER_END)[:2]) + b"\n\n".join(kept) + b"\n"
+    return b"".join(file.partition(FRONT_MATTER_END)[:2]) + b"\n\n".join(kept) + b"\n"
 
 
 def is_part_of(file: bytes, part: bytes) -> bool:
@@ -49,7 +50,7 @@ def is_part_of(file: bytes, part: bytes) -> bool:
 
 
 def _blocks(file: bytes) -> list[bytes]:
-    return file.partition(_FRONT_MATTER_END)[2].removesuffix(b"\n").split(b"\n\n")
+    return file.partition(FRONT_MATTER_END)[2].removesuffix(b"\n").split(b"\n\n")
 
 
 def _edges(blocks: list[bytes]) -> tuple[list[bytes], list[bytes]]:

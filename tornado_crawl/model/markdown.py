@@ -2,6 +2,13 @@
 
 from msgspec import Struct
 
+FRONT_MATTER_END = b"\n---\n\n"
+
+
+def content_in(file: bytes | None) -> str | None:
+    """Return a page's Markdown file as a value, which is without the front matter."""
+    return file.partition(FRONT_MATTER_END)[2].decode().removesuffix("\n") if file else None
+
 
 class Facts(Struct, omit_defaults=True, gc=False):
     """What it takes to judge a page's file beside the site's others, once they are all there."""

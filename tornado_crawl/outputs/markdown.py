@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.holding import WORDS, Holding
 from tornado_crawl.model.markdown import Facts
 from tornado_crawl.model.messages import Notes, Result
@@ -27,6 +28,8 @@ class MarkdownFolder:
 
     def __init__(self, path: Path, label: bytes | None, overwrite: bool) -> None:
         """Refuse a folder that holds anything, unless it bears `label` or may be overwritten."""
+        if path == Path("-"):
+            raise UsageError("--markdown names a folder. To print, crawl with --format markdown.")
         self.path = path
         self._overwrite = overwrite
         folders.refuse_foreign(path, "--markdown", label, overwrite)

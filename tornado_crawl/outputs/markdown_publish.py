@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from urllib.parse import quote
 
@@ -12,6 +12,7 @@ from tornado_crawl.outputs.tracked import writing
 from tornado_crawl.store.markdown_edition import Edition
 
 INDEX = "llms.txt"
+_MOST_NAMES = 3
 _MARKUP = re.compile(r"[\\\[\]<`*]")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -51,15 +52,20 @@ def _read(path: str) -> bytes:
 
 def _index(edition: Edition, name_of: Callable[[str], str]) -> Iterator[str]:
     """The form is that of llmstxt.org: a name, a summary, and lists of links under headings."""
-    front = edition.front_page()
-    yield f"# {_text(front.title or front.host) if front else 'No pages'}\n"
-    if front and front.description:
-        yield f"\n> {_text(front.description)}\n"
+    fronts = edition.front_pages()
+    names = [page.title or host for host, page in islice(fronts.items(), _MOST_NAMES)]
+    more = f" and {len(fronts) - len(names):,} more" if len(fronts) > len(names) else ""
+    yield f"# {_text(', '.join(names)) or 'No pages'}{more}\n"
+    descriptions = {host: page.description for host, page in fronts.items() if page.description}
+    if len(fronts) == 1:
+        yield from (f"\n> {_text(description)}\n" for description in descriptions.values())
     kept = (page for page in edition.pages() if not page.is_left_out)
     for host, pages in groupby(kept, lambda page: page.host):
         yield f"\n## {_text(host)}\n\n"
         for page in pages:
-            is_telling = page.description and front and page.description != front.description
+            has_no_summary = len(fronts) > 1 and page == fronts.get(host)
+            is_its_own = has_no_summary or page.description != descriptions.get(host)
+            is_telling = page.description and is_its_own
             about = f": {_text(page.description)}" if is_telling else ""
             yield f"- [{_text(page.title or page.key)}]({quote(name_of(page.key))}){about}\n"
 

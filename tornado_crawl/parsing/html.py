@@ -122,6 +122,10 @@ class Html:
         else:
             self.document = document = _parse(body, charset, with_lines)
             self.encoding = document.encoding or "utf-8"
+        if b"<!--$?-->" in body:
+            from tornado_crawl.parsing.streaming import fill_gaps
+
+            fill_gaps(document)
         self.title: str | None = None
         self.nofollow = False
         self._hrefs: list[str] = []

@@ -102,13 +102,15 @@ class Edition:
             )
             yield repeats.repeated_in(self.text_of(key) for (key,) in sample), pages
 
-    def front_page(self) -> EditionPage | None:
-        self._judge()
-        row = self._db.execute(
+    def front_pages(self) -> dict[str, EditionPage]:
+        """By host. If any host has a start page, the others were only linked to, and have none."""
+        rows = self._db.execute(
             "SELECT key, host, title, description, is_guessed, noindex, 0 FROM pages "
-            "WHERE has_text ORDER BY NOT is_start, length(key), key"
-        ).fetchone()
-        return EditionPage._make(row) if row else None
+            "WHERE has_text AND is_start = (SELECT max(is_start) FROM pages WHERE has_text) "
+            "ORDER BY host, length(key), key"
+        )
+        by_host = groupby(map(EditionPage._make, rows), lambda page: page.host)
+        return {host: next(pages) for host, pages in by_host}
 
     def remarks(self, trimmed: int) -> list[str]:
         """Count the files, and whatever was left out. `trimmed` files lost repeated blocks."""

@@ -1,14 +1,11 @@
 """A page's Markdown file."""
 
-from tornado_crawl.extract.fields import checked_selector
+from tornado_crawl.harvest.markdown_writer import writer_for
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.harvest.steps import UserCode
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
-from tornado_crawl.markdown.file import Find, Writer
-from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Record, Response, Result, Task
-from tornado_crawl.parsing.robots import product_token
 from tornado_crawl.urls import LinkResolver
 
 
@@ -18,12 +15,7 @@ class Markdown(Reader):
 
     def __init__(self, job: Job, needs: Needs, code: UserCode, links: LinkResolver) -> None:
         super().__init__(job, needs, code, links)
-        self._writer = Writer(
-            None if job.ignore_robots else product_token(job.user_agent),
-            [_of_elements("--content", selector) for selector in job.content],
-            [_of_elements("--drop", selector) for selector in job.drop],
-            keeps_links=not job.no_markdown_links,
-        )
+        self._writer = writer_for(job)
 
     def size_limit(self, task: Task, response: Response) -> int:
         is_read = task.role == "page" and self._writer.reads(task.url, response)
@@ -42,10 +34,3 @@ class Markdown(Reader):
             )
         facts.is_start = document.task.seed
         notes.markdown, notes.markdown_facts = file, facts
-
-
-def _of_elements(option: str, selector: str) -> Find:
-    compiled = checked_selector(option, selector)
-    if compiled.gives_values:
-        raise UsageError(f"{option}: {selector!r} must select elements, not text or an attribute.")
-    return compiled.find
