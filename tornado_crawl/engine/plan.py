@@ -56,8 +56,8 @@ class Plan:
         self.needs = needs or Needs.of(job, has_handler, bool(self.starts.credentials))
         check_scraping(job, self.needs)
         for name in ("content", "drop", "no_markdown_links"):
-            if getattr(job, name) and not self.needs.markdown:
-                raise UsageError(f"{flag(name)} needs --markdown.")
+            if getattr(job, name) and not (self.needs.markdown or has_handler):
+                raise UsageError(f"{flag(name)} needs --markdown, or --format markdown.")
         self.harvester = Harvester(job, self.needs, self.code)
         self.credentials = Credentials(job, self.starts, environ)
         if problem := why_unsent(self.credentials.cookies, self.starts.origins):

@@ -18,6 +18,7 @@ def identity_of(job: Job, starts: Starts, needs: Needs) -> dict[str, Any]:
         # A limit may move, but pages whose links were never read cannot be followed later.
         "depth": [job.depth != 0 and bool(starts.plain), bool(job.depth) and has_given_urls],
         "handler": needs.handler,
+        "markdown": needs.markdown,
         "login": bool(job.login or job.cookies),
         "output": needs.archive,
     }

@@ -65,7 +65,7 @@ class Items(Reader):
         who = "the handler"
         try:
             if self._handler:
-                page = Page(document.task, document.response, html)
+                page = Page(document.task, document.response, html, self.job)
                 # Each value is copied as it comes, since a generator may go on to change it.
                 async for value in steps.call(self._handler, page):
                     if isinstance(value, Task):
