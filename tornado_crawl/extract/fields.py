@@ -1,26 +1,28 @@
 """The selectors that options give, and the rows that they find in a page."""
 
 import re
-from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import msgspec
 
 from tornado_crawl import urls
+from tornado_crawl.extract.endings import Context, compile_endings, flattened
+from tornado_crawl.extract.overlap import check_overlap
 from tornado_crawl.extract.selectors import Selector, compile_selector
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Item, Response
-from tornado_crawl.parsing.html import Element, Html, decode
+from tornado_crawl.parsing.html import Element, Html, Node, collapse, decode
 from tornado_crawl.parsing.link_header import next_urls
+from tornado_crawl.parsing.text import text_of
 from tornado_crawl.urls.routes import route_of
-
-if TYPE_CHECKING:
-    from tornado_crawl.extract.json_selectors import JsonSelector
 
 JSON_TYPE = re.compile(r"[^;]*[/+]json\b", re.I)
 _LOOKS_LIKE_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*[{\[]")
 _LINKED = "a[href], area[href], link[href]"
+_NAMING = "meta[http-equiv=content-language i], meta[property='og:locale']"
 
 
 class Unreadable(Exception):
@@ -43,6 +45,33 @@ class Content:
             body and _LOOKS_LIKE_JSON.match(body[:1024]) and self._is_valid_json()
         )
         self.html = html
+        #: As in `Notes`.
+        self.unreadable: dict[str, tuple[int, str]] = {}
+
+    def note(self, option: str, reason: str, text: str) -> None:
+        """Count a value that could not be read."""
+        count, example = self.unreadable.get(key := f"{option}\n{reason}", (0, text[:80]))
+        self.unreadable[key] = count + 1, example
+
+    def headers(self, name: str) -> list[str]:
+        values = (value for given, value in self._response.headers() if given.lower() == name)
+        return list(map(_as_sent, values))
+
+    @cached_property
+    def language(self) -> str:
+        """A tag such as `de-CH`, or "" if the page names no language, or several."""
+        named = [self._response.header("content-language")]
+        if self.html:
+            root, metas = self.html.document.select_one(":root"), self.html.document.select(_NAMING)
+            own = [root.attr("lang"), root.attr("xml:lang")] if root else []
+            named = [*own, *(meta.attr("content") for meta in metas), *named]
+        return next((tag.strip() for tag in named if tag and tag.strip() and "," not in tag), "")
+
+    def language_at(self, row: object, match: object) -> str:
+        """A part of a page may be in a language of its own."""
+        place = match if isinstance(match, Element) else row
+        marked = place.closest("[lang]") if isinstance(place, Element) else None
+        return (marked and marked.attr("lang")) or self.language
 
     def next_by_header(self) -> list[str]:
         return next_urls(self._url, self._response)
@@ -72,60 +101,120 @@ class Content:
         return url + route if url.startswith(("http://", "https://")) else None
 
 
+def _as_sent(value: str) -> str:
+    """A header comes as a character for each byte, and most that are not ASCII are UTF-8."""
+    try:
+        return value.encode("latin-1").decode()
+    except UnicodeError:
+        return value
+
+
 class Query:
     """An option's selector. It searches a row, or the whole page if that is `PAGE`."""
 
     def __init__(self, option: str, text: str) -> None:
         self.option = option
-        self.is_json = is_json_selector(text)
+        try:
+            selector, self._endings = compile_endings(text)
+            self._compile(selector.strip())
+        except (ValueError, RecursionError) as error:
+            raise _invalid(option, text, error) from None
+        self._searches = any(ending.searches for ending in self._endings)
+        self.gives_json = self._endings[-1].gives_json if self._endings else self.is_json
+
+    def _compile(self, selector: str) -> None:
+        self.is_json = is_json_selector(selector)
+        #: The name after `header:`, or after `input:`.
+        self.header = _name_after("header:", selector).lower()
+        self.column = _name_after("input:", selector)
+        self.markup: Selector | None = None
+        #: Who selects a property of microdata wants its value, not the way in which it is shown.
+        self._wants_content = "itemprop" in selector
         if self.is_json:
-            self._json = _checked_json(option, text)
-        else:
-            self._markup = checked_selector(option, text)
+            from tornado_crawl.extract.json_selectors import compile_json
+
+            self._json = compile_json(selector)
+        elif self.header and not re.fullmatch(r"[\w.-]+", self.header, re.ASCII):
+            raise ValueError("a header's name holds only letters, digits and hyphens")
+        elif not (self.header or self.column):
+            self.markup = compile_selector(selector or ("*" if self._endings else ""))
 
     def fits(self, source: Content) -> bool:
-        return source.is_json if self.is_json else source.html is not None
+        if self.markup:
+            return source.html is not None
+        return source.is_json if self.is_json else bool(self.header)
 
-    def _root(self, source: Content, row: Any) -> Any:
-        if row is not PAGE:
-            return row
-        return source.data if self.is_json else source.html and source.html.document
+    def _matches(self, source: Content, row: Any, takes_all: bool) -> list[Any]:
+        if self.column:
+            return [row[self.column]]
+        if self.header:
+            return source.headers(self.header)
+        if row is PAGE:
+            if not self.fits(source):
+                return []
+            row = source.data if self.is_json else source.html and source.html.document
+        if self.markup is None:
+            return self._json.values(row) if takes_all else [self._json.value(row)]
+        if takes_all and not self.markup.is_scalar:
+            return self.markup.find(row, source.absolute)
+        match = self.markup.first(row, source.absolute)
+        return [] if match is None else [match]
+
+    def _values(self, source: Content, row: Any, takes_all: bool) -> Iterable[Any]:
+        matches: Iterable[Any]
+        if self.markup and (takes_all or self._searches):
+            matches = self._matches(source, row, takes_all=True)
+            check_overlap(matches, source.html.document if source.html and row is PAGE else row)
+        else:
+            matches = self._matches(source, row, takes_all)
+        if not self._endings:
+            return map(self._value_of, matches)
+        context = Context(partial(source.language_at, row), partial(source.note, self.option))
+        for ending in self._endings:
+            matches = ending.apply(matches, context)
+        return flattened(matches) if takes_all and self._searches else matches
+
+    def _value_of(self, match: object) -> object:
+        if self._wants_content and isinstance(match, Element) and match.attr("content"):
+            return collapse(match.attr("content") or "")
+        return text_of(match) if isinstance(match, Node) else match
 
     def first(self, source: Content, row: Any) -> object:
-        if not self.fits(source):
-            return None
-        root = self._root(source, row)
-        return self._json.value(root) if self.is_json else self._markup.first(root, source.absolute)
+        """The row of an `input:` is that of the input."""
+        return next(iter(self._values(source, row, takes_all=False)), None)
 
     def every(self, source: Content, row: Any) -> list[Any]:
-        if not self.fits(source):
-            return []
-        root = self._root(source, row)
-        return (
-            self._json.values(root) if self.is_json else self._markup.texts(root, source.absolute)
-        )
+        return list(self._values(source, row, takes_all=True))
 
     def parts(self, source: Content) -> list[Any]:
         """Return the elements, or the JSON values, that it matches in the whole page."""
-        if self.is_json or not self.fits(source):
+        if self.gives_json:
             return self.every(source, PAGE)
-        found = self._markup.find(self._root(source, PAGE), source.absolute)
-        return [match for match in found if isinstance(match, Element)]
+        return [m for m in self._matches(source, PAGE, takes_all=True) if isinstance(m, Element)]
 
     def links(self, source: Content, row: Any) -> list[str]:
         """Return the web URLs that it matches. An element stands for the link in or around it."""
-        if not self.fits(source):
-            return []
-        root = self._root(source, row)
-        if self.is_json:
-            hrefs = self._json.hrefs(root)
+        if self.markup and not self._endings:
+            hrefs = list(map(href_of, self._matches(source, row, takes_all=True)))
         else:
-            hrefs = [href_of(match) for match in self._markup.find(root, source.absolute)]
+            hrefs = [str(value) for value in self.every(source, row) if type(value) in (str, int)]
         return list(filter(None, map(source.link, hrefs)))
 
-    def check_gives_elements(self) -> None:
-        if not self.is_json and self._markup.gives_values:
+    def check_gives_rows(self) -> None:
+        if not self.gives_json and (self._endings or not self.markup or self.markup.gives_values):
             raise UsageError(f"{self.option} must select elements, not their text or an attribute.")
+
+
+def _name_after(prefix: str, selector: str) -> str:
+    """`input` and `header` are tags too, so `input:not([name])` is CSS, and `header:link` not."""
+    if not selector.startswith(prefix):
+        return ""
+    name = selector.removeprefix(prefix).strip()
+    if not name.isalpha():
+        with suppress(ValueError):
+            compile_selector(selector)
+            return ""
+    return name
 
 
 PAGE = object()
@@ -158,8 +247,8 @@ class Fields:
         self.rows_query = None
         if text := each or table:
             self.rows_query = Query("--table" if table else "--each", text)
-            self.rows_query.check_gives_elements()
-            if table and self.rows_query.is_json:
+            self.rows_query.check_gives_rows()
+            if table and self.rows_query.gives_json:
                 raise UsageError("--table reads HTML. For the rows of JSON, use --each.")
         self._queries: dict[str, tuple[Query, bool]] = {}
         for given, text in fields.items():
@@ -168,15 +257,18 @@ class Fields:
                 raise UsageError(f"{query.option}: each field needs a name of its own.")
             self.check_fits_rows(query)
             self._queries[name] = query, name != given
+        of_page = [query for query, _ in self._queries.values() if not query.column]
         #: The selectors that search the whole page.
-        self.outermost = (
-            [self.rows_query] if self.rows_query else [query for query, _ in self._queries.values()]
-        )
+        self.outermost = [self.rows_query] if self.rows_query else of_page
+        #: The fields that are taken from the input.
+        self.carried = [name for name, (query, _) in self._queries.items() if query.column]
+        gives_json = self.rows_query is not None and self.rows_query.gives_json
+        self._takes_objects = gives_json and all(query.header for query in of_page)
 
     def check_fits_rows(self, query: Query) -> None:
-        if (rows := self.rows_query) and rows.is_json != query.is_json:
-            cure = "must begin with json: too" if rows.is_json else "cannot be a json: selector"
-            kind = "JSON" if rows.is_json else "HTML"
+        if (rows := self.rows_query) and (query.markup if rows.gives_json else query.is_json):
+            cure = "must begin with json: too" if rows.gives_json else "cannot be a json: selector"
+            kind = "JSON" if rows.gives_json else "HTML"
             raise UsageError(f"{rows.option} makes rows of {kind}, so {query.option} {cure}.")
 
     def rows(self, source: Content) -> list[Row]:
@@ -184,6 +276,10 @@ class Fields:
             can_read = any(query.fits(source) for query in self.outermost)
             return [Row(PAGE, self._values(source, PAGE))] if can_read else []
         parts = self.rows_query.parts(source)
+        if self._takes_objects:
+            return [
+                Row(part, self._with_object(part, self._values(source, part))) for part in parts
+            ]
         if not self._is_table:
             return [Row(part, self._values(source, part)) for part in parts]
         from tornado_crawl.extract.tables import named_rows, tables_in
@@ -197,9 +293,24 @@ class Fields:
 
     def _values(self, source: Content, row: Any) -> Item:
         return {
-            name: query.every(source, row) if takes_all else query.first(source, row)
+            name: None if query.column else (query.every if takes_all else query.first)(source, row)
             for name, (query, takes_all) in self._queries.items()
         }
+
+    def _with_object(self, part: object, values: Item) -> Item:
+        whole = part if isinstance(part, dict) else {"value": part}
+        return values | {name: value for name, value in whole.items() if name not in values}
+
+    def from_input(self, source: Content, row: Item) -> Item:
+        """Return the `input:` fields for a row of the input."""
+        return {
+            name: (query.every if takes_all else query.first)(source, row)
+            for name, (query, takes_all) in self._queries.items()
+            if query.column
+        }
+
+    def empty_row(self) -> Item:
+        return {name: [] if takes_all else None for name, (_, takes_all) in self._queries.items()}
 
 
 def is_json_selector(text: str) -> bool:
@@ -213,13 +324,9 @@ def checked_selector(option: str, selector: str) -> Selector:
         raise _invalid(option, selector, error) from None
 
 
-def _checked_json(option: str, selector: str) -> "JsonSelector":
-    from tornado_crawl.extract.json_selectors import compile_json
-
-    try:
-        return compile_json(selector)
-    except (ValueError, RecursionError) as error:
-        raise _invalid(option, selector, error) from None
+def markup_selector(text: str) -> Selector | None:
+    """Return the part of a field's selector that searches HTML, if it has one."""
+    return Query("--field", text).markup
 
 
 def _invalid(option: str, selector: str, error: Exception) -> UsageError:

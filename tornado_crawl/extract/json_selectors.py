@@ -36,9 +36,6 @@ class JsonSelector:
         found = self.value(data)
         return found if isinstance(found, list) else [] if found is None else [found]
 
-    def hrefs(self, data: object) -> list[str]:
-        return [str(v) for v in self.values(data) if type(v) in (str, int)]
-
 
 @lru_cache(maxsize=512)
 def compile_json(selector: str) -> JsonSelector:

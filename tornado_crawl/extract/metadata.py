@@ -1,23 +1,54 @@
 """`--meta`: what a page says of itself."""
 
+import re
+from copy import copy
 from typing import Any
 
 from turbohtml.extract import MicrodataItem
 
 from tornado_crawl.model.messages import Item, Response
-from tornado_crawl.parsing.html import Html, collapse
+from tornado_crawl.parsing.html import Element, Html, collapse
 from tornado_crawl.parsing.text import text_of
 
+#: The prefixes of Open Graph's types. Its own `og:` is left out of a name.
+_GRAPH = re.compile(r"og:|(?=(?:article|book|music|product|profile|video):)")
+_GRAPH_URL = re.compile(r"url|(?:image|video|audio)(?::(?:secure_)?url)?")
 
-def metadata_of(html: Html, response: Response) -> Item:
+
+def metadata_of(html: Html, response: Response, json_ld: list[Any]) -> Item:
     """The keys are those of `model.messages.META_NAMES`."""
-    document, body = html.document, html.document.select_one("body")
+    body = html.document.select_one("body")
     return basics_of(html, response) | {
         "word_count": len(text_of(body).split()) if body else 0,
-        "opengraph": dict(document.opengraph(base_url=html.base)),
-        "json_ld": document.json_ld(),
-        "microdata": _plain(document.microdata(base_url=html.base)),
+        "opengraph": _open_graph(html),
+        "json_ld": json_ld,
+        "microdata": _microdata(html),
     }
+
+
+def _open_graph(html: Html) -> Item:
+    """A name has its first value, as the protocol says. If it has more, `NAME[]` has them all."""
+    values: dict[str, list[str]] = {}
+    for meta in html.document.select("meta[content]"):
+        name = (meta.attr("property") or meta.attr("name") or "").strip()
+        if prefix := _GRAPH.match(name):
+            name, value = name[prefix.end() :], meta.attr("content") or ""
+            is_url = value.strip() and _GRAPH_URL.fullmatch(name)
+            values.setdefault(name, []).append(html.absolute(value) if is_url else value)
+    repeated = {f"{name}[]": found for name, found in values.items() if len(set(found)) > 1}
+    return {name: found[0] for name, found in values.items()} | repeated
+
+
+def _microdata(html: Html) -> list[Any]:
+    """The standard takes `content` only from a <meta>, but schema.org puts it on any element."""
+    document = html.document
+    if document.select_one(marked := "[itemprop][content]:not(meta, [itemscope])"):
+        document = copy(document)
+        for element in document.select(marked):
+            value = {name: element.attr(name) or "" for name in ("itemprop", "content")}
+            element.insert_before(Element("meta", {**value}))
+            del element.attrs["itemprop"]
+    return _plain(document.microdata(base_url=html.base))
 
 
 def basics_of(html: Html, response: Response) -> Item:

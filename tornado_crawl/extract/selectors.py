@@ -7,6 +7,7 @@ attributes are absolute, and an element stands for its visible text.
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from math import isfinite
 from typing import Any
 
 import turbohtml
@@ -38,6 +39,8 @@ class Selector:
 
     #: Whether it is known to select text or attributes, not elements.
     gives_values = False
+    #: Whether it works one value out, as `xpath:count(li)` does.
+    is_scalar = False
 
     def find(self, node: Node, absolute: Absolute) -> list[Node | str]:
         """Return the elements or the values that match, in the order of the document."""
@@ -48,9 +51,9 @@ class Selector:
         check_overlap(found, node)
         return [text_of(match) for match in found]
 
-    def first(self, node: Node, absolute: Absolute) -> str | None:
-        found = self.find(node, absolute)
-        return text_of(found[0]) if found else None
+    def first(self, node: Node, absolute: Absolute) -> Any:
+        """Return the first match, or None. Unlike `find`, it gives XPath's numbers as numbers."""
+        return next(iter(self.find(node, absolute)), None)
 
 
 @lru_cache(maxsize=512)
@@ -69,20 +72,43 @@ def compile_selector(selector: str) -> Selector:
     return parts[0] if len(parts) == 1 else _Group(parts)
 
 
+def for_browser(selector: str) -> str:
+    """Return a selector of elements as standard CSS, or else as `xpath:` and standard XPath."""
+    selector = selector.strip()
+    if selector.startswith("xpath:"):
+        return _in_standard_xpath(selector)
+    return f"xpath:{_as_xpath(selector)}" if _CONTAINS.search(selector) else selector
+
+
+def _in_standard_xpath(expression: str) -> str:
+    has_class = r"contains(concat(' ', normalize-space(@class), ' '), ' \1 ')"
+    return _HAS_CLASS.sub(has_class, expression)
+
+
 class _XPath(Selector):
     def __init__(self, expression: str) -> None:
-        has_class = r"contains(concat(' ', normalize-space(@class), ' '), ' \1 ')"
-        self._xpath = XPath(_HAS_CLASS.sub(has_class, expression), smart_strings=True)
+        self._xpath = XPath(_in_standard_xpath(expression), smart_strings=True)
         as_string = _ATTRIBUTE_AS_STRING.fullmatch(expression)
         self._attribute = as_string[1] if as_string else ""
         try:
-            is_scalar = not isinstance(self._xpath(_EMPTY_PAGE), list)
+            self.is_scalar = not isinstance(self._xpath(_EMPTY_PAGE), list)
         except TypeError as error:
             raise ValueError(error) from None
-        self.gives_values = is_scalar or bool(re.search(r"(@[\w*-]+|text\(\))\s*$", expression))
+        ends_in_values = re.search(r"(@[\w*-]+|text\(\))\s*$", expression)
+        self.gives_values = self.is_scalar or bool(ends_in_values)
+
+    def first(self, node: Node, absolute: Absolute) -> Any:
+        result = self._xpath(node)
+        if isinstance(result, float):
+            return int(result) if result.is_integer() else result if isfinite(result) else None
+        if isinstance(result, bool):
+            return result
+        return next(iter(self._matches(result, absolute)), None)
 
     def find(self, node: Node, absolute: Absolute) -> list[Node | str]:
-        result = self._xpath(node)
+        return self._matches(self._xpath(node), absolute)
+
+    def _matches(self, result: object, absolute: Absolute) -> list[Node | str]:
         if isinstance(result, bool):
             return [str(result).lower()]
         if isinstance(result, float):
@@ -99,7 +125,10 @@ class _Css(Selector):
         ending = _ENDING.search(selector)
         css = (selector[: ending.start()] if ending else selector).lstrip()
         if "::" in re.sub(_QUOTED, "", css):
-            raise ValueError("the only endings are ::text, ::attr(name), ::html and ::markdown")
+            raise ValueError(
+                "the endings are ::text, ::attr(name), ::html and ::markdown, and in a field "
+                "::number, ::date, ::re(…) and ::json(…) after them"
+            )
         #: The XPath that leads from the elements to the values.
         self.step = ""
         self._attribute = ending[1] if ending else None
@@ -117,7 +146,8 @@ class _Css(Selector):
         self._needs_xpath = bool(_CONTAINS.search(css))
         # From inside a row, the faster select() would let "div a" match by a div around the row.
         has_combinator = re.search(r"[\s>+~]", self._css)
-        self._xpath = _as_xpath(self._css) if has_combinator or self._needs_xpath else None
+        xpath = _as_xpath(self._css) if has_combinator or self._needs_xpath else None
+        self._xpath = XPath(xpath) if xpath else None
         if self._needs_xpath and self._xpath is None:
             raise ValueError(":contains() cannot be combined with the rest of it")
 
@@ -140,11 +170,13 @@ class _Css(Selector):
             check_overlap(found, node)
         return _tidied(self._values(node, found=found), absolute) if self.step else found
 
-    def first(self, node: Node, absolute: Absolute) -> str | None:
-        if self.step or self._needs_xpath or isinstance(node, Element):
+    def first(self, node: Node, absolute: Absolute) -> Any:
+        is_row = isinstance(node, Element)
+        if self.step or self._needs_xpath or (is_row and self._xpath):
             return super().first(node, absolute)
-        match = node.select_one(self._css)  # the rest of the page need not be searched
-        return None if match is None else text_of(match)
+        if is_row and node.matches(self._css):
+            return node
+        return node.select_one(self._css)  # the rest of the page need not be searched
 
 
 class _Group(Selector):
@@ -192,7 +224,7 @@ def _subject_of_ending(css: str) -> tuple[str, bool]:
     return (subject, True) if is_deep else (css, False)
 
 
-def _as_xpath(css: str) -> XPath | None:
+def _as_xpath(css: str) -> str | None:
     """`:contains()` is not CSS, so it passes through the translation disguised as an attribute."""
     from turbohtml.convert import ExpressionError, css_to_xpath
 
@@ -206,7 +238,7 @@ def _as_xpath(css: str) -> XPath | None:
         xpath = css_to_xpath(_CONTAINS.sub(disguised, css))
     except ExpressionError:
         return None
-    return XPath(re.sub(r"@contains--(\d+)", lambda m: f"contains(., {texts[int(m[1])]})", xpath))
+    return re.sub(r"@contains--(\d+)", lambda m: f"contains(., {texts[int(m[1])]})", xpath)
 
 
 def _split_group(selector: str) -> list[str]:

@@ -37,7 +37,9 @@ class Scraper:
         self._on_details = details or ([] if self._fields.rows_query else rows)
         self._has_leads = bool(leads)
         self._seeds_are_chosen = not job.reads_whole_archive
-        self.reads_json = any(query.is_json for query in leads + rows + details)
+        queries = leads + rows + details
+        self.reads_json = any(query.is_json for query in queries)
+        self.reads_headers = any(query.header for query in queries)
 
     def _is_listing(self, task: Task) -> bool:
         return task.seed or (task.trail is not None and not task.by_handler) or not self._follow
@@ -58,7 +60,7 @@ class Scraper:
     def scrape(self, task: Task, source: Content, result: Result) -> list[Item]:
         """Return the page's rows, and note in `result` where it leads."""
         self.note_misfit(task, source, result)
-        if source.html is None and not self.reads_json:
+        if source.html is None and not (self.reads_json or self.reads_headers):
             return []
         is_listing = self._is_listing(task)
         has_rows = self._listings_have_rows if is_listing else not self._details
@@ -109,7 +111,7 @@ class Scraper:
         follow, rows_query = self._follow, self._fields.rows_query
         if follow is None:
             return [], []
-        if self._details or (rows_query and rows_query.is_json == follow.is_json):
+        if self._details or (rows_query and rows_query.gives_json == follow.is_json):
             by_row = [next(iter(follow.links(source, row.part)), "") for row in rows]
             if self._details or any(by_row):
                 return by_row, list(filter(None, by_row))
@@ -118,7 +120,7 @@ class Scraper:
 
 def _misfit(queries: list[Query], source: Content) -> str | None:
     for query in queries:
-        if source.is_json and not query.is_json:
+        if source.is_json and query.markup:
             return f"it is JSON, so the selector of {query.option} must begin with json: to match"
         if query.is_json and not source.is_json:
             return f"it is not JSON, so the json: selector of {query.option} cannot match"

@@ -9,8 +9,9 @@ from tornado_crawl.model.listing import ROW_ERROR
 def check_scraping(job: Job, needs: Needs) -> None:
     if job.each and job.table:
         raise UsageError("--each and --table cannot be used together: both make the rows.")
-    if job.each and not (job.field or job.detail):
-        raise UsageError("--each needs --field.")
+    gives_objects = "json:" in (job.each or "") or "::json(" in (job.each or "")
+    if job.each and not (job.field or job.detail or gives_objects):
+        raise UsageError("--each needs --field, unless it selects JSON.")
     if job.detail and not job.follow:
         raise UsageError("--detail needs --follow, which finds the link to the detail page.")
     if not needs.items and (job.unique or (job.items_only and not job.meta)):
@@ -24,5 +25,5 @@ def check_scraping(job: Job, needs: Needs) -> None:
         raise UsageError(f"With --detail, a row's {ROW_ERROR!r} is kept for its page's failure.")
     named = [("--unique", job.unique), *(("--require", name) for name in job.require)]
     for option, wanted in named:
-        if wanted and wanted not in names and not (job.table or job.handler):
+        if wanted and wanted not in names and not (job.table or job.handler or gives_objects):
             raise UsageError(f"{option}: no field is named {wanted!r}.{suggestion(wanted, names)}")

@@ -41,6 +41,8 @@ class Items(Reader):
         if not document.is_page or task.method == "HEAD":
             return None
         if not (document.html or self._handler or self._may_hold_json(response)):
+            if self._scraper.reads_headers:
+                return self._extract(document, result, record)
             self._scraper.note_misfit(task, Content(task.url, response, None), result)
         elif response.body is not None and len(response.body) <= self.job.parsed_size:
             return self._extract(document, result, record)
@@ -86,6 +88,7 @@ class Items(Reader):
             record.error, result.traceback = steps.describe(who, error)
             return
         notes = result.notes
+        notes.unreadable = source.unreadable or None
         if notes.scraped and notes.scraped.detail_urls:
             notes.scraped.detail_urls = detail_urls
         if tasks and (later := _next_page(task, tasks)):

@@ -1,0 +1,55 @@
+"""How each language writes numbers and dates, from the CLDR data in Babel.
+
+Babel is imported by the first value that cannot be read without it. Most can.
+"""
+
+import re
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from babel import Locale
+
+
+@lru_cache(maxsize=256)
+def _locale(language: str) -> "Locale | None":
+    """Pages make up regions, as in `de-EU`, and the language alone is then the best there is."""
+    from babel import Locale, UnknownLocaleError
+
+    parts = re.findall("[a-z0-9]+", language.lower())[:3]
+    for count in range(len(parts), 0, -1):
+        try:
+            locale = Locale.parse("_".join(parts[:count]))
+        except (ValueError, UnknownLocaleError):
+            continue
+        return locale if parts[0] != "und" else None
+    return None
+
+
+@lru_cache(maxsize=256)
+def decimal_mark(language: str) -> str | None:
+    from babel.numbers import get_decimal_symbol
+
+    locale = _locale(language)
+    return get_decimal_symbol(locale) if locale else None
+
+
+@lru_cache(maxsize=256)
+def date_order(language: str) -> str | None:
+    """Return "dmy", "mdy" or "ymd". English has no order unless its country is given."""
+    locale = _locale(language)
+    if locale is None or (locale.language == "en" and not locale.territory):
+        return None
+    return "".join(dict.fromkeys(re.findall("[dmy]", locale.date_formats["short"].pattern.lower())))
+
+
+@lru_cache(maxsize=256)
+def scale_words(language: str) -> dict[str, int]:
+    """Return the words that multiply a number, such as "million", in lower case, longest first."""
+    words = {"bn": 10**9, "mn": 10**6}
+    for locale in filter(None, (_locale("en-IN"), _locale("en"), _locale(language))):
+        for plurals in locale.compact_decimal_formats.values():
+            for size, form in (pair for forms in plurals.values() for pair in forms.items()):
+                if word := re.fullmatch(r"(0+)\s*([^0]+?)[.']*", form.pattern):
+                    words[" ".join(word[2].lower().split())] = int(size) // 10 ** (len(word[1]) - 1)
+    return dict(sorted(words.items(), key=lambda pair: -len(pair[0])))
