@@ -232,6 +232,8 @@ class Transfer:
             response.content_type, self._coding = type_and_coding(head)
 
     def _declared_size(self) -> int | None:
+        if self._response.header("transfer-encoding"):  # which overrides it, by RFC 9112
+            return None
         length = self._response.header("content-length")
         return int(length) if length and length.isdecimal() and len(length) < 19 else None
 

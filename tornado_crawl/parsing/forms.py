@@ -124,7 +124,10 @@ def _pressed(button: Element, name: str) -> list[Entry]:
 def _type_of(control: Element) -> str:
     kind = (control.attr("type") or "").lower()
     if control.tag == "button":
-        return kind if kind in ("button", "reset") else "submit"
+        if kind in ("button", "reset", "submit"):
+            return kind
+        gives_a_command = any(control.attr(name) is not None for name in ("command", "commandfor"))
+        return "button" if gives_a_command else "submit"
     return kind if control.tag == "input" else control.tag
 
 
