@@ -8,8 +8,10 @@ import pytest
 
 from tests.real.django_admin import DjangoAdmin
 from tests.real.dokuwiki import DokuWiki
+from tests.real.fossil import Fossil
 from tests.real.mediawiki import MediaWiki
 from tests.real.oscar import Oscar
+from tests.real.phpmyadmin import PhpMyAdmin
 from tests.real.redmine import Redmine
 from tests.real.roundup import Roundup
 from tests.real.trac import Trac
@@ -30,6 +32,9 @@ SLOW_PROGRAMS = {
     "roundup": Roundup,
     "trac": Trac,
 }
+#: No rule was made with these in view, so they tell how the rules do on other software.
+ASIDE = {"fossil": Fossil, "phpmyadmin": PhpMyAdmin}
+EVERY = PROGRAMS | SLOW_PROGRAMS | ASIDE
 
 
 def _fixture(name, program):
@@ -41,7 +46,7 @@ def _fixture(name, program):
     return site
 
 
-globals().update({name: _fixture(name, each) for name, each in (PROGRAMS | SLOW_PROGRAMS).items()})
+globals().update({name: _fixture(name, each) for name, each in EVERY.items()})
 
 
 # With pytest-xdist, the tests of one program go to one worker, which alone sets it up.

@@ -104,7 +104,10 @@ def go_shopping(user, products):
 def routes():
     from django.apps import apps
     from django.urls import include, path
+    from haystack.backends.simple_backend import SimpleSearchQuery
 
+    # Without a search server, Oscar's filters would match nothing. So each list has every product.
+    SimpleSearchQuery.build_query = lambda _: "*"
     shop = apps.get_app_config("oscar").urls[0]
     return [path("i18n/", include("django.conf.urls.i18n")), path("", include(shop))]
 

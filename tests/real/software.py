@@ -196,7 +196,8 @@ class Visitor:
         form = page.select_one(f'form [name="{list(values)[-1]}"]').closest("form")
         boxes = form.select("input[name]:not([type=submit], [type=checkbox], [type=radio])")
         given = {box.attr("name"): box.attr("value") or "" for box in boxes}
-        data, headers = urlencode(given | values).encode(), {"Origin": urljoin(url, "/")[:-1]}
+        data = urlencode(given | values).encode()
+        headers = {"Origin": urljoin(url, "/")[:-1], "Referer": url}
         return self.open(Request(urljoin(url, form.attr("action")), data, headers))
 
 

@@ -2,11 +2,10 @@
 
 import pytest
 
-from tests.real.conftest import PROGRAMS, SLOW_PROGRAMS
+from tests.real.conftest import EVERY
 from tests.real.software import Visitor
 
 pytestmark = [pytest.mark.real, pytest.mark.long]
-EVERY = PROGRAMS | SLOW_PROGRAMS
 
 
 @pytest.mark.parametrize("name", EVERY)

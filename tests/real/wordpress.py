@@ -1,16 +1,13 @@
 """Debian's WordPress with plain permalinks, on a MariaDB of its own."""
 
-import getpass
 import json
 import re
-import tempfile
 from pathlib import Path
 
-from tests.real.software import MEMBER, PASSWORD, TITLES, USER, Software, run
-from tests.support import wait_until
+from tests.real.mariadb import OnMariaDB
+from tests.real.software import MEMBER, PASSWORD, TITLES, USER, run
 
 PROGRAM = Path("/usr/share/wordpress")
-MARIADB = "/usr/sbin/mariadbd"
 LOCALES = {"en": "", "de": "de_DE", "fr": "fr_FR", "ja": "ja", "ru": "ru_RU"}
 
 CONFIG = """<?php
@@ -87,8 +84,8 @@ SELECT user_id, meta_key, meta_value FROM wp_usermeta WHERE meta_key NOT IN
 )
 
 
-class WordPress(Software):
-    needs = ("php", MARIADB, "mariadb", PROGRAM / "wp-content/themes/twentytwentythree")
+class WordPress(OnMariaDB):
+    needs = (*OnMariaDB.needs, "php", PROGRAM / "wp-content/themes/twentytwentythree")
     admin, login = "/wp-admin/", "/wp-login.php"
     form = ("log", "pwd")
     member = "#wp-admin-bar-my-account"
@@ -96,33 +93,17 @@ class WordPress(Software):
     change = ("/wp-admin/profile.php", {"nickname": "Countess"})
 
     def set_up(self):
-        self._start_database()
+        self.start_database("wordpress", "--skip-grant-tables")
         root = self.folder / "site"
         self._copy_program(root)
         (self.folder / "prepend.php").write_text(f"<?php define('ABSPATH', '{root}/');")
         self.serve_php(root)
-        config = CONFIG % {"socket": self._socket, "origin": self.origin}
+        config = CONFIG % {"socket": self.socket, "origin": self.origin}
         (root / "wp-config.php").write_text(config)
         (self.folder / "install.php").write_text(INSTALL)
         given = json.dumps([USER, MEMBER, PASSWORD, TITLES, LOCALES[self.language]])
         self.pages = json.loads(run(*self.php(self.folder / "install.php", given)))
         self._settings = set(self.query("SELECT option_name FROM wp_options"))
-
-    def _start_database(self):
-        data = self.folder / "database"
-        (data / "wordpress").mkdir(parents=True)
-        # The path of a socket must be short, which a test's own folder need not be.
-        self._socket = Path(self.enter_context(tempfile.TemporaryDirectory(dir="/tmp")), "socket")
-        log = self.folder / "database.log"
-        server = self.spawn(
-            *(MARIADB, "--no-defaults", f"--datadir={data}", f"--socket={self._socket}"),
-            *(f"--user={getpass.getuser()}", "--skip-networking", "--skip-grant-tables"),
-            *("--skip-innodb", "--default-storage-engine=MyISAM", "--skip-sync-frm"),
-            *("--query-cache-type=1", "--query-cache-size=8M"),
-            log=log,
-        )
-        wait_until(lambda: "ready for connections" in log.read_text() or server.poll() is not None)
-        assert server.poll() is None, log.read_text()
 
     def _copy_program(self, root):
         """Link to Debian's files, but keep the settings and the content apart."""
@@ -138,10 +119,6 @@ class WordPress(Software):
         (content / "mu-plugins/quick.php").write_text(QUICK)
         for name in ("on", "off"):
             (content / f"plugins/{name}.php").write_text(f"<?php /* Plugin Name: {name} */")
-
-    def query(self, sql):
-        client = ("mariadb", "--no-defaults", f"--socket={self._socket}", "--skip-column-names")
-        return run(*client, "--default-character-set=utf8mb4", "wordpress", stdin=sql).splitlines()
 
     def snapshot(self):
         """Options that come into being later are caches, as are those that it rewrites itself."""
