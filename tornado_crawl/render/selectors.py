@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tornado_crawl.extract.fields import checked_selector, is_json_selector
+from tornado_crawl.extract.fields import checked_selector, markup_selector
 from tornado_crawl.extract.selectors import Selector
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.errors import UsageError
@@ -24,8 +24,6 @@ class Selectors(NamedTuple):
             raise UsageError("--click must select elements, not their text or an attribute.")
         wait_for = checked_selector("--wait-for", job.wait_for) if job.wait_for else None
         others = filter(None, [job.each, job.logged_in, *job.field.values()])
-        expected = [
-            checked_selector("--field", text) for text in others if not is_json_selector(text)
-        ]
+        expected = list(filter(None, map(markup_selector, others)))
         anchors = _ANCHORS if job.check and not job.no_anchors else None
         return cls(wait_for, [wait_for, *expected] if wait_for else expected, anchors)
