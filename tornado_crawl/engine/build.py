@@ -5,6 +5,7 @@ A feature that a job does not use is not even imported, so it costs no time at t
 
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,36 +43,38 @@ if TYPE_CHECKING:
     from tornado_crawl.verify.login.probe import LoginProbe
 
 
+class Fetching(NamedTuple):
+    """The half of an engine that talks to sites. A `Session` has one for all its crawls."""
+
+    fetcher: Fetcher
+    quarantine: Quarantine
+    gate: Gate
+    ledger: Ledger
+    new_settlement: Callable[[Ledger, Frontier], Settlement]
+    #: Fetches a page without a lease. The second argument says whether to render it.
+    refetch: Callable[[Task, bool], Awaitable[Response]]
+    log_in: Callable[[], Awaitable[None]] | None
+
+
 @contextlib.asynccontextmanager
-async def build_engine(
+async def open_fetching(
     plan: Plan,
     frontier: Frontier,
-    sink: Sink,
     world: World,
     say: Callable[[str], None],
-    *,
-    kept: "KeptAnswers | None" = None,
-    is_known: Callable[[str], bool] = lambda url: False,
-    harvests: bool = True,
-    new_engine: Callable[..., Engine] = Engine,
-) -> AsyncIterator[Engine]:
-    """Yield an engine that is ready to run, and afterwards close what it has used.
-
-    `kept` is what a local state knows of earlier answers, and `is_known` says which URLs it has.
-    A node that `harvests` nothing commits its responses for another to read.
-    """
+    kept: "KeptAnswers | None",
+    size_limit: Callable[[Task, Response], int],
+) -> AsyncIterator[Fetching]:
     job, clock = plan.job, world.clock
-    workers, connections = plan_descriptors(job.workers)
-    if workers < job.workers:
-        say(f"The limit on open files (ulimit -n) allows only {workers} workers.")
     async with contextlib.AsyncExitStack() as stack:
         source: Source | None = plan.archive
         if source is None:
+            _, connections = plan_descriptors(job.workers)
             source = world.open_source(plan, connections, not frontier.is_remote, say)
             stack.callback(source.close)
         browsers = await stack.enter_async_context(contextlib.AsyncExitStack())
         spawn = await stack.enter_async_context(spawning())
-        size_limit, steps = plan.harvester.size_limit, plan.code.download
+        steps = plan.code.download
         gate = Gate(job, source, frontier, plan.credentials, size_limit, steps, clock, say)
         parts = _Parts(plan, frontier, gate, Ledger(), _may_repeat(plan), clock, say)
 
@@ -100,6 +103,41 @@ async def build_engine(
             source = await gate.fetch(task)
             return await renderer.render(task, source) if renderer and renders else source
 
+        is_healthy, log_in = walls.canaries.is_healthy, None
+        new_settlement = partial(Settlement, probes, render=refetch, is_healthy=is_healthy)
+        if login_probe and not (kept and kept.may_need_no_request):
+            log_in = login_probe.login.log_in
+        yield Fetching(fetcher, quarantine, gate, parts.ledger, new_settlement, refetch, log_in)
+
+
+@contextlib.asynccontextmanager
+async def build_engine(
+    plan: Plan,
+    frontier: Frontier,
+    sink: Sink,
+    world: World,
+    say: Callable[[str], None],
+    *,
+    kept: "KeptAnswers | None" = None,
+    is_known: Callable[[str], bool] = lambda url: False,
+    harvests: bool = True,
+    new_engine: Callable[..., Engine] = Engine,
+    open_fetching: Callable[..., AbstractAsyncContextManager[Fetching]] = open_fetching,
+) -> AsyncIterator[Engine]:
+    """Yield an engine that is ready to run, and afterwards close what it has used.
+
+    `kept` is what a local state knows of earlier answers, and `is_known` says which URLs it has.
+    A node that `harvests` nothing commits its responses for another to read.
+    """
+    job, clock = plan.job, world.clock
+    workers, _ = plan_descriptors(job.workers)
+    if workers < job.workers:
+        say(f"The limit on open files (ulimit -n) allows only {workers} workers.")
+    async with (
+        open_fetching(plan, frontier, world, say, kept, plan.harvester.size_limit) as fetching,
+        spawning() as spawn,
+    ):
+        fetcher, quarantine = fetching.fetcher, fetching.quarantine
         processes = processes_for(job, plan.needs, plan.harvester, spawn, world.cores())
         harvest = _harvest_by(processes, plan) if harvests else _leave_unread
         if kept:
@@ -107,19 +145,19 @@ async def build_engine(
             from tornado_crawl.refresh.history import History
 
             fetcher = Cache(fetcher, kept, frontier)
-            harvest = History(kept, processes.harvest, refetch, clock).harvest
+            harvest = History(kept, processes.harvest, fetching.refetch, clock).harvest
 
         resolver = Resolver(job, plan.starts, plan.code.resolve, plan.needs, is_known)
         dispatcher = Dispatcher(job, plan.starts, resolver, plan.code.dispatch)
-        settlement = Settlement(probes, parts.ledger, frontier, refetch, walls.canaries.is_healthy)
+        settlement = fetching.new_settlement(fetching.ledger, frontier)
         committer = Committer(
             frontier, sink, dispatcher, resolver, settlement, processes.know, clock
         )
         engine = new_engine(
             frontier, fetcher, quarantine, harvest, committer, sink, workers, clock, say
         )
-        if login_probe and not (kept and kept.may_need_no_request):
-            await login_probe.login.log_in()
+        if fetching.log_in:
+            await fetching.log_in()
         yield engine
         if engine.phase is Phase.FINISHED:
             settlement.conclude()

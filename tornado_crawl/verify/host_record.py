@@ -45,7 +45,7 @@ class HostRecord:
         self._folder = "-"
         self._previous = _NONE
         #: By label, when the latest answers were asked for.
-        self._recent: dict[bytes, tuple[float, Signature]] = {}
+        self._recent: dict[bytes, tuple[float, Signature, Lease]] = {}
         #: The canary's signature, as text and parsed, and the page that may be the next canary.
         self._canary = ("", _NONE)
         self._candidate = ("", _NONE, 0.0)
@@ -77,8 +77,9 @@ class HostRecord:
                 self.latest, self.latest_start = None, response.started
                 self.latest_signature = self._previous = signature
             return False
-        is_repeat = label in recent and self._follows_its_like(signature, response.started)
-        recent[label], self._previous = (response.started, signature), signature
+        is_repeat = label in recent and self._follows_its_like(signature, response.started, lease)
+        recent[label] = response.started, signature, lease
+        self._previous = signature
         if len(recent) > 2 * _REMEMBERED:
             self._recent = dict(islice(recent.items(), _REMEMBERED, None))
         is_ordinary = (
@@ -147,14 +148,16 @@ class HostRecord:
         if self._usual_label is None and text:
             self._usual_label = signature.label
 
-    def _follows_its_like(self, signature: Signature, started: float) -> bool:
+    def _follows_its_like(self, signature: Signature, started: float, lease: Lease) -> bool:
         """Answers overtake each other, so this goes by the order in which they were asked for."""
-        other_start, other = self._recent.pop(signature.label)
+        other_start, other, earlier = self._recent.pop(signature.label)
+        if earlier.id != lease.id and earlier.task.key == lease.task.key:
+            return False  # a session may ask for one page again and again
         first, last = sorted([started, other_start])
         return signature.is_like(other) and (
             other is self._previous
             or signature.kind in self.kinds
-            or not any(first < start < last for start, _ in self._recent.values())
+            or not any(first < start < last for start, *_ in self._recent.values())
         )
 
     def take_those_like(self, signature: Signature) -> list[Lease]:

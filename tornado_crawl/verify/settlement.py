@@ -61,11 +61,15 @@ class Settlement:
             raise errors.exceptions[0] from None
         return bool(doubts)
 
-    async def _settle(self, doubt: Doubt) -> None:
+    async def stands(self, doubt: Doubt) -> bool:
+        """Find out whether a doubt's records are right."""
         review = Review(partial(self._frontier.provisional, doubt), self._render, self._is_healthy)
         # A run may lack the probe, if it has other cookies than the run before it.
         probe = self._probe_of.get(doubt.cause)
-        if probe and await probe.settle(doubt, review):
+        return bool(probe and await probe.settle(doubt, review))
+
+    async def _settle(self, doubt: Doubt) -> None:
+        if await self.stands(doubt):
             self._ledger.confirm(doubt)
         else:
             self._disproofs[doubt] += 1

@@ -148,6 +148,8 @@ class LoginProbe(Probe):
                 can_look_back = login.has_password and self._plain_pages >= _FEWEST_PAGES
             if can_look_back and not await self._is_the_same_for_guests(doubt, review):
                 return False
+            if can_look_back and not self._open:  # or a session would log in anew for every page
+                self._plain_pages = 0
             await self._refuse_dead_cookies(doubt, review)
             return True
 
