@@ -103,6 +103,12 @@ class Queries:
             if (notes := decode_notes(blob)).markdown:
                 yield key, notes
 
+    def notes_with(self, name: str) -> Iterator[tuple[Task, Notes]]:
+        """Yield at least the notes in which this field is set, without decoding the others."""
+        query = f"SELECT task, notes FROM {_FINISHED} WHERE instr(notes, ?) ORDER BY id"
+        rows = self.db.execute(query, [name.encode()])
+        return ((decode_task(task), decode_notes(notes)) for task, notes in rows)
+
     def notes_without_records(self) -> Iterator[Notes]:
         """Yield the notes of the requests that were made for the crawl's own use."""
         query = "SELECT notes FROM records WHERE record IS NULL"
