@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from tornado_crawl import urls
+from tornado_crawl.extract.fields import Content
 from tornado_crawl.extract.selectors import Absolute, attribute_value, compile_selector
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.markdown import content_in
@@ -128,6 +129,8 @@ class Page:
         #: What the handler that asked for this page passed along.
         self.meta = deepcopy(task.meta) if task.meta else {}
         self.status = response.status
+        #: Why the wait ended, if the page was rendered.
+        self.rendered = response.rendering.ending if response.rendering else None
         self.body = bytes(response.body or b"")
         self._response = response
         self._html = html
@@ -179,7 +182,7 @@ class Page:
             return []
         hrefs = html.hrefs()
         links = urls.LinkResolver().resolve_each(hrefs, html.base, html.encoding)
-        if self._response.rendering:
+        if self.rendered:
             links = [url and url + route_of(href) for url, href in zip(links, hrefs, strict=True)]
         return list(filter(None, dict.fromkeys(links)))
 
@@ -257,3 +260,12 @@ class Page:
 
     def __repr__(self) -> str:
         return f"<Page {self.url}>"
+
+
+def content_of(page: Page) -> Content:
+    """Return a page as `--field` and `inspect` select in it."""
+    return Content(page.url, page._response, page._html, page.rendered is not None)
+
+
+def response_of(page: Page) -> Response:
+    return page._response
