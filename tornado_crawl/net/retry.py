@@ -43,11 +43,11 @@ def retry_after(value: str | None, server_date: str | None, now: float) -> float
         return None
     if value.isascii() and value.replace(".", "", 1).isdigit():
         return min(float(value), 1e9)
-    until = _timestamp(value)
-    return None if until is None else max(0.0, until - (_timestamp(server_date or "") or now))
+    until = timestamp(value)
+    return None if until is None else max(0.0, until - (timestamp(server_date or "") or now))
 
 
-def _timestamp(date: str) -> float | None:
+def timestamp(date: str) -> float | None:
     from email.utils import parsedate_to_datetime
 
     try:
