@@ -104,6 +104,27 @@ def _pairs(value: object, shape: str, separator: str) -> dict[str, str]:
     return found
 
 
+def _form_body(value: object) -> str:
+    if not isinstance(value, Mapping):
+        return _string(value)
+    from urllib.parse import quote_plus, unquote_plus
+
+    pairs = _pairs(value, "", "").items()
+    text = "&".join(f"{quote_plus(name)}={quote_plus(item)}" for name, item in pairs)
+    return _string(
+        re.sub(r"%7B(?:[\w+.-]|%[89A-F]\w)+%7D", lambda column: unquote_plus(column[0]), text)
+    )
+
+
+def _json_body(value: object) -> str:
+    import json
+
+    try:
+        return _string(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    except TypeError as error:
+        raise ValueError(f"{error}.") from None
+
+
 def steps(value: object) -> dict[str, tuple[Callable[..., Any], ...]]:
     if not isinstance(value, Mapping):
         raise ValueError("expected a mapping from a stage's name to its functions.")
@@ -173,6 +194,8 @@ FILES = ValueType(
 FILE_TYPES = ValueType("TYPE,...", _file_types, repeats=True)
 PATTERNS = ValueType("REGEX", lambda value: tuple(map(_pattern, _several(value))), repeats=True)
 HEADERS = ValueType("'NAME: VALUE'", headers, repeats=True)
+FORM_BODY = ValueType("BODY", _form_body)
+JSON_BODY = ValueType("BODY", _json_body)
 HEADER_VALUE = ValueType("TEXT", lambda value: header_value(_string(value)))
 HANDLER = ValueType("FILE.py|MODULE", lambda value: value if callable(value) else _path(value))
 STEPS = ValueType("", steps)

@@ -4,6 +4,10 @@ import re
 from collections.abc import Collection
 from functools import cache
 
+from tornado_crawl.model.patterns import regex
+
+#: It may be a part of the value, as in `Bearer env:TOKEN` or `sid=env:SID; theme=dark`.
+VARIABLE_IN_HEADER = regex(r"(?<![\w-])env:([^\s;,\"]+)")
 _NAMES = (
     "(?:set-)?cookie2?",
     "(?:proxy-)?(?:authorization|authentication-info)",
