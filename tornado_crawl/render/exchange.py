@@ -101,13 +101,20 @@ def phrase_of(response: Response) -> str:
 
 
 def response_lines(
-    response: Response, kind: str, is_kept: bool, offer_cookie: Callable[[str], bytes | None]
+    response: Response,
+    kind: str,
+    is_kept: bool,
+    offer_cookie: Callable[[str], bytes | None],
+    seconds_left: int | None = None,
 ) -> list[bytes]:
     """The tab holds on to a file that `is_kept`, and so to the code that it has compiled."""
     hidden = _NOT_SHOWN | _CACHING if is_kept else _NOT_SHOWN
     if kind == "Document":
         hidden |= {"content-disposition"}  # nothing is downloaded
     lines = [_FOR_THE_RUN] if is_kept else []
+    if is_kept and seconds_left is not None:
+        hidden |= {"etag", "last-modified"}  # it is the loader that asks whether a file has changed
+        lines = [b"Cache-Control: max-age=%d" % seconds_left]
     for name, value in response.headers():
         if name.lower() == "set-cookie":
             if cookie := offer_cookie(value):

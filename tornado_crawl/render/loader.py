@@ -15,7 +15,7 @@ from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.messages import GONE, Load, Response, Task
 from tornado_crawl.model.secrets import without_secrets
 from tornado_crawl.net import retry
-from tornado_crawl.render import exchange
+from tornado_crawl.render import exchange, freshness
 from tornado_crawl.render.exchange import Request
 from tornado_crawl.urls import redirects
 from tornado_crawl.verify import signatures
@@ -51,6 +51,14 @@ class Loader:
         self._silent_until: dict[str, float] = {}
         #: Addresses, less their queries, at which a request was left waiting for news.
         self.long_polls: set[str] = set()
+        #: A crawl keeps a file for its run. A session may outlast many releases of a site.
+        self.obeys_expiry = False
+
+    def seconds_left(self, response: Response) -> int | None:
+        """For how long a tab may go on using a file, or None for the whole run."""
+        if not self.obeys_expiry:
+            return None
+        return max(0, int(freshness.fresh_until(response) - self._clock.now()))
 
     async def fetch(
         self, request: Request, on_turn: Callable[[], None], is_login: bool = False
@@ -84,10 +92,16 @@ class Loader:
 
     async def file(self, request: Request, on_turn: Callable[[], None]) -> Response:
         key = request.cache_key
+        stale = None
+        if (file := self._files.get(key)) and file.weight and not self._is_fresh(file):
+            self._drop(file)
+            stale = file.response.result()
+            if any(request.header(name) != file.request.header(name) for name in varies_by(stale)):
+                stale = None
         file = self._files.pop(key, None)
         if file is None:
             file = _File(request)
-            file.response = asyncio.create_task(self._get(file))
+            file.response = asyncio.create_task(self._get(file, stale))
         self._files[key] = file  # the latest used comes last
         is_cached = file.response.done()
         await file.has_left.wait()
@@ -102,12 +116,20 @@ class Loader:
             return replace(response, head=_SET_COOKIE.sub("", response.head), _folded="")
         return response
 
-    async def _get(self, file: _File) -> Response:
-        request = file.request
+    def _is_fresh(self, file: _File) -> bool:
+        return self.seconds_left(file.response.result()) != 0
+
+    async def _get(self, file: _File, stale: Response | None) -> Response:
+        request = asking = file.request
+        if stale:
+            headers = request.task.headers | freshness.conditions(stale)
+            asking = request._replace(task=replace(request.task, headers=headers))
         try:
-            response = await self.fetch(request, file.has_left.set)
+            response = await self.fetch(asking, file.has_left.set)
         finally:
             file.has_left.set()
+        if stale and response.status == 304:
+            response = freshness.renewed(stale, response)
         if not (response.fault or _may_be_a_wall(request.task, response)):
             load = recorded(request.task, response, not request.is_internal)
             self._note_unrecorded(replace(load, is_shared=True))

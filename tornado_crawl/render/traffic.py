@@ -252,7 +252,8 @@ class Traffic:
         offer = partial(
             self.cookies.to_offer, self.tab.cookies, paused["request"]["url"], provenance
         )
-        headers = exchange.response_lines(response, paused["resourceType"], is_kept, offer)
+        left = self.loader.seconds_left(response) if is_kept and provenance else None
+        headers = exchange.response_lines(response, paused["resourceType"], is_kept, offer, left)
         self._unanswered.discard(paused["requestId"])
         self.tab.connection.send(
             "",
