@@ -13,6 +13,7 @@ from tornado_crawl.job.starts import Starts, checked_url
 from tornado_crawl.model.cookies import SetCookie
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.patterns import regex
+from tornado_crawl.model.secrets import VARIABLE_IN_HEADER
 from tornado_crawl.net.headers import header_lines
 from tornado_crawl.net.tls import check_client_certificate
 
@@ -53,8 +54,12 @@ class Credentials:
         if self.login_url and not job.renders:
             self.login_url = self.login_url.partition("#")[0]
 
+        revealed = {
+            name: VARIABLE_IN_HEADER.sub(lambda found: self._reveal(found[0]), text)
+            for name, text in job.header.items()
+        }
         try:
-            given = values.headers({name: self._reveal(text) for name, text in job.header.items()})
+            given = values.headers(revealed)
         except ValueError as error:
             raise UsageError(f"--header: {error}") from None
         auth = job.auth and self._reveal(job.auth)

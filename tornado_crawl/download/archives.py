@@ -72,7 +72,10 @@ class StateArchive(Archive):
 
     def find(self, key: str, limit_of: Callable[[Response], int]) -> Response | None:
         with explained(self._store.path):
-            return self._store.bodies.response(key)
+            # A page that rows of an input led to is kept under a key of theirs.
+            found = self._store.bodies.response(key)
+            task = None if found else self._store.task(key)
+            return self._store.bodies.response(task.key) if task and task.method == "GET" else found
 
     def close(self) -> None:
         self._store.close()

@@ -24,6 +24,7 @@ from tornado_crawl.download.archives import NOT_THERE, Archive, lacking
 from tornado_crawl.model import limits
 from tornado_crawl.model.body import Body, BodyFile
 from tornado_crawl.model.errors import UsageError
+from tornado_crawl.model.file_formats import format_named
 from tornado_crawl.model.messages import GONE, Response, Task
 from tornado_crawl.net import codings
 from tornado_crawl.store.captures import Captures
@@ -50,6 +51,14 @@ class _Capture(NamedTuple):
     is_page: bool
 
 
+def _refusal_of(path: Path) -> UsageError:
+    with path.open("rb") as file:
+        what = format_named(path.name, file.read(100))
+    if what is None or what.endswith(("WARC file", "gzip")):
+        return UsageError(f"--from: {path} is no state, nor a WARC file with a response in it.")
+    return UsageError(f"--from: {path} is {what}. It takes a state, a .warc or a .warc.gz file.")
+
+
 class WarcArchive(Archive):
     def __init__(self, path: Path, say: Callable[[str], None]) -> None:
         self._file: IO[bytes] = path.open("rb")
@@ -60,7 +69,7 @@ class WarcArchive(Archive):
             is_whole = self._index()
         if not self._captures:
             self.close()
-            raise UsageError(f"--from: {path} is no state, nor a WARC file with a response in it.")
+            raise _refusal_of(path)
         if not is_whole:
             say(f"{path} is damaged or cut short, so only the records before that place are read.")
 

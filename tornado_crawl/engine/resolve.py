@@ -197,9 +197,12 @@ class Resolver:
                 offered[url] = depth
 
     def _add_task(self, found: Task, lease: Lease, notes: Notes, batch: Batch) -> None:
-        """A redirect's target, a sitemap's entry or a handler's request: none costs depth."""
-        parent = lease.task
-        task = replace(found, depth=lease.depth, follow=found.follow and parent.follow)
+        """A redirect's target, a sitemap's entry or a handler's request: none costs depth.
+
+        A link does, which comes as a task if it has to carry rows of the input.
+        """
+        parent, is_link = lease.task, bool(found.variant and not (found.chain or found.by_handler))
+        task = replace(found, depth=lease.depth + is_link, follow=found.follow and parent.follow)
         if not self._has_routes:
             task.url = task.url.partition("#")[0]
         task.vetted = self._has_credentials  # it has no markup, so its URL is all there is to judge

@@ -93,7 +93,12 @@ class Job:
     _: KW_ONLY
 
     input: PathLike | None = option(None, values.FILE, WHAT,
-        "Fetch the URLs in this list; - reads standard input.", short="-i")
+        "Fetch the URLs in this list, or fill in each {COLUMN} from its rows; - reads stdin.",
+        short="-i")
+    data: Any = option(None, values.FORM_BODY, WHAT,
+        "Post this form, such as 'q={term}&page=1', to the start URLs.", Trait.FETCHING)
+    json: Any = option(None, values.JSON_BODY, WHAT,
+        "Post this JSON to the start URLs.", Trait.FETCHING)
     from_: PathLike | None = option(None, values.FILE, WHAT,
         "Take every answer from this WARC file or state, and none from the network.",
         Trait.FETCHING | Trait.LOCAL)

@@ -96,6 +96,11 @@ class Task(Struct, omit_defaults=True):
         digest = blake2b(self.body + self.variant.encode(), digest_size=16).hexdigest()
         return f"{self.method} {self.url} {digest}"
 
+    def hand_inputs_to(self, later: "Task") -> None:
+        """Where two rows lead to one page, each must have a task of its own, or one is lost."""
+        if self.inputs:
+            later.inputs, later.variant = self.inputs, self.variant or self.key
+
     @property
     def counts_as_page(self) -> bool:
         """Whether this task uses up one of `--max-pages`. A redirect's target takes its place."""
@@ -241,6 +246,8 @@ class Record(Struct, omit_defaults=True):
     stale: bool = False
     #: It is a page of a listing, which cannot go on without it, or not all its rows were read.
     breaks_listing: bool = False
+    #: Tells it from other records of its URL, which were made for other rows of the input.
+    variant: str = ""
 
     @property
     def merely_fails(self) -> bool:

@@ -109,6 +109,12 @@ class Queries:
         rows = self.db.execute(query, [name.encode()])
         return ((decode_task(task), decode_notes(notes)) for task, notes in rows)
 
+    def records_of_tasks_with(self, name: str) -> Iterator[tuple[Task, Record]]:
+        """Like `notes_with`, for a field of the task."""
+        query = f"SELECT task, record FROM {_FINISHED} WHERE instr(task, ?) AND record IS NOT NULL"
+        rows = self.db.execute(query, [name.encode()])
+        return ((decode_task(task), decode_record(record)) for task, record in rows)
+
     def notes_without_records(self) -> Iterator[Notes]:
         """Yield the notes of the requests that were made for the crawl's own use."""
         query = "SELECT notes FROM records WHERE record IS NULL"
