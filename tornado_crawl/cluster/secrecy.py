@@ -7,6 +7,7 @@ from collections.abc import Collection
 from tornado_crawl.job.options import Job
 from tornado_crawl.job.starts import Starts
 from tornado_crawl.model.errors import UsageError
+from tornado_crawl.model.secrets import VARIABLE_IN_HEADER
 
 _REFERENCE = "env:"
 _HARMLESS_HEADER = re.compile(
@@ -20,6 +21,11 @@ _USER_FIELD = re.compile(
 )
 #: A user's name or address. Keys are longer, or mix their digits and capitals in.
 _USER = re.compile(r"(?:[A-Z]?[a-z]{1,12}[ ._+-]?){1,3}\d{0,4}|[\w.+-]{1,30}@[a-z\d.-]+\.[a-z]+")
+#: A scheme such as `Bearer`, and the names of cookies or parameters.
+_AROUND_VARIABLES = re.compile(r'([A-Za-z-]{1,12} )?([\w.-]+=("")?([;,] ?|$))*')
+_SECRET_IN_BODY = re.compile(
+    r"""(?:password|passwd|secret|token|api_?key)(?:=|"\s*:\s*")(?![{&"]|$)""", re.I
+)
 _SWITCH = re.compile(r"[01]?|on|off|yes|no|true|false|forever", re.I)
 _SECRET_WORD = re.compile(r"cred|key|pass|pw|secret|token|word", re.I)
 
@@ -35,11 +41,18 @@ def refuse_literal_secrets(job: Job, starts: Starts) -> None:
         if not (_is_user(user) and _holds_password(password.removeprefix(_REFERENCE))):
             what = "The user in --auth, which may be a key,"
             raise _refusal(what, "--auth env:VARIABLE, for USER:PASSWORD,")
+    if _SECRET_IN_BODY.search(job.data or job.json or ""):
+        raise UsageError(
+            "A password or a key in the body would be stored in Redis. "
+            "Send it with --header or --login, which take env:VARIABLE."
+        )
     if job.proxy and "@" in job.proxy:
         raise _refusal("The password in --proxy", "--proxy env:VARIABLE")
     for name, value in job.header.items():
         is_harmless = _HARMLESS_HEADER.fullmatch(name) and not re.search(r"//.*[?@]", value)
-        if not (is_harmless or _variables(value) or _SWITCH.fullmatch(value)):
+        rest, references = VARIABLE_IN_HEADER.subn("", value)
+        is_referred = references and _AROUND_VARIABLES.fullmatch(rest)
+        if not (is_harmless or is_referred or _SWITCH.fullmatch(value)):
             raise _refusal(f"The header {name}", f"--header '{name}: env:VARIABLE'")
     for name, value in job.form.items():
         is_harmless = _USER_FIELD.fullmatch(name) and _is_user(value)
@@ -75,7 +88,8 @@ def variables_of(job: Job) -> list[str]:
     """Name the environment variables that the job refers to."""
     auth = job.auth or ""
     password = "" if _variables(auth) else auth.partition(":")[2]
-    return _variables(auth, password, job.proxy or "", *job.header.values(), *job.form.values())
+    in_headers = [found[0] for found in VARIABLE_IN_HEADER.finditer(" ".join(job.header.values()))]
+    return _variables(auth, password, job.proxy or "", *in_headers, *job.form.values())
 
 
 def _variables(*values: str) -> list[str]:

@@ -11,7 +11,7 @@ import msgspec
 from tornado_crawl.cluster import secrecy
 from tornado_crawl.cluster.crawls import Crawl
 from tornado_crawl.cluster.spec import NodeSettings, Spec, spec_of
-from tornado_crawl.engine.dispatch import Dispatcher
+from tornado_crawl.engine.dispatch import Dispatcher, as_seeds
 from tornado_crawl.engine.plan import Plan
 from tornado_crawl.engine.resolve import Resolver
 from tornado_crawl.frontier.protocol import Batch, LostWork
@@ -19,7 +19,7 @@ from tornado_crawl.frontier.redis.client import RedisClient
 from tornado_crawl.frontier.redis.frontier import RedisFrontier
 from tornado_crawl.job.identity import differences
 from tornado_crawl.job.options import Job, Trait, flag, options_with
-from tornado_crawl.job.starts import Starts, checked_url
+from tornado_crawl.job.starts import Starts, check_input, checked_url
 from tornado_crawl.model.errors import CrawlError, UsageError
 from tornado_crawl.model.messages import Task
 
@@ -109,31 +109,32 @@ async def send(crawl: Crawl, given: Job, say: Callable[[str], None]) -> int:
     job = crawl.spec.job()
     resolver, count = Resolver(job, crawl.spec.starts(), (), crawl.spec.needs()), 0
     await crawl.client.refuse_eviction()
-    with contextlib.closing(Starts(given, say)) as starts:
+    sent = dataclasses.replace(job, urls=given.urls, input=given.input)
+    check_input(sent, say)
+    with contextlib.closing(Starts(sent, say)) as starts:
         secrecy.refuse_literal_secrets(given, starts)
         if any(pattern.size > _MOST_SENT_BY_A_RANGE for pattern in starts.ranges):
             raise UsageError(
                 f"'cluster send' takes ranges of up to {_MOST_SENT_BY_A_RANGE:,} URLs. "
                 "Submit a longer one as a crawl of its own."
             )
-        found = _urls_in(starts)
+        found = _requests_in(starts)
         async with _adding(crawl) as frontier:
             while piece := list(islice(found, _PIECE)):
                 batch = Batch()
-                for url, is_plain in piece:
-                    follow = job.depth != 0 if is_plain else bool(job.depth)
-                    task = Task(url, seed=True, named=True, follow=follow)
+                for task, is_plain in piece:
+                    as_seeds(job, [task], is_plain)
                     resolver.add_start(task, batch, is_plain)
                 await frontier.commit(batch)
                 count += len(piece)
     return count
 
 
-def _urls_in(starts: Starts) -> Iterator[tuple[str, bool]]:
-    yield from ((url, True) for url in starts.plain)
-    yield from ((url, False) for url in starts.listed())
+def _requests_in(starts: Starts) -> Iterator[tuple[Task, bool]]:
+    yield from ((starts.request(url), True) for url in starts.plain)
+    yield from ((task, False) for task in starts.listed_requests())
     for pattern in starts.ranges:
-        yield from ((checked_url(pattern[n]), False) for n in range(pattern.size))
+        yield from ((starts.request(checked_url(pattern[n])), False) for n in range(pattern.size))
 
 
 @contextlib.asynccontextmanager

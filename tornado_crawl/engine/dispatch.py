@@ -29,6 +29,14 @@ def unexpanded_in(sizes: Mapping[str, int], cursors: Mapping[str, int]) -> int:
     return sum(max(0, size - cursors.get(source, 0)) for source, size in sizes.items())
 
 
+def as_seeds(job: Job, tasks: list[Task], is_plain: bool) -> list[Task]:
+    """A list or a range already names its pages, so their links are followed only on request."""
+    follow = (is_plain or bool(job.next or job.follow)) if job.depth is None else job.depth > 0
+    for task in tasks:
+        task.seed, task.named, task.follow = True, True, follow
+    return tasks
+
+
 class Dispatcher:
     def __init__(self, job: Job, starts: Starts, resolver: Resolver, chain: Sequence[Step]) -> None:
         self._job = job
@@ -39,7 +47,7 @@ class Dispatcher:
         #: A range waits while its host has this many tasks pending.
         self._enough = _PIECE + 2 * job.workers
         self._cursors: dict[str, int] = {}
-        self._listed: Iterator[str] = iter(())
+        self._listed: Iterator[Task] = iter(())
         self._list_position = -1
         self.forget()
 
@@ -61,12 +69,14 @@ class Dispatcher:
             if source == "urls":
                 tasks = self._plain_tasks()
             elif source == "list":
-                tasks = self._given_tasks(self._next_of_list(cursor, end))
+                tasks = self._next_of_list(cursor, end)
             else:
                 pattern = self._starts.ranges[int(source.split()[1])]
                 if await frontier.backlog(urls.host_of(checked_url(pattern[cursor])), self._enough):
                     continue
-                tasks = self._given_tasks([checked_url(pattern[n]) for n in range(cursor, end)])
+                found = (checked_url(pattern[n]) for n in range(cursor, end))
+                tasks = list(map(self._starts.request, found))
+            as_seeds(self._job, tasks, is_plain=source == "urls")
             if self._job.unique:
                 for place, task in enumerate(tasks, cursor):
                     task.rank = number * limits.RANGE_SIZE + place
@@ -87,23 +97,15 @@ class Dispatcher:
         return room
 
     def _plain_tasks(self) -> list[Task]:
-        follow = self._job.depth != 0
-        tasks = [Task(url, seed=True, named=True, follow=follow) for url in self._starts.plain]
+        tasks = list(map(self._starts.request, self._starts.plain))
         if self._job.sitemap:
-            tasks += [
-                Task(f"{origin}/robots.txt", role="sitemap", seed=True, named=True, follow=follow)
-                for origin in sorted(self._starts.origins)
-            ]
+            origins = sorted(self._starts.origins)
+            tasks += [Task(f"{origin}/robots.txt", role="sitemap") for origin in origins]
         return tasks
 
-    def _given_tasks(self, found: list[str]) -> list[Task]:
-        job = self._job
-        follow = bool(job.next or job.follow) if job.depth is None else job.depth > 0
-        return [Task(url, seed=True, named=True, follow=follow) for url in found]
-
-    def _next_of_list(self, cursor: int, end: int) -> list[str]:
+    def _next_of_list(self, cursor: int, end: int) -> list[Task]:
         if cursor != self._list_position:
-            self._listed = islice(self._starts.listed(), cursor, None)
+            self._listed = islice(self._starts.listed_requests(), cursor, None)
         self._list_position = end
         return list(islice(self._listed, end - cursor))
 

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from tornado_crawl.engine.accounts import accounts_of
 from tornado_crawl.engine.files import Files
 from tornado_crawl.model import limits
 from tornado_crawl.model.listing import ROW_ERROR, ROW_STALE, Scraped
@@ -58,6 +59,7 @@ class Joiner:
         #: The values of the latest detail pages, which spare the state most look-ups.
         self._latest: dict[str, bytes] = {}
         self._must_review = False
+        self._accounts: list[str] = []
         self._start_counting()
         if self._is_needed:
             self._take_up_earlier_runs()
@@ -144,6 +146,7 @@ class Joiner:
 
     def finish(self, files: Files, is_last: bool) -> Iterator[list[Result]]:
         """The run has ended. Publish what is whole, or if it `is_last` all, and yield that."""
+        self._accounts = accounts_of(self._store)
         must_review = self._must_review or self._failed or self._dropped or self._whole
         if not (self._is_needed and (must_review or self._waiting or self._due)):
             return
@@ -249,6 +252,7 @@ class Joiner:
                 del self._unmatched[name]
 
     def remarks(self) -> Iterable[str]:
+        yield from self._accounts
         if self._failed:
             yield (
                 f"The detail page is missing for {self._failed:,} of {self._rows:,} rows, "

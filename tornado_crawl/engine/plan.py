@@ -15,7 +15,7 @@ from tornado_crawl.job.identity import identity_of
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job, flag
 from tornado_crawl.job.scraping import check_scraping
-from tornado_crawl.job.starts import Starts
+from tornado_crawl.job.starts import Starts, check_input
 from tornado_crawl.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ class Plan:
             )
         self.job = job
         self.code = UserCode(job)
+        if starts is None:
+            check_input(job, say)
         self.starts = starts or Starts(job, say)
         has_handler = self.code.handler is not None
         self.needs = needs or Needs.of(job, has_handler, bool(self.starts.credentials))

@@ -26,11 +26,12 @@ class Rerun:
         self._job = plan.job
         self._say = say
         self._identity = plan.identity()
-        self._code = 0
+        #: Of what else decides how pages are read: the cells that rows carry, and the user's code.
+        self._code = plan.starts.carried_checksum
         if plan.code.handler or plan.code.harvest:
             from tornado_crawl.harvest.fingerprint import fingerprint
 
-            self._code = fingerprint(plan.code)
+            self._code ^= fingerprint(plan.code)
 
     def check(self, meta: Meta) -> None:
         """Refuse another job's state. Only the reading may differ, if the pages can be had."""

@@ -146,7 +146,7 @@ class Query:
 
     def _matches(self, source: Content, row: Any, takes_all: bool) -> list[Any]:
         if self.column:
-            return [row[self.column]]
+            return [row.get(self.column)]
         if self.header:
             return source.headers(self.header)
         if row is PAGE:

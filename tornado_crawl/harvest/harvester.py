@@ -122,6 +122,8 @@ class Harvester:
             record.outcome = "redirect"
         elif status >= 300:
             record.outcome, record.error = "http_error", f"HTTP {status}"
+        if task.variant:
+            record.variant = task.key[-16:]
         if response.started:
             record.fetched_at = record.changed_at = iso_time(int(response.started))
         finished = response.started + response.elapsed

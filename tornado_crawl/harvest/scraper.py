@@ -11,7 +11,7 @@ import msgspec
 from tornado_crawl.extract.fields import PAGE, Content, Fields, Query, Row, href_of
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
-from tornado_crawl.model.listing import Scraped, Trail
+from tornado_crawl.model.listing import ROW_ERROR, Scraped, Trail
 from tornado_crawl.model.messages import Item, Result, Task
 from tornado_crawl.parsing.html import Element
 from tornado_crawl.parsing.text import text_of
@@ -75,6 +75,36 @@ class Scraper:
         if self._is_chosen(task) and not rows and has_rows and self._fields.rows_query:
             result.warning = result.warning or f"{self._fields.rows_query.option} finds no rows"
         return [row.values for row in rows]
+
+    def for_inputs(self, task: Task, source: Content, rows: list[Item]) -> list[Item]:
+        """Return a page's rows once for each row of the input, with the cells that it carries."""
+        carried = (self._fields.from_input(source, cells) for cells in task.inputs)
+        return [row | values for values in carried for row in rows]
+
+    def account_for_inputs(self, result: Result, source: Content) -> None:
+        """Hand the input's rows on to the pages that follow. One that ends here must come out."""
+        task, record, scraped = result.task, result.record, result.notes.scraped
+        if record is None or record.outcome == "redirect":
+            return
+        if scraped:
+            # A detail page that is joined to a row needs none, and so can be shared.
+            takes_rows = any(task.inputs) and not (self._details or self._fields.rows_query)
+            handed = result.links if takes_rows else [u for u in result.links if u in scraped.next]
+            result.links = [] if takes_rows else [u for u in result.links if u not in scraped.next]
+            for url in handed:
+                later = Task(url, trail=scraped.trail if url in scraped.next else None)
+                task.hand_inputs_to(later)
+                if later.variant != url:  # which is the listing's first page
+                    result.notes.tasks.append(later)
+        has_failed = record.outcome != "ok"
+        ends_empty = task.seed and not result.notes.tasks
+        if self._fields.carried and not record.rows and (has_failed or ends_empty):
+            row = self._fields.empty_row() | (self._details.empty_row() if self._details else {})
+            if has_failed:
+                row[ROW_ERROR] = record.error
+            rows = self.for_inputs(task, source, [row])
+            record.fields = rows[0]
+            record.items = rows if record.items is not None or len(rows) > 1 else None
 
     def _lead_on(
         self, task: Task, source: Content, rows: list[Row], scraped: Scraped, result: Result

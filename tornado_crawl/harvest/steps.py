@@ -53,7 +53,7 @@ class UserCode:
         self.dispatch, self.resolve, self.download, self.harvest = (
             (*chains.get(stage, ()), *given.get(stage, ())) for stage in values.STAGES
         )
-        if self.harvest and not (self.handler or job.field or job.table or job.detail):
+        if self.harvest and not (self.handler or job.field or job.each or job.table or job.detail):
             raise UsageError("Harvest steps take items, so they need --field or a handler.")
 
 

@@ -1,16 +1,18 @@
-"""Finds the URLs in a list: one on a line, or one column of a table saved by a spreadsheet."""
+"""Reads `-i FILE`: a URL on each line, or a table as a spreadsheet saves it."""
 
 import csv
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from tornado_crawl.model import limits
-from tornado_crawl.model.errors import UsageError
+from tornado_crawl.model.errors import UsageError, suggestion
 from tornado_crawl.model.patterns import regex
 from tornado_crawl.urls import typed_url
 
 _DELIMITERS = "\t;,|"
+_NOTHING = " \t\x1a"
 _URL_COLUMN = regex(r"urls?|uri|links?|address|loc|href|(web)?site|page|domain", re.I)
 _SECOND_THING = regex(r"\s#|[\s,;]+\s\w+://|\s\w+://")
 _NUMBERED = regex(rf"#(?:\w*\d[\w-]*)?[{_DELIMITERS}]")
@@ -18,35 +20,150 @@ _MOST_HEADING_LINES = 5
 _SEVERAL_COLUMNS = "several columns hold URLs. Call the one to fetch 'url' in a header row"
 
 
-class ListReader:
-    """Yields each URL of a list, and refuses by number a line that could be read in two ways."""
+Cells = dict[str, str]
+
+
+class Reader:
+    """Counts a file's lines, so that one which could be read in two ways is refused by number."""
+
+    #: What a row must have, or be passed over.
+    wanted = "URL"
 
     def __init__(self, lines: Iterable[str], name: str) -> None:
         self._name = name
         self._number = 0
         self._lines = self._counted(lines)
-        self._is_table_file = name.lower().endswith((".csv", ".tsv"))
-        #: The lines above the first URL that were taken for a title or a header row.
+        #: The lines above the first row that were taken for a title or a header row.
         self.headings: list[str] = []
-        #: How many rows of a table have something in them, but no URL.
+        #: How many rows of a table have something in them, but not what is wanted.
         self.empty_rows = self.first_empty_line = 0
 
-    def __iter__(self) -> Iterator[str]:
-        try:
-            yield from self._urls()
-        except csv.Error as error:
-            raise self._error(f"it is not a valid table row ({error})") from None
+    def rows(self, needed: list[str], takes_all: bool) -> Iterator[tuple[str, Cells]]:
+        """Yield each row's URL, if the file has those, and its cells under the `needed` names."""
+        raise NotImplementedError
 
     def _counted(self, lines: Iterable[str]) -> Iterator[str]:
         for line in lines:
             self._number += 1
             if "\0" in line:
-                raise self._error("this is not UTF-8 text (is it UTF-16?). Save the list as UTF-8")
+                raise self.error("this is not UTF-8 text (is it UTF-16?). Save the list as UTF-8")
             if len(line) > 16 * limits.URL_LENGTH:
-                raise self._error("it is too long to be a URL")
+                raise self.error(f"it is longer than {16 * limits.URL_LENGTH:,} characters")
             yield line
 
-    def _urls(self) -> Iterator[str]:
+    def _cells_in(self, lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+        try:
+            yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+        except csv.Error as error:
+            raise self.error(f"it is not a valid table row ({error})") from None
+
+    def _places(self, header: list[str], needed: list[str], takes_all: bool) -> dict[str, int]:
+        places = {title: n for n, title in enumerate(header) if title and takes_all}
+        for name in needed:
+            found = _places_of(name, header)
+            if len(found) > 1:
+                raise UsageError(f"{self._name} has several columns called {name!r}.")
+            if not found:
+                titles = ", ".join(repr(title[:30]) for title in header[:20] if title)
+                has = f"Its header row has {titles}" if titles else "It has no header row"
+                hint = suggestion(name, header)
+                raise UsageError(f"{self._name} has no column {name!r}. {has}.{hint}")
+            places[name] = found[0]
+        return places
+
+    def _named(self, row: list[str], places: dict[str, int]) -> Cells:
+        cells = {name: row[n].strip() if n < len(row) else "" for name, n in places.items()}
+        self._check_encoding("".join([*cells, *cells.values()]))
+        return cells
+
+    def _count_empty_row(self) -> None:
+        self.empty_rows += 1
+        self.first_empty_line = self.first_empty_line or self._number
+
+    def url_in(self, cell: str) -> str:
+        url = typed_url(cell)
+        if url is None:
+            raise self._not_a_url(cell)
+        if len(url) > limits.URL_LENGTH:
+            raise self.error(f"the URL is longer than {limits.URL_LENGTH:,} characters")
+        return url
+
+    def _not_a_url(self, text: str) -> UsageError:
+        self._check_encoding(text)
+        return self.error("it is not an http or https URL")
+
+    def _check_encoding(self, text: str) -> None:
+        if not text.isascii() and re.search("[\ud800-\udfff]", text):
+            raise self.error("this is not UTF-8 text. Save the list as UTF-8")
+
+    def error(self, problem: str) -> UsageError:
+        return UsageError(f"{self._name}, line {self._number}: {problem}.")
+
+
+class TableReader(Reader):
+    """Reads a table for templates. Its header row is the first that has the needed names."""
+
+    def __init__(self, lines: Iterable[str], name: str, asked: list[str]) -> None:
+        """`asked` names the columns that go into the request."""
+        super().__init__(lines, name)
+        self._asked = asked
+        self.wanted = " or ".join(map(repr, dict.fromkeys(asked)))
+
+    def rows(self, needed: list[str], takes_all: bool) -> Iterator[tuple[str, Cells]]:
+        header, delimiter = self._header(needed)
+        places = self._places(header, needed, takes_all)
+        for row in self._cells_in(self._lines, delimiter):
+            if not "".join(row).strip(_NOTHING + _DELIMITERS * (len(header) == 1)):
+                continue
+            if len(header) > 1 and [cell.strip("\ufeff ") for cell in row] == header:
+                continue  # where two files were joined
+            if "".join(row[len(header) :]).strip():
+                raise self.error(
+                    f"it has more cells than the header. Put a cell with a {delimiter!r} in "
+                    "double quotes"
+                )
+            cells = self._named(row, places)
+            if any(map(cells.get, self._asked)):
+                yield "", cells
+            else:
+                self._count_empty_row()
+
+    def _header(self, needed: list[str]) -> tuple[list[str], str]:
+        """If no line has all the names, return the nearest, for the error to show."""
+        nearest: tuple[list[str], str] = [], ","
+        best = 0, 0
+        for line in islice(filter(str.strip, self._lines), 1 + _MOST_HEADING_LINES):
+            for delimiter in _DELIMITERS:
+                cells = _split(line, delimiter)
+                score = sum(bool(_places_of(name, cells)) for name in needed), len(cells)
+                if score > best:
+                    nearest, best = (cells, delimiter), score
+            if best[0] == len(needed):
+                break
+            self.headings.append(line.strip())
+        # A lone column has no delimiter, so its cells may hold any.
+        return nearest if len(nearest[0]) > 1 else (nearest[0], "\x1f")
+
+
+class ListReader(Reader):
+    """Yields each URL of a list."""
+
+    def __init__(self, lines: Iterable[str], name: str) -> None:
+        super().__init__(lines, name)
+        self._is_table_file = name.lower().endswith((".csv", ".tsv"))
+        #: The latest URL's row, and what separates its cells.
+        self._row: list[str] = []
+        self._separator = ""
+
+    def rows(self, needed: list[str], takes_all: bool) -> Iterator[tuple[str, Cells]]:
+        places = None
+        for url in self:
+            if places is None:
+                header = _split(self.headings[-1], self._separator) if self.headings else []
+                places = self._places(header, needed, takes_all)
+            yield url, self._named(self._row or [url], places)
+
+    def __iter__(self) -> Iterator[str]:
         for line in self._lines:
             if header := _header_in(line):
                 self.headings.append(line.strip())
@@ -90,10 +207,6 @@ class ListReader:
                     return True
         return False
 
-    def _count_empty_row(self) -> None:
-        self.empty_rows += 1
-        self.first_empty_line = self.first_empty_line or self._number
-
     def _table(
         self,
         lines: Iterable[str],
@@ -105,19 +218,21 @@ class ListReader:
         """If one of the `rivals` turns out to hold URLs too, the `column` was only a guess."""
         width = len(_split(self.headings[-1], delimiter)) if self.headings else 0
         may_be_cut = delimiter in ",;" and width > max(1, column)
-        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
+        self._separator = delimiter
+        for row in self._cells_in(lines, delimiter):
+            self._row = row
             cell = row[column].strip() if column < len(row) else ""
-            if (name and cell == name) or not "".join(row).strip(" \t\x1a"):
+            if (name and cell == name) or not "".join(row).strip(_NOTHING):
                 continue  # the header again, where two files were joined
             if any("://" in row[n] and typed_url(row[n]) for n in rivals if n < len(row)):
-                raise self._error(_SEVERAL_COLUMNS)
+                raise self.error(_SEVERAL_COLUMNS)
             if may_be_cut and "".join(row[width:]).strip() and typed_url(cell):
-                raise self._error(
+                raise self.error(
                     f"it has more cells than the header, so a {delimiter!r} may be part of the "
                     "URL. Put the cell that holds one in double quotes"
                 )
             if cell and ("#" not in (cell[0], row[0][:1]) or typed_url(cell)):
-                yield self._url(cell)
+                yield self.url_in(cell)
             elif len(row) > 1 or not row[0].startswith("#"):  # which is a comment
                 self._count_empty_row()
 
@@ -152,38 +267,32 @@ class ListReader:
         for columns in ([n for n in found if "://" in cells[n]], found):
             if len(columns) == 1:
                 return columns[0], unknown
-        raise self._error(_SEVERAL_COLUMNS)
+        raise self.error(_SEVERAL_COLUMNS)
 
     def _lone_url(self, line: str) -> str:
         line = line.strip()
         if self._is_table_file:
             line = line.rstrip(",;")
             if line[0] != '"' and re.search("[,;]", line):
-                raise self._error(
+                raise self.error(
                     "the comma or semicolon may be part of the URL or start a column. "
                     "Put the URL in double quotes, or add a header row"
                 )
         if line[0] + line[-1] in ('""', "''", "<>", "“”"):
             line = line[1:-1].replace('""', '"')
         if "\t" in line or _SECOND_THING.search(line):
-            raise self._error("there is more on it than one URL")
-        return self._url(line)
+            raise self.error("there is more on it than one URL")
+        return self.url_in(line)
 
-    def _url(self, cell: str) -> str:
-        url = typed_url(cell)
-        if url is None:
-            raise self._not_a_url(cell)
-        if len(url) > limits.URL_LENGTH:
-            raise self._error(f"the URL is longer than {limits.URL_LENGTH:,} characters")
-        return url
 
-    def _not_a_url(self, text: str) -> UsageError:
-        if re.search("[\ud800-\udfff]", text):
-            return self._error("this is not UTF-8 text. Save the list as UTF-8")
-        return self._error("it is not an http or https URL")
+def _places_of(name: str, header: list[str]) -> list[int]:
+    """A title may differ from the name in its case and its spacing, unless another is exact."""
+    exact = [n for n, title in enumerate(header) if title == name]
+    return exact or [n for n, title in enumerate(header) if _folded(title) == _folded(name)]
 
-    def _error(self, problem: str) -> UsageError:
-        return UsageError(f"{self._name}, line {self._number}: {problem}.")
+
+def _folded(title: str) -> list[str]:
+    return unicodedata.normalize("NFC", title).casefold().split()
 
 
 def _header_in(line: str) -> tuple[str, int, str] | None:

@@ -23,7 +23,23 @@ def check_scraping(job: Job, needs: Needs) -> None:
             raise UsageError(f"--detail {name}: each field needs a name of its own.")
     if job.joins_details and ROW_ERROR in names:
         raise UsageError(f"With --detail, a row's {ROW_ERROR!r} is kept for its page's failure.")
+    if ROW_ERROR in names and carried_columns(job):
+        raise UsageError(f"With input:, a row's {ROW_ERROR!r} is kept for its request's failure.")
     named = [("--unique", job.unique), *(("--require", name) for name in job.require)]
     for option, wanted in named:
         if wanted and wanted not in names and not (job.table or job.handler or gives_objects):
             raise UsageError(f"{option}: no field is named {wanted!r}.{suggestion(wanted, names)}")
+
+
+def carried_columns(job: Job) -> list[str]:
+    """Name the columns of the input that fields take."""
+    columns = []
+    for option, fields in (("--field", job.field), ("--detail", job.detail)):
+        for name, text in fields.items():
+            if text.lstrip().startswith("input:"):
+                from tornado_crawl.extract.fields import Query
+
+                columns.append(Query(f"{option} {name}", text).column)
+                if columns[-1] and job.joins_details and fields is job.detail:
+                    raise UsageError(f"--detail {name}: a column of the input is a --field.")
+    return list(filter(None, columns))

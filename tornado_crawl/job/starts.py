@@ -6,13 +6,19 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from tornado_crawl import urls
 from tornado_crawl.job.options import Job
 from tornado_crawl.job.ranges import UrlRange
+from tornado_crawl.job.scraping import carried_columns
+from tornado_crawl.job.templates import check_body, columns_in, start_request
 from tornado_crawl.model import limits
 from tornado_crawl.model.errors import UsageError
+from tornado_crawl.model.messages import Task
+
+if TYPE_CHECKING:
+    from tornado_crawl.job.rows import RowRequests
 
 _FIRST_URLS_OF_A_RANGE = 1000
 
@@ -22,6 +28,7 @@ class Starts:
 
     def __init__(self, job: Job, say: Callable[[str], None], found: Iterable[str] = ()) -> None:
         """`found` stands for a list: the pages of an archive, which may grow between runs."""
+        self._job = job
         self._has_routes = job.renders
         self.plain: list[str] = []
         self.ranges: list[UrlRange] = []
@@ -32,18 +39,20 @@ class Starts:
         self.list_size = 0
         self.list_digest = ""
         self._spool: IO[str] | None = None
-        for text in job.urls:
-            self._add(text.strip(), say)
+        self._rows: RowRequests | None = None
+        self.carried_checksum = 0
+        templates = []
+        for text in map(str.strip, job.urls):
+            if job.input is not None and (columns_in(text) or _columns_of_every_request(job)):
+                templates.append(text)
+            else:
+                self._add(text, say)
         #: The URLs that say which site this is. A folder's pages come and go, but its base stays.
         self.roots = [job.base_url] if job.base_url else self.plain
         if job.input is not None:
-            self._spool_list(job, os.fspath(job.input), say)
+            self._read_list(job, templates, say)
         for url in found:
-            import tempfile
-
-            self._spool = self._spool or tempfile.TemporaryFile("w+", encoding="ascii")  # noqa: SIM115
-            self._spool.write(self._clean(url) + "\n")
-            self.list_size += 1
+            self._spooled(self._clean(url))
 
     def _add(self, text: str, say: Callable[[str], None]) -> None:
         pattern = UrlRange(text)
@@ -66,51 +75,109 @@ class Starts:
             self.credentials[origin] = credentials
         return url if self._has_routes else url.partition("#")[0]
 
-    def _spool_list(self, job: Job, path: str, say: Callable[[str], None]) -> None:
-        """Copy the list's URLs to a temporary file, so that memory stays flat."""
+    def _read_list(self, job: Job, templates: list[str], say: Callable[[str], None]) -> None:
         from hashlib import blake2b
 
-        name = "standard input" if path == "-" else path
-        import tempfile
+        from tornado_crawl.job.lists import ListReader, TableReader
 
-        self._spool = tempfile.TemporaryFile("w+", encoding="ascii")  # noqa: SIM115
+        path = os.fspath(job.input or "")
+        name = "standard input" if path == "-" else path
         digest = blake2b(digest_size=16)
         first_origin = ""
-        try:
-            with _open_list(path) as file:
-                from tornado_crawl.job.lists import ListReader
 
-                reader = ListReader(iter(partial(file.readline, limits.MIB), ""), name)
-                for url in map(self._clean, reader):
-                    first_origin = first_origin or urls.origin_of(url) + "/"
-                    if (job.header or job.auth) and not url.startswith(first_origin):
-                        raise UsageError(
-                            f"--header and --auth would go to every site in {name}, which spans "
-                            f"{first_origin} and {urls.origin_of(url)}/. Crawl each on its own."
-                        )
-                    self._spool.write(url + "\n")
-                    digest.update(url.encode() + b"\n")
-                    self.list_size += 1
+        def clean(url: str) -> str:
+            nonlocal first_origin
+            url = self._clean(url)
+            first_origin = first_origin or urls.origin_of(url) + "/"
+            if (job.header or job.auth) and not url.startswith(first_origin):
+                raise UsageError(
+                    f"--header and --auth would go to every site in {name}, which spans "
+                    f"{first_origin} and {urls.origin_of(url)}/. Crawl each on its own."
+                )
+            return url
+
+        try:
+            with _open_list(path, name) as file:
+                lines = iter(partial(file.readline, limits.MIB), "")
+                asked = columns_in(*templates) + _columns_of_every_request(job)
+                reader = TableReader(lines, name, asked) if templates else ListReader(lines, name)
+                carried = carried_columns(job)
+                keys: Iterable[str]
+                if isinstance(reader, ListReader) and not (asked or carried):
+                    keys = map(self._spooled, map(clean, reader))
+                else:
+                    from tornado_crawl.job.rows import RowRequests
+
+                    self._rows = RowRequests(job, carried)
+                    keys = self._rows.read(reader, templates, clean)
+                for key in keys:
+                    digest.update(key.encode() + b"\n")
         except OSError as error:
             raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
+        if self._rows:
+            self.list_size, self.carried_checksum = self._rows.size, self._rows.checksum
         if not self.list_size:
-            raise UsageError(f"There is no URL in {name}.")
+            raise UsageError(f"There is no {reader.wanted} in {name}.")
         for heading in reader.headings:
             say(f"Passing over a heading in {name}: {heading[:60]}")
         if count := reader.empty_rows:
-            rows = "1 row" if count == 1 else f"{count:,} rows"
-            say(f"Passing over {rows} with no URL in {name}, from line {reader.first_empty_line}.")
+            rows, line = _counted(count, "row"), reader.first_empty_line
+            say(f"Passing over {rows} with no {reader.wanted} in {name}, from line {line}.")
+        if self._rows:
+            rows, requests = _counted(self._rows.rows, "row"), _counted(self.list_size, "request")
+            say(f"{name} has {rows}, for {requests}.")
         self.list_digest = digest.hexdigest()
 
+    def _spooled(self, url: str) -> str:
+        """Copy a URL of the list to a temporary file, so that memory stays flat."""
+        if self._spool is None:
+            import tempfile
+
+            self._spool = tempfile.TemporaryFile("w+", encoding="ascii")  # noqa: SIM115
+        self._spool.write(url + "\n")
+        self.list_size += 1
+        return url
+
     def listed(self) -> Iterator[str]:
-        """Yield the list's URLs from its beginning."""
+        """Yield the URLs of a list whose columns are not used, from its beginning."""
         if self._spool:
             self._spool.seek(0)
             yield from map(str.rstrip, self._spool)
 
+    def listed_requests(self) -> Iterator[Task]:
+        return self._rows.tasks() if self._rows else map(self.request, self.listed())
+
+    def request(self, url: str) -> Task:
+        return start_request(self._job, url, {})
+
     def close(self) -> None:
         if self._spool:
             self._spool.close()
+        if self._rows:
+            self._rows.close()
+
+
+def _columns_of_every_request(job: Job) -> list[str]:
+    return columns_in(job.data, job.json, *getattr(job, "do", ()))
+
+
+def check_input(job: Job, say: Callable[[str], None]) -> None:
+    """Refuse a job that names a column, and has no file to take it from."""
+    check_body(job)
+    if job.input is None:
+        for name in carried_columns(job):
+            raise UsageError(f"input:{name} needs a file with that column: add -i FILE.")
+        for name in columns_in(job.data, job.json):
+            raise UsageError(
+                f"{{{name}}} needs a file with that column: add -i FILE. "
+                f"To send the braces, write {{ {name} }}."
+            )
+        for name in columns_in(*job.urls):
+            say(f"{{{name}}} is sent as it stands. To fill it in from a column, add -i FILE.")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def checked_url(text: str) -> str:
@@ -128,7 +195,12 @@ def checked_url(text: str) -> str:
     return url
 
 
-def _open_list(path: str) -> io.TextIOWrapper:
-    source = sys.stdin.fileno() if path == "-" else path
-    # Bytes that are not UTF-8 matter only inside a URL, where the reader names their line.
-    return open(source, encoding="utf-8-sig", errors="surrogateescape", closefd=path != "-")
+def _open_list(path: str, name: str) -> io.TextIOWrapper:
+    from tornado_crawl.model.file_formats import format_named
+
+    file = open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
+    if what := format_named(name, file.peek()):
+        file.close()
+        raise UsageError(f"{name} is {what}. -i reads a CSV file, or text with a URL on each line.")
+    # Bytes that are not UTF-8 matter only in a cell that is used, and the reader names their line.
+    return io.TextIOWrapper(file, "utf-8-sig", "surrogateescape")

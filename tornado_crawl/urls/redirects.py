@@ -20,6 +20,7 @@ def target_of(task: Task, response: Response) -> Task | None:
     visit = task.as_found if task.as_found and task.is_revisit else task.key
     target = Task(url, role=task.role, meta=task.meta, chain=(*task.chain, visit))
     target.trail, target.watch = task.trail, task.watch
+    task.hand_inputs_to(target)
     if response.status in (307, 308):
         target.method, target.body = task.method, task.body
     is_same_origin = urls.origin_of(url) == urls.origin_of(task.url)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Awaitable
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from tornado_crawl.extract.fields import Content, Unreadable
 from tornado_crawl.harvest import steps
 from tornado_crawl.harvest.page import Page
@@ -63,18 +65,23 @@ class Items(Reader):
             record.outcome, record.error = "failed", str(error)
             return
         detail_urls = result.notes.scraped.detail_urls if result.notes.scraped else []
+        if task.inputs:
+            items = self._scraper.for_inputs(task, source, items)
+            detail_urls = detail_urls * len(task.inputs)
         tasks: list[Task] = []
         who = "the handler"
         try:
             if self._handler:
-                page = Page(document.task, document.response, html, self.job)
-                # Each value is copied as it comes, since a generator may go on to change it.
-                async for value in steps.call(self._handler, page):
-                    if isinstance(value, Task):
-                        tasks.append(steps.checked_task(value, page.url))
-                        tasks[-1].by_handler = True
-                    else:
-                        items.append(_item(value))
+                for meta in task.inputs or [task.meta]:
+                    page = Page(replace(task, meta=meta), document.response, html, self.job)
+                    # Each value is copied as it comes, since a generator may go on to change it.
+                    async for value in steps.call(self._handler, page):
+                        if isinstance(value, Task):
+                            tasks.append(steps.checked_task(value, page.url))
+                            tasks[-1].by_handler = True
+                        else:
+                            items.append(_item(value))
+                tasks = _with_forms_merged(tasks)
             if self._chain:
                 who = "a harvest step"
                 passed = [await steps.run_chain(self._chain, item) for item in items]
@@ -101,6 +108,24 @@ class Items(Reader):
             notes.digest = crc32(repr((record.title, items)).encode())
         elif notes.scraped and notes.scraped.detail:
             notes.digest = crc32(notes.scraped.detail)
+
+    def conclude(self, result: Result, response: Response) -> None:
+        if result.task.inputs:
+            self._scraper.account_for_inputs(result, Content(result.task.url, response, None))
+
+
+def _with_forms_merged(tasks: list[Task]) -> list[Task]:
+    """A form that is sent for several rows goes once, and its answer is handled for each."""
+    forms: dict[str, Task] = {}
+    merged = []
+    for task in tasks:
+        first = forms.setdefault(task.key, task) if task.body and task.meta else task
+        if first is task:
+            merged.append(task)
+        else:
+            first.inputs = first.inputs or [first.meta]
+            first.inputs.append(task.meta)
+    return merged
 
 
 def _next_page(page: Task, tasks: list[Task]) -> Task | None:
