@@ -1,0 +1,113 @@
+"""Every selector that a person might try in a row, with what it finds in each of the rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from tornado_crawl.extract.selectors import compile_selector
+from tornado_crawl.inspect.boxes import Box
+from tornado_crawl.inspect.hooks import POSITION, STATE, TAG, Hook, tag_of
+
+
+class Column:
+    def __init__(self, css: str, cost: float, rows: Sequence[Box]) -> None:
+        self.css, self.cost, self._rows = css, cost, rows
+        #: What it matches in each row that has a match.
+        self.matches: dict[Box, list[Box]] = defaultdict(list)
+
+    @cached_property
+    def cells(self) -> dict[Box, Box]:
+        """The first match in each row, which is the one that a field takes."""
+        return {row: found[0] for row, found in self.matches.items()}
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [cell.text for cell in self.cells.values() if cell.text]
+
+    @property
+    def fill(self) -> float:
+        return len(self.texts) / len(self._rows)
+
+    @property
+    def variety(self) -> float:
+        return len(set(self.texts)) / max(1, len(self.texts))
+
+    @cached_property
+    def is_steady(self) -> bool:
+        """Whether it means the same in each row. A bare `span` may be a badge or a price."""
+        if self.rank < TAG:
+            return True
+        kinds = Counter((c.kind, c.parent and c.parent.kind) for c in self.cells.values())
+        return kinds.most_common(1)[0][1] >= 0.85 * len(self.cells)
+
+    @cached_property
+    def rank(self) -> float:
+        """Its cost, and more if it relies on being the first of several matches."""
+        several = sum(len(found) > 1 for found in self.matches.values()) / len(self.matches)
+        return self.cost + 1.2 * several
+
+    @cached_property
+    def is_true(self) -> bool:
+        """Whether the crawler finds the same with it, as only some ways to match were tried."""
+        selector = compile_selector(self.css)
+        return all(
+            selector.find(row.element, str)[:1]
+            == ([self.cells[row].element] if row in self.cells else [])
+            for row in self._rows
+        )
+
+    def chain(self) -> list[Box]:
+        """Return a cell and the boxes around it, short of its row."""
+        row, cell = next(iter(self.cells.items()))
+        return [box for box in cell.core.up_to() if not box.holds(row)] or [cell]
+
+
+def columns_in(rows: Sequence[Box], sequels: Mapping[Box, Box], most: int = 400) -> list[Column]:
+    """Return the columns, the cheapest first. At most so many boxes of a row are looked at.
+
+    A row's sequel is the sibling in which it goes on, as a `dt` does in its `dd`.
+    """
+    columns: dict[str, Column] = {}
+    for row in rows:
+        found = [*_matches(row, most)]
+        if sequel := sequels.get(row):
+            step = f"{tag_of(row.element)} + {tag_of(sequel.element)}"
+            found.append((step, TAG, sequel))
+            inner = (match for match in _matches(sequel, most) if match[2] is not sequel)
+            found += [(f"{step} {css}", cost + 0.1, box) for css, cost, box in inner]
+        for css, cost, box in found:
+            column = columns.get(css) or columns.setdefault(css, Column(css, cost, rows))
+            column.matches[row].append(box)
+    return sorted(columns.values(), key=lambda column: (column.rank, column.css))
+
+
+def _matches(row: Box, most: int) -> Iterator[tuple[str, float, Box]]:
+    scopes: dict[Box | None, tuple[Hook, ...]] = {}
+    for box in row.inside(most):
+        outer = scopes.get(box.parent, ())
+        names = [hook for hook in box.hooks[:2] if hook.cost < TAG and box is not row]
+        scopes[box] = (*[hook for hook in outer if hook not in names][-4:], *names)
+        if box.size or box.tag in ("a", "img", "input", "time"):
+            yield from ((css, cost, box) for css, cost in dict(_selectors(box, row, outer)).items())
+
+
+def _selectors(box: Box, row: Box, scopes: Sequence[Hook]) -> Iterator[tuple[str, float]]:
+    tag, own = tag_of(box.element), [hook for hook in box.hooks if hook.cost < STATE]
+    for hook in own:
+        yield hook.css, hook.cost
+        if hook.css[0] == ".":
+            yield tag + hook.css, hook.cost + 0.6
+    if box is row or box.parent is None:
+        return
+    for scope in scopes:
+        for hook in own[:2]:
+            yield f"{scope.css} {hook.css}", scope.cost + hook.cost
+    placed = f"{tag}:nth-of-type({box.nth})"
+    if box.tag in ("td", "p", "dd", "li", "a"):
+        yield placed, POSITION + 1
+    for hook in box.parent.hooks[:2]:
+        if hook.cost < STATE:
+            yield f"{hook.css} > {tag}", hook.cost + TAG + 0.5
+            yield f"{hook.css} > {placed}", hook.cost + POSITION + 1
+    if box.parent.tag == "td":
+        yield f"td:nth-of-type({box.parent.nth}) {tag}", POSITION + TAG

@@ -1,0 +1,112 @@
+"""Finds the link to a listing's next page."""
+
+import re
+from collections.abc import Iterator
+
+from tornado_crawl.extract.fields import PAGE, Content, Query
+from tornado_crawl.inspect.boxes import Box, boxes_of
+from tornado_crawl.inspect.hooks import TAG, tag_of, words
+
+_SAYS_NEXT = re.compile(
+    r"(?:go to )?(?:the )?(?:next|older|weiter|nächste|suivante?|page suivante|siguiente|successiva"
+    r"|avanti|próxima|seguinte|volgende|nästa|neste|næste|następna|další|далее|следующая|次へ|次のページ"
+    r"|下一页|下一頁|다음)(?: (?:page|seite|posts|entries|results|\d+))?",
+    re.I,
+)
+_SAYS_MORE = re.compile(r"(?:(?:load|show|see|view) )?more(?: \w+)?|[›»→>]", re.I)
+_ARROWS = " ›»→>«‹←<.…"
+_CURRENT = (
+    "[aria-current]",
+    ".current",
+    ".active",
+    ".selected",
+    ".this-page",
+    "strong",
+    "b",
+    "span",
+)
+
+
+def next_selector(source: Content, rows: list[Box]) -> str | None:
+    """Return a selector for the next page that will not find an earlier one on later pages."""
+    assert source.html
+    in_rows = {box for row in rows for box in row.inside()}
+    links = [box for box in source.html.once(boxes_of) if box.href and box not in in_rows]
+    for css, href in _choices(source, links):
+        url = source.link(href)
+        if (
+            url
+            and url != source.html.base
+            and set(Query("--next", css).links(source, PAGE)) == {url}
+        ):
+            return css
+    return None
+
+
+def _choices(source: Content, links: list[Box]) -> Iterator[tuple[str, str]]:
+    assert source.html
+    document = source.html.document
+    for css in ("a[rel=next]", "a[rel~=next]", "link[rel=next]"):
+        if (link := document.select_one(css)) is not None:
+            yield css, link.attr("href") or ""
+    for box in links:
+        if not box.size > 30 and re.search(r"\d|[?=]", box.href):
+            yield from ((css, box.href) for css in _by_name(box))
+    for box in links:
+        if box.size < 30 and _SAYS_NEXT.fullmatch(box.text.strip(_ARROWS)):
+            yield from ((css, box.href) for css in _by_text(box, box.text.strip(_ARROWS)))
+    for box in links:
+        if box.size < 5 and box.text.isdecimal():
+            yield from ((css, box.href) for css in _by_number(box))
+    for box in links:
+        is_paged = re.search(
+            r"(?:page|[?&]p|offset|start|after|next|cursor)[=/-]\w", box.href, re.I
+        )
+        if is_paged and box.size < 30 and _SAYS_MORE.fullmatch(box.text):
+            yield from (
+                (hook.css, box.href) for hook in box.hooks if hook.is_name and "more" in hook.css
+            )
+            yield from ((css, box.href) for css in _by_text(box, box.text))
+
+
+def _by_name(link: Box) -> Iterator[str]:
+    for box in link.up_to()[:2]:
+        for hook in box.hooks:
+            if "next" in hook.words and "prev" not in hook.words:
+                yield f"{hook.css} a" if box is not link else "a" * (hook.css[0] != "#") + hook.css
+    for name in ("aria-label", "title"):
+        if _SAYS_NEXT.fullmatch(label := link.element.attr(name) or ""):
+            yield f'a[{name}="{label}"]'
+
+
+def _by_text(link: Box, text: str) -> Iterator[str]:
+    words_only = re.sub(r" \d+$", "", text)  # "next 50" is "next 12" on the last page but one
+    contains = f'a:contains("{words_only}")'
+    for box in list(link.ancestors())[:4]:
+        yield from (f"{hook.css} {contains}" for hook in box.hooks[:1] if hook.is_name)
+    yield contains
+    yield f'xpath://a[normalize-space()="{link.text}"]'
+
+
+def _by_number(link: Box) -> Iterator[str]:
+    """In a row of page numbers, the next is the one after that which is marked as this page."""
+    item = [box for box in link.up_to() if box.size == link.size][-1]
+    pager = item.parent
+    if pager is None or len(pager.children) > 200 or not (place := pager.children.index(item)):
+        return
+    before = pager.children[place - 1]
+    if words(before.text) or re.sub(r"\D", "", before.text) != str(int(link.text) - 1):
+        return
+    scopes = (hook for box in pager.up_to()[:3] for hook in box.hooks[:1] if hook.cost < TAG)
+    scope = next((f"{hook.css} " for hook in scopes), "")
+    after = "a" if item is link else f"{tag_of(item.element)} a"
+    marks = [
+        f".{name}"
+        for name in before.classes
+        if re.fullmatch(r"[\w-]*(current|active|selected)", name, re.A)
+    ]
+    for mark in (*_CURRENT, *marks):
+        if before.element.matches(mark) and not item.element.matches(mark):
+            yield f"{scope}{mark} + {after}"
+        elif before.element.select_one(mark) is not None and item.element.select_one(mark) is None:
+            yield f"{scope}{tag_of(before.element)}:has({mark}) + {after}"
