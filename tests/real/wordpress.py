@@ -53,11 +53,13 @@ update_option('WPLANG', $locale);
 update_option('show_avatars', 0);
 update_option('active_plugins', ['on.php']);
 wp_create_user($member, $password, 'charles@example.org');
-$write = fn($title, $status) => wp_insert_post(
-    ['post_title' => $title, 'post_content' => "About $title.", 'post_status' => $status]
-);
-foreach ($titles as $title) {
-    $id = $write($title, 'publish');
+$write = fn($title, $status, $date = '') => wp_insert_post([
+    'post_title' => $title, 'post_content' => "About $title.",
+    'post_status' => $status, 'post_date' => $date,
+]);
+foreach ($titles as $n => $title) {
+    // Lists are sorted by date alone, so posts of the same second would come in any order.
+    $id = $write($title, 'publish', date('Y-m-d H:i:s', time() - 60 * (count($titles) - $n)));
     $pages[$title] = "/?p=$id";
 }
 wp_update_post(['ID' => $id, 'post_content' => 'A first revision.']);
