@@ -49,18 +49,26 @@ def refuse_literal_secrets(job: Job, starts: Starts) -> None:
     if job.proxy and "@" in job.proxy:
         raise _refusal("The password in --proxy", "--proxy env:VARIABLE")
     for name, value in job.header.items():
-        is_harmless = _HARMLESS_HEADER.fullmatch(name) and not re.search(r"//.*[?@]", value)
         rest, references = VARIABLE_IN_HEADER.subn("", value)
         is_referred = references and _AROUND_VARIABLES.fullmatch(rest)
-        if not (is_harmless or is_referred or _SWITCH.fullmatch(value)):
+        if not (is_harmless_header(name, value) or is_referred):
             raise _refusal(f"The header {name}", f"--header '{name}: env:VARIABLE'")
     for name, value in job.form.items():
-        is_harmless = _USER_FIELD.fullmatch(name) and _is_user(value)
-        is_switch = _SWITCH.fullmatch(value) and not _SECRET_WORD.search(name)
-        if not (is_harmless or is_switch or _variables(value)):
+        if not (is_harmless_field(name, value) or _variables(value)):
             raise _refusal(f"The form's field {name}", f"--form {name}=env:VARIABLE")
     if job.form and not _variables(*job.form.values()):
         raise _refusal("The form's password", "--form NAME=env:VARIABLE")
+
+
+def is_harmless_header(name: str, value: str) -> bool:
+    is_usual = _HARMLESS_HEADER.fullmatch(name) and not re.search(r"//.*[?@]", value)
+    return bool(is_usual or _SWITCH.fullmatch(value))
+
+
+def is_harmless_field(name: str, value: str) -> bool:
+    """Whether a login form's field is known to be no secret."""
+    is_switch = _SWITCH.fullmatch(value) and not _SECRET_WORD.search(name)
+    return bool(is_switch or (_USER_FIELD.fullmatch(name) and _is_user(value)))
 
 
 def _is_user(text: str) -> bool:

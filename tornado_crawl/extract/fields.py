@@ -38,7 +38,7 @@ class Content:
         self._url = url
         #: Whether `#/guide` names a page, as it does in a browser.
         self.has_routes = has_routes
-        self._response = response
+        self.response = response
         body = response.body
         # Many a script sends its JSON as text/html or text/plain.
         self.is_json = bool(JSON_TYPE.match(response.content_type)) or bool(
@@ -54,13 +54,13 @@ class Content:
         self.unreadable[key] = count + 1, example
 
     def headers(self, name: str) -> list[str]:
-        values = (value for given, value in self._response.headers() if given.lower() == name)
+        values = (value for given, value in self.response.headers() if given.lower() == name)
         return list(map(_as_sent, values))
 
     @cached_property
     def language(self) -> str:
         """A tag such as `de-CH`, or "" if the page names no language, or several."""
-        named = [self._response.header("content-language")]
+        named = [self.response.header("content-language")]
         if self.html:
             root, metas = self.html.document.select_one(":root"), self.html.document.select(_NAMING)
             own = [root.attr("lang"), root.attr("xml:lang")] if root else []
@@ -74,7 +74,7 @@ class Content:
         return (marked and marked.attr("lang")) or self.language
 
     def next_by_header(self) -> list[str]:
-        return next_urls(self._url, self._response)
+        return next_urls(self._url, self.response)
 
     def _is_valid_json(self) -> bool:
         try:
@@ -85,7 +85,7 @@ class Content:
     @cached_property
     def data(self) -> Any:
         try:
-            return msgspec.json.decode(decode(self._response).removeprefix("\ufeff"))
+            return msgspec.json.decode(decode(self.response).removeprefix("\ufeff"))
         except (msgspec.DecodeError, RecursionError) as error:
             raise Unreadable(f"not valid JSON: {error}") from None
 
