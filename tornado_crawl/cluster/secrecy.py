@@ -49,9 +49,7 @@ def refuse_literal_secrets(job: Job, starts: Starts) -> None:
     if job.proxy and "@" in job.proxy:
         raise _refusal("The password in --proxy", "--proxy env:VARIABLE")
     for name, value in job.header.items():
-        rest, references = VARIABLE_IN_HEADER.subn("", value)
-        is_referred = references and _AROUND_VARIABLES.fullmatch(rest)
-        if not (is_harmless_header(name, value) or is_referred):
+        if not is_harmless_header(name, value):
             raise _refusal(f"The header {name}", f"--header '{name}: env:VARIABLE'")
     for name, value in job.form.items():
         if not (is_harmless_field(name, value) or _variables(value)):
@@ -62,7 +60,9 @@ def refuse_literal_secrets(job: Job, starts: Starts) -> None:
 
 def is_harmless_header(name: str, value: str) -> bool:
     is_usual = _HARMLESS_HEADER.fullmatch(name) and not re.search(r"//.*[?@]", value)
-    return bool(is_usual or _SWITCH.fullmatch(value))
+    rest, references = VARIABLE_IN_HEADER.subn("", value)
+    is_referred = references and _AROUND_VARIABLES.fullmatch(rest)
+    return bool(is_usual or is_referred or _SWITCH.fullmatch(value))
 
 
 def is_harmless_field(name: str, value: str) -> bool:
