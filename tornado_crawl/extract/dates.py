@@ -46,17 +46,19 @@ def date_of(text: str, language: str = "") -> str:
     if unix := _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(int(text) / (1000 if unix[1] else 1), UTC).isoformat()
     numbers = _NUMBER.findall(text)
-    if figures := _IN_FIGURES.search(text):
-        day = _from_figures(figures[1], figures[3], figures[4], language)
+    if len(numbers) < 2:
+        raise ValueError("no whole date")
+    if len(numbers) == 2:
+        day, year = sorted(numbers, key=len)
+        if len(day) <= 2 and len(year) == 4:
+            return _by_month_name(text, day, year, language)
+    elif figures := _IN_FIGURES.search(text):
+        found = _from_figures(figures[1], figures[3], figures[4], language)
         if len(numbers) == 3:
-            return day.isoformat()
+            return found.isoformat()
         # With its month by name, it has only one reading. What came before it may be the time.
         rest = f"{text[figures.end() :].removeprefix('T')} {text[: figures.start()]}"
-        text = f"{day.day} {_MONTHS[day.month - 1]} {day.year} {rest}"
-    elif len(numbers) < 2:
-        raise ValueError("no whole date")
-    elif sorted(map(len, numbers)) in ([1, 4], [2, 4]):
-        return _by_month_name(text, min(numbers, key=len), max(numbers, key=len), language)
+        text = f"{found.day} {_MONTHS[found.month - 1]} {found.year} {rest}"
     return _parsed(text, language)
 
 
@@ -81,23 +83,25 @@ def _from_figures(first: str, second: str, third: str, language: str) -> date:
 
 def _by_month_name(text: str, day: str, year: str, language: str) -> str:
     """dateparser takes a millisecond, so it is asked once for each month, not for each day."""
-    probe = _NUMBER.sub(lambda number: "2001" if len(number[0]) == 4 else "17", text)
-    found = _parsed(probe, language)
-    with suppress(ValueError):
-        if found[7:10] == "-17" and int(year) < _YEARS.stop:
-            return date(int(year), int(found[5:7]), int(day)).isoformat() + found[10:]
-    raise ValueError("no such date")
+    before, _, after = text.partition(year)
+    found = _parsed(f"{before.replace(day, '17')}2001{after.replace(day, '17')}", language)
+    if int(year) >= _YEARS.stop:
+        raise ValueError("no such date")
+    try:
+        return date(int(year), int(found[5:7]), int(day)).isoformat() + found[10:]
+    except ValueError:
+        raise ValueError("no such date") from None
 
 
 def _parsed(text: str, language: str) -> str:
-    if found := _reading(_UNCLEAR_ZONE.sub("", text), language):
+    if found := _reading(text, language):
         return found
     raise ValueError("no whole date, or more than one")
 
 
 @lru_cache(maxsize=4096)
 def _reading(text: str, language: str) -> str | None:
-    found = _parser(language).get_date_data(text)
+    found = _parser(language).get_date_data(_UNCLEAR_ZONE.sub("", text))
     if not {"year", "month", "day"} <= set(found.parts) or found.date_obj.year >= _YEARS.stop:
         return None
     moment: datetime = found.date_obj

@@ -5,9 +5,8 @@
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, Protocol
 
 import msgspec
 
@@ -24,80 +23,80 @@ _FIRST = re.compile(
 _ENDING = re.compile(
     r"::(?:(number|date)|(re|json)\((.*?)\))\s*(?=$|::(?:number|date|re|json)\b)", re.S
 )
+_TEXTS = (str, Node)
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+\.[0-9]+")
 
 
-class Context(NamedTuple):
-    """What the endings need to know of a page."""
+class Source(Protocol):
+    """What the endings need of a page."""
 
-    #: Returns the language of a match.
-    language: Callable[[object], str]
-    #: Is told the reason and the text of each value that cannot be read.
-    note_unreadable: Callable[[str, str], None]
+    def language_at(self, row: object, match: object) -> str: ...
+
+    def note(self, option: str, reason: str, text: str) -> None: ...
 
 
 class Ending:
-    #: Whether it looks through all the matches for its first value.
-    searches = False
     gives_json = False
 
-    def apply(self, matches: Iterable[Any], context: Context) -> Iterator[Any]:
+    def __init__(self, option: str) -> None:
+        #: Values that cannot be read are counted under this name.
+        self.option = option
+
+    def apply(self, matches: Iterable[Any], source: Source, row: object) -> Iterator[Any]:
         raise NotImplementedError
 
 
-class _Conversion(Ending):
-    def apply(self, matches: Iterable[Any], context: Context) -> Iterator[Any]:
-        return (self._converted(match, context) for match in matches)
+class Conversion(Ending):
+    def apply(self, matches: Iterable[Any], source: Source, row: object) -> Iterator[Any]:
+        return (self.converted(match, source, row) for match in matches)
 
-    def _converted(self, match: object, context: Context) -> object:
+    def converted(self, match: object, source: Source, row: object) -> object:
         if isinstance(match, list):
-            return list(self.apply(match, context))
+            return list(self.apply(match, source, row))
         try:
-            return None if match is None else self.convert(match, context.language(match))
+            return None if match is None else self._read(match, source.language_at(row, match))
         except ValueError as error:
             if text := _text(match):
-                context.note_unreadable(str(error), text)
+                source.note(self.option, str(error), text)
             return None
 
-    def convert(self, match: object, language: str) -> object:
+    def _read(self, match: object, language: str) -> object:
         raise NotImplementedError
 
 
-class _Number(_Conversion):
-    def __init__(self, reads_data: bool) -> None:
+class _Number(Conversion):
+    def __init__(self, option: str, reads_data: bool) -> None:
         from tornado_crawl.extract.numbers import number_of
 
+        super().__init__(option)
         self._number_of = number_of
-        #: Text that is meant for programs has a decimal point in any language.
         self._reads_data = reads_data
 
-    def convert(self, match: object, language: str) -> object:
+    def _read(self, match: object, language: str) -> object:
+        is_data = self._reads_data
         if isinstance(match, Element):
-            return self._in_element(match, language)
-        if type(match) in (int, float):
+            is_data = bool(content := match.attr("content"))
+            text = content or text_of(match, as_number=True)
+        elif type(match) in (int, float):
             return match
-        if not isinstance(match, str | Node):
+        elif isinstance(match, dict):
             raise ValueError("no number")
-        return self._in_text(text_of(match), language, self._reads_data)
-
-    def _in_text(self, text: str, language: str, is_data: bool) -> int | float:
+        else:
+            text = _text(match)
+        # Text that is meant for programs has a decimal point in any language.
         return self._number_of(
             text, "en" if is_data and _PLAIN_NUMBER.fullmatch(text) else language
         )
 
-    def _in_element(self, element: Element, language: str) -> int | float:
-        if content := element.attr("content"):
-            return self._in_text(content, language, is_data=True)
-        return self._number_of(text_of(element, as_number=True), language)
 
-
-class _Date(_Conversion):
-    def __init__(self) -> None:
+class _Date(Conversion):
+    def __init__(self, option: str) -> None:
         from tornado_crawl.extract.dates import date_of
 
+        super().__init__(option)
         self._date_of = date_of
 
-    def convert(self, match: object, language: str) -> object:
+    def _read(self, match: object, language: str) -> object:
         if isinstance(match, Element):
             times = list(match.iter_elements("time"))
             marked = times[0] if len(times) == 1 else match
@@ -106,36 +105,35 @@ class _Date(_Conversion):
 
 
 class _Pattern(Ending):
-    searches = True
-
-    def __init__(self, pattern: str) -> None:
+    def __init__(self, option: str, pattern: str) -> None:
+        super().__init__(option)
         try:
             self._pattern = re.compile(pattern)
         except re.error as error:
             raise ValueError(f"the pattern of ::re() is wrong: {error}") from None
 
-    def apply(self, matches: Iterable[Any], context: Context) -> Iterator[Any]:
+    def apply(self, matches: Iterable[Any], source: Source, row: object) -> Iterator[Any]:
         example, has_found = "", False
         for text in map(_text, flattened(matches)):
             example = example or text
             for found in self._pattern.finditer(text):
-                groups = (group for group in found.groups() if group is not None)
-                if value := next(groups, found[0]).strip():
+                if value := next(filter(None, found.groups() or [found[0]]), "").strip():
                     has_found = True
                     yield value
         if example and not has_found:
-            context.note_unreadable("no match for ::re()", example)
+            source.note(self.option, "no match for ::re()", example)
 
 
 class _Json(Ending):
-    searches = gives_json = True
+    gives_json = True
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, option: str, path: str) -> None:
         from tornado_crawl.extract.json_selectors import JsonSelector
 
+        super().__init__(option)
         self._path = JsonSelector(path.strip() or "@")
 
-    def apply(self, matches: Iterable[Any], context: Context) -> Iterator[Any]:
+    def apply(self, matches: Iterable[Any], source: Source, row: object) -> Iterator[Any]:
         from tornado_crawl.extract.embedded import json_values
 
         example, has_found = "", False
@@ -151,7 +149,7 @@ class _Json(Ending):
                     has_found = True
                     yield value
         if example and not has_found:
-            context.note_unreadable("not JSON", example)
+            source.note(self.option, "not JSON", example)
 
 
 def flattened(values: Iterable[Any]) -> Iterator[Any]:
@@ -160,7 +158,7 @@ def flattened(values: Iterable[Any]) -> Iterator[Any]:
 
 
 def _text(match: object) -> str:
-    if isinstance(match, str | Node):
+    if isinstance(match, _TEXTS):
         return text_of(match)
     return "" if match is None else msgspec.json.encode(match).decode()
 
@@ -183,18 +181,18 @@ def split_endings(selector: str) -> tuple[str, list[tuple[str, str]]]:
     return selector[: first.start()], endings
 
 
-@lru_cache(maxsize=512)
-def compile_endings(selector: str) -> tuple[str, tuple[Ending, ...]]:
+def compile_endings(option: str, selector: str) -> tuple[str, list[Ending]]:
+    """Return the rest of the selector too."""
     rest, named = split_endings(selector)
     reads_data = rest.lstrip().startswith("json:") or rest.rstrip().endswith("(content)")
     endings: list[Ending] = []
     for name, argument in named:
         if name in ("number", "date"):
-            endings.append(_Number(reads_data) if name == "number" else _Date())
+            endings.append(_Number(option, reads_data) if name == "number" else _Date(option))
         else:
-            endings.append(_Pattern(argument) if name == "re" else _Json(argument))
+            endings.append((_Pattern if name == "re" else _Json)(option, argument))
         reads_data |= name == "json"
-    return rest, tuple(endings)
+    return rest, endings
 
 
 def type_of(selector: str) -> str | None:

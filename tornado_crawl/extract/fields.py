@@ -1,15 +1,15 @@
 """The selectors that options give, and the rows that they find in a page."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
 
 from tornado_crawl import urls
-from tornado_crawl.extract.endings import Context, compile_endings, flattened
+from tornado_crawl.extract.endings import Conversion, compile_endings, flattened
 from tornado_crawl.extract.overlap import check_overlap
 from tornado_crawl.extract.selectors import Selector, compile_selector
 from tornado_crawl.model.errors import UsageError
@@ -60,12 +60,16 @@ class Content:
     @cached_property
     def language(self) -> str:
         """A tag such as `de-CH`, or "" if the page names no language, or several."""
-        named = [self.response.header("content-language")]
-        if self.html:
-            root, metas = self.html.document.select_one(":root"), self.html.document.select(_NAMING)
-            own = [root.attr("lang"), root.attr("xml:lang")] if root else []
-            named = [*own, *(meta.attr("content") for meta in metas), *named]
-        return next((tag.strip() for tag in named if tag and tag.strip() and "," not in tag), "")
+        for tag in self._languages_named():
+            if tag and tag.strip() and "," not in tag:
+                return tag.strip()
+        return ""
+
+    def _languages_named(self) -> Iterator[str | None]:
+        if self.html and (root := self.html.document.select_one(":root")):
+            yield root.attr("lang") or root.attr("xml:lang")
+            yield from (meta.attr("content") for meta in root.select(_NAMING))
+        yield self.response.header("content-language")
 
     def language_at(self, row: object, match: object) -> str:
         """A part of a page may be in a language of its own."""
@@ -115,11 +119,16 @@ class Query:
     def __init__(self, option: str, text: str) -> None:
         self.option = option
         try:
-            selector, self._endings = compile_endings(text)
+            selector, self._endings = compile_endings(option, text)
             self._compile(selector.strip())
         except (ValueError, RecursionError) as error:
             raise _invalid(option, text, error) from None
-        self._searches = any(ending.searches for ending in self._endings)
+        #: The endings up to the last that searches, and those after it, which take one value.
+        self._searches = list(self._endings)
+        self._conversions: list[Conversion] = []
+        while self._searches and isinstance(last := self._searches[-1], Conversion):
+            self._conversions.insert(0, last)
+            self._searches.pop()
         self.gives_json = self._endings[-1].gives_json if self._endings else self.is_json
 
     def _compile(self, selector: str) -> None:
@@ -144,58 +153,72 @@ class Query:
             return source.html is not None
         return source.is_json if self.is_json else bool(self.header)
 
-    def _matches(self, source: Content, row: Any, takes_all: bool) -> list[Any]:
+    def _root(self, source: Content, row: Any) -> Any:
+        """Return what a selector of HTML or JSON searches, which is None in a page of the other."""
+        if row is not PAGE:
+            return row
+        if self.markup:
+            return source.html and source.html.document
+        return source.data if source.is_json else None
+
+    def _matches(self, source: Content, row: Any) -> list[Any]:
         if self.column:
             return [row.get(self.column)]
         if self.header:
             return source.headers(self.header)
-        if row is PAGE:
-            if not self.fits(source):
-                return []
-            row = source.data if self.is_json else source.html and source.html.document
+        if (root := self._root(source, row)) is None:
+            return []
         if self.markup is None:
-            return self._json.values(row) if takes_all else [self._json.value(row)]
-        if takes_all and not self.markup.is_scalar:
-            return self.markup.find(row, source.absolute)
-        match = self.markup.first(row, source.absolute)
-        return [] if match is None else [match]
+            return self._json.values(root)
+        if self.markup.is_scalar:
+            return [self.markup.first(root, source.absolute)]
+        return self.markup.find(root, source.absolute)
 
-    def _values(self, source: Content, row: Any, takes_all: bool) -> Iterable[Any]:
-        matches: Iterable[Any]
-        if self.markup and (takes_all or self._searches):
-            matches = self._matches(source, row, takes_all=True)
-            check_overlap(matches, source.html.document if source.html and row is PAGE else row)
-        else:
-            matches = self._matches(source, row, takes_all)
-        if not self._endings:
-            return map(self._value_of, matches)
-        context = Context(partial(source.language_at, row), partial(source.note, self.option))
-        for ending in self._endings:
-            matches = ending.apply(matches, context)
-        return flattened(matches) if takes_all and self._searches else matches
+    def _found(self, source: Content, row: Any) -> Iterable[Any]:
+        """Yield all that the endings find, short of the last conversions."""
+        matches = self._matches(source, row)
+        if self.markup and len(matches) > 1:
+            check_overlap(matches, self._root(source, row))
+        found: Iterable[Any] = matches
+        for ending in self._searches:
+            found = ending.apply(found, source, row)
+        return found
 
-    def _value_of(self, match: object) -> object:
-        if self._wants_content and isinstance(match, Element) and match.attr("content"):
-            return collapse(match.attr("content") or "")
-        return text_of(match) if isinstance(match, Node) else match
+    def _value_of(self, match: object, source: Content, row: Any) -> object:
+        for conversion in self._conversions:
+            match = conversion.converted(match, source, row)
+        if not isinstance(match, Node):
+            return match
+        content = self._wants_content and isinstance(match, Element) and match.attr("content")
+        return collapse(content) if content else text_of(match)
 
     def first(self, source: Content, row: Any) -> object:
         """The row of an `input:` is that of the input."""
-        return next(iter(self._values(source, row, takes_all=False)), None)
+        if self._searches or self.column or self.header:
+            match = next(iter(self._found(source, row)), None)
+        elif (root := self._root(source, row)) is None:
+            return None
+        elif self.markup:
+            match = self.markup.first(root, source.absolute)
+        else:
+            match = self._json.value(root)
+        return self._value_of(match, source, row)
 
     def every(self, source: Content, row: Any) -> list[Any]:
-        return list(self._values(source, row, takes_all=True))
+        found = self._found(source, row)
+        matches = flattened(found) if self._searches else found
+        return [self._value_of(match, source, row) for match in matches]
 
     def parts(self, source: Content) -> list[Any]:
         """Return the elements, or the JSON values, that it matches in the whole page."""
         if self.gives_json:
             return self.every(source, PAGE)
-        return [m for m in self._matches(source, PAGE, takes_all=True) if isinstance(m, Element)]
+        return [m for m in self._matches(source, PAGE) if isinstance(m, Element)]
 
     def links(self, source: Content, row: Any) -> list[str]:
         """Return the web URLs that it matches. An element stands for the link in or around it."""
         if self.markup and not self._endings:
-            hrefs = list(map(href_of, self._matches(source, row, takes_all=True)))
+            hrefs = list(map(href_of, self._matches(source, row)))
         else:
             hrefs = [str(value) for value in self.every(source, row) if type(value) in (str, int)]
         return list(filter(None, map(source.link, hrefs)))

@@ -5,6 +5,7 @@ Babel is imported by the first value that cannot be read without it. Most can.
 
 import re
 from functools import lru_cache
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -44,12 +45,16 @@ def date_order(language: str) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def scale_words(language: str) -> dict[str, int]:
-    """Return the words that multiply a number, such as "million", in lower case, longest first."""
+def scale_words(language: str) -> dict[str, list[tuple[str, int]]]:
+    """Return the words that multiply a number, such as "million", by their first letters.
+
+    They are in lower case, and the longest come first.
+    """
     words = {"bn": 10**9, "mn": 10**6}
     for locale in filter(None, (_locale("en-IN"), _locale("en"), _locale(language))):
         for plurals in locale.compact_decimal_formats.values():
             for size, form in (pair for forms in plurals.values() for pair in forms.items()):
                 if word := re.fullmatch(r"(0+)\s*([^0]+?)[.']*", form.pattern):
                     words[" ".join(word[2].lower().split())] = int(size) // 10 ** (len(word[1]) - 1)
-    return dict(sorted(words.items(), key=lambda pair: -len(pair[0])))
+    ordered = sorted(words.items(), key=lambda pair: (pair[0][0], -len(pair[0])))
+    return {letter: list(pairs) for letter, pairs in groupby(ordered, lambda pair: pair[0][0])}

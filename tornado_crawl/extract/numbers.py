@@ -3,9 +3,12 @@
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 
 from tornado_crawl.extract import locales
 
+#: Most numbers look so, and are the same in every language.
+_COMMON = re.compile(r"[$€£]?(\d{1,15}(?:\.\d\d)?|[1-9]\d{0,2}(?:,\d{3}){1,4}\.\d\d)")
 _SAME_MARKS = str.maketrans("’ʼ٬٫，．－", "'''·,.-", "\u200b\u200e\u200f\u061c")
 _DIGITS = re.compile(
     r"(?:(?<![\w.])[.,](?=\d))?\d+(?:[.,'·]\d+| \d{3}(?!\d))*(?P<exponent>[eE][-+]?\d{1,3}\b)?"
@@ -27,8 +30,15 @@ def number_of(text: str, language: str = "") -> int | float:
     >>> number_of("-1.299,50 €"), number_of("1.299", "de"), number_of("1.2k views")
     (-1299.5, 1299, 1200)
     """
+    if plain := _COMMON.fullmatch(text):
+        return float(plain[1].replace(",", "")) if plain[1][-3:-2] == "." else int(plain[1])
     if len(text) > _LONGEST:
         raise ValueError("too long for a number")
+    return _number_in(text, language)
+
+
+@lru_cache(maxsize=4096)
+def _number_in(text: str, language: str) -> int | float:
     text = " ".join((text if text.isascii() else text.translate(_SAME_MARKS)).split())
     if "^" in text or "[" in text or "€" in text:
         text = _ASIDES.sub("", text)
@@ -79,7 +89,7 @@ def _scale(before: str, after: str, language: str) -> int:
     if not rest[:1].isalpha():
         return 1
     lower = rest.lower()
-    for word, scale in locales.scale_words(language).items():
+    for word, scale in locales.scale_words(language).get(lower[0], ()):
         following = lower[len(word) : len(word) + 1]
         is_ideograph = unicodedata.east_asian_width(word[-1]) == "W"
         if not lower.startswith(word) or (following.isalpha() and not is_ideograph):
