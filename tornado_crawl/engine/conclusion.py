@@ -9,7 +9,7 @@ from tornado_crawl.engine.plan import Plan
 from tornado_crawl.engine.rerun import Rerun
 from tornado_crawl.engine.shortfalls import LISTING, keys_to_ask_again, shortfall_of
 from tornado_crawl.frontier.protocol import Batch, Frontier
-from tornado_crawl.model.doubts import Doubt
+from tornado_crawl.model.doubts import CUT_SHORT, Doubt
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.summary import Ending
 from tornado_crawl.outputs.formats import Layout
@@ -35,7 +35,7 @@ class Conclusion:
         ):
             return
         if shortfall := shortfall_of(store):
-            doubt = Doubt("cut short", "", shortfall.kind)
+            doubt = Doubt(CUT_SHORT, "", shortfall.kind)
             with store.transaction():
                 store.doubts.mark_keys(doubt, keys_to_ask_again(store, shortfall))
             await frontier.commit(Batch(disproved=[doubt]))

@@ -6,6 +6,9 @@ from msgspec import Struct
 
 from tornado_crawl.model.messages import Lease, Task
 
+#: The cause for which the same command asks again for the pages at which a crawl was cut short.
+CUT_SHORT = "cut short"
+
 
 class Doubt(NamedTuple):
     """One question that decides on many records, such as whether some login still held."""
