@@ -121,7 +121,7 @@ class Crawler:
         numbers = count()
         async with self:
             async for record in self:
-                key = record.url if record.method == "GET" else next(numbers)
+                key = (record.url, record.variant) if record.method == "GET" else next(numbers)
                 if is_notice_of_removal(record):
                     latest.pop(key, None)
                 else:
