@@ -45,6 +45,8 @@ class Content:
             body and _LOOKS_LIKE_JSON.match(body[:1024]) and self._is_valid_json()
         )
         self.html = html
+        #: A browser has clicked through its pages, since their control has no link.
+        self.is_paged = bool(response.rendering and response.rendering.is_paged)
         #: As in `Notes`.
         self.unreadable: dict[str, tuple[int, str]] = {}
 

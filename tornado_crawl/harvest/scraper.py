@@ -132,7 +132,8 @@ class Scraper:
         if task.follow:
             result.links = list(dict.fromkeys(scraped.next + followed))
         for query, found in ((self._next, scraped.next), (self._follow, followed)):
-            if self._is_chosen(task) and query and not found:
+            is_clicked = query is self._next and source.is_paged
+            if self._is_chosen(task) and query and not (found or is_clicked):
                 result.warning = result.warning or f"{query.option} finds no link"
         return rows
 

@@ -22,6 +22,9 @@ from tornado_crawl.urls import redirects
 _WORTH_DRAINING = 64 * limits.KIB
 _LONGEST_TIMEOUT = 2_000_000  # seconds; libcurl counts milliseconds in 31 bits
 _NOTHING = Response()
+#: When a connection that was used before dies without an answer, libcurl sends the request again.
+#: One with this header gets a new connection, so that it cannot arrive twice.
+SENT_ONCE = {"Connection": "close"}
 
 
 class Intake(Struct, frozen=True):
@@ -115,7 +118,7 @@ class Transfer:
             curl.setopt(pycurl.CUSTOMREQUEST, method)
             curl.setopt(pycurl.HTTPHEADER, [b"Expect:", *headers])
             curl.setopt(pycurl.PIPEWAIT, is_secure)  # lets HTTP/2 requests share a connection
-            curl.setopt(pycurl.FRESH_CONNECT, False)
+            curl.setopt(pycurl.FRESH_CONNECT, b"Connection: close" in headers)
         self.url = url
         self._response = Response(started=time.time())
         if intake.seconds != self._intake.seconds:
