@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
 
 from tornado_crawl import urls
-from tornado_crawl.extract.endings import Conversion, compile_endings, flattened
+from tornado_crawl.extract.endings import Conversion, compile_endings, flattened, split_endings
 from tornado_crawl.extract.overlap import check_overlap
 from tornado_crawl.extract.selectors import Selector, compile_selector
 from tornado_crawl.model.errors import UsageError
@@ -347,6 +347,17 @@ def checked_selector(option: str, selector: str) -> Selector:
         return compile_selector(selector)
     except (ValueError, RecursionError) as error:
         raise _invalid(option, selector, error) from None
+
+
+def values_by_endings(selector: str, source: Content, row: Any) -> list[Any] | None:
+    """Return the values of a handler's selector, or None if it has no ending that makes any."""
+    query = _query_with_endings(selector)
+    return query and query.every(source, row)
+
+
+@lru_cache(maxsize=512)
+def _query_with_endings(selector: str) -> Query | None:
+    return Query(f"css({selector!r})", selector) if split_endings(selector)[1] else None
 
 
 def markup_selector(text: str) -> Selector | None:

@@ -72,7 +72,7 @@ class Reader:
         return places
 
     def _named(self, row: list[str], places: dict[str, int]) -> Cells:
-        cells = {name: row[n].strip() if n < len(row) else "" for name, n in places.items()}
+        cells = {name: _as_typed(row[n]) if n < len(row) else "" for name, n in places.items()}
         self._check_encoding("".join([*cells, *cells.values()]))
         return cells
 
@@ -113,7 +113,7 @@ class TableReader(Reader):
         header, delimiter = self._header(needed)
         places = self._places(header, needed, takes_all)
         for row in self._cells_in(self._lines, delimiter):
-            if not "".join(row).strip(_NOTHING + _DELIMITERS * (len(header) == 1)):
+            if "".join(row).strip(_NOTHING + _DELIMITERS) in ("", "```"):
                 continue
             if len(header) > 1 and [cell.strip("\ufeff ") for cell in row] == header:
                 continue  # where two files were joined
@@ -285,6 +285,11 @@ class ListReader(Reader):
         return self.url_in(line)
 
 
+def _as_typed(cell: str) -> str:
+    """A site would find nothing for a pasted no-break space, or for macOS's way of writing é."""
+    return unicodedata.normalize("NFC", cell.replace("\xa0", " ").strip())
+
+
 def _places_of(name: str, header: list[str]) -> list[int]:
     """A title may differ from the name in its case and its spacing, unless another is exact."""
     exact = [n for n, title in enumerate(header) if title == name]
@@ -292,7 +297,7 @@ def _places_of(name: str, header: list[str]) -> list[int]:
 
 
 def _folded(title: str) -> list[str]:
-    return unicodedata.normalize("NFC", title).casefold().split()
+    return _as_typed(title).casefold().split()
 
 
 def _header_in(line: str) -> tuple[str, int, str] | None:
