@@ -99,6 +99,8 @@ def _selectors(box: Box, row: Box, scopes: Sequence[Hook]) -> Iterator[tuple[str
             yield tag + hook.css, hook.cost + 0.6
     if box is row or box.parent is None:
         return
+    if box.tag in ("h2", "h3", "h4"):  # the first story of a page may have a larger heading
+        yield ":is(h2, h3, h4)", TAG
     for scope in scopes:
         for hook in own[:2]:
             yield f"{scope.css} {hook.css}", scope.cost + hook.cost

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean, median
 
 from tornado_crawl.extract.fields import Content
-from tornado_crawl.inspect import kinds
+from tornado_crawl.inspect import kinds, labels
 from tornado_crawl.inspect.boxes import HEADINGS, Box
 from tornado_crawl.inspect.cells import Column, columns_in
 from tornado_crawl.inspect.fields import (
@@ -71,7 +71,7 @@ class Columns:
             whole = (c for c in self.all if list(c.cells.values()) == cells and c.is_true)
             if column := next(whole, None):
                 return Field("title", f"{column.css}::attr(title)")
-        has_label = len(cells) > 2 and _label_in(list(title.cells.values()))
+        has_label = len(cells) > 2 and _label_in(title.cells.values())
         return Field("title", f"{title.css}::text" if has_label else title.css)
 
     def _link(self) -> Column | None:
@@ -182,7 +182,7 @@ class Columns:
             return None
         name = name_for(column.chain(), column.texts, _label_before(cores))
         self._take(column)
-        if label := _label_in(list(column.cells.values())):
+        if label := _label_in(column.cells.values()):
             return typed(name_for(cores, [], label), f"{column.css}::text", self._places)
         return typed(name, column.css, self._places)
 
@@ -342,21 +342,14 @@ def are_several(column: Column) -> bool:
     )
 
 
-def _label_in(cells: Sequence[Box]) -> str:
-    """Return the label with which every cell begins, as in `<p><b>Size:</b> 12</p>`."""
-    labels = {
-        cell.children[0].text if cell.children and len(cell.own) == 1 and cell.pieces == 2 else ""
-        for cell in cells
-    }
-    label = max(labels)
-    return label if label.endswith(":") and len(labels - {""}) == 1 and "" not in labels else ""
+def _label_in(cells: Iterable[Box]) -> str:
+    return _shared(map(labels.label_in, cells))
 
 
 def _label_before(cores: Sequence[Box]) -> str:
-    """Return the label that stands before every cell, as a `dt` does."""
-    labels = set()
-    for core in cores:
-        before = [box for box in core.up_to() if box.size == core.size][-1].previous
-        is_label = before and (before.text.endswith(":") or before.tag in ("dt", "th"))
-        labels.add(before.text if before and is_label else "")
-    return labels.pop() if len(labels) == 1 else ""
+    outermost = ([box for box in core.up_to() if box.size == core.size][-1] for core in cores)
+    return _shared(map(labels.label_before, outermost))
+
+
+def _shared(texts: Iterable[str]) -> str:
+    return distinct.pop() if len(distinct := set(texts)) == 1 else ""

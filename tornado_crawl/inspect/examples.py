@@ -13,10 +13,10 @@ from tornado_crawl.inspect.cells import Column
 from tornado_crawl.inspect.columns import are_several
 from tornado_crawl.inspect.fields import Field, Place, typed
 from tornado_crawl.inspect.json_lists import json_fields, leaves
+from tornado_crawl.inspect.labels import label_selector
 from tornado_crawl.inspect.listings import Rows, find_lists, json_proposals
 from tornado_crawl.inspect.lists import Group, ranked_groups
 from tornado_crawl.inspect.paging import next_selector
-from tornado_crawl.inspect.particulars import label_selector
 from tornado_crawl.inspect.places import weights_of
 from tornado_crawl.inspect.proposal import Proposal
 from tornado_crawl.inspect.selectors import selector_for
@@ -115,7 +115,7 @@ def _alone(source: Content, name: str, text: str, sightings: Sequence[Sighting])
     sighting = sightings[0]
     chain = sighting.box.up_to()[: 1 if sighting.ending else None]
     same = [box for box in chain if box.size == sighting.box.size and box.parent]
-    labelled = (label_selector(box, source.html) for box in same if box.tag != "input")
+    labelled = (label_selector(box, source.html) for box in same)
     selector = next(filter(None, labelled), None)
     if selector and selector.endswith(("text()", "::text")):
         return typed(name, selector, [(source, PAGE)])

@@ -68,7 +68,7 @@ def typed(name: str, selector: str, places: Sequence[Place]) -> Field:
 
 def _have_times(selector: str, places: Sequence[Place]) -> bool:
     """Whether its text stands for a date that is marked up, as "yesterday" may."""
-    if "::" in selector or selector.startswith("json:"):
+    if "::" in selector or selector.startswith(("json:", "xpath:")):
         return False
     return any(" datetime=" in (markup or "") for markup in _read(f"{selector}::html", places[:5]))
 

@@ -20,7 +20,7 @@ _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,79}")
 _STATE = re.compile(
     r"(?!.*price)(?:.*[-_])?(?:active|selected|current|odd|even|first|last|open|closed|visible|hidden|loaded"
     r"|lazy\w*|disabled|animated?|(?:in|outof)stock|featured|sticky)"
-    r"|(?:is|has|no|not|with|status|category|tag|product_cat|product_tag|format|ng|aos)-.*",
+    r"|(?:is|has|no|not|with|status|category|tag|product_cat|product_tag|format|ng|aos)-.*|has[a-z]{7,}",
     re.I,
 )
 _STYLE = re.compile(
@@ -31,7 +31,7 @@ _STYLE = re.compile(
     r"(?:-?\d.*|-(?!.*(?:item|title|name|price|product|card|post|date)).+)"
     r"|u-.*|(?:a|o|l)-(?:row|col|size|color|text|spacing).*|gutter.*|blur.*|textoverflow.*|row|col|columns?|flex|grid|block|inline.*|relative|absolute|static|fixed|container"
     r"|wrap(?:per)?|inner|clearfix|group|truncate|(?:upper|lower)case|capitalize|underline|bold"
-    r"|italic|small|large|left|right|center|border|rounded|shadow|grow|shrink.*|transition|\w\w?"
+    r"|italic|small|large|left|right|center|border|rounded|shadow|grow|shrink.*|transition|(?!id)\w\w?"
 )
 #: CSS modules add a hash to the name that the author wrote: `Card_title__x7Kp2`.
 _MODULE = re.compile(r"(_?[A-Za-z][\w-]*?[a-z]{3})(?:_{1,3}|--)([\w-]{4,8})")

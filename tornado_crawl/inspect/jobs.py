@@ -15,6 +15,7 @@ from tornado_crawl.job.options import OPTIONS, checked, flag
 from tornado_crawl.terminal import printable
 
 _WIDTH = 96
+_SECRET_NAME = re.compile(r"pass|pw|secret|token|key|pin|otp|code|answer|cred", re.I)
 _COMMENTS = {
     "each": "Each match is a row.",
     "table": "Each row of this table is a row, named by its header.",
@@ -62,11 +63,16 @@ class ProposedJob:
 
     def _hide_secrets(self) -> None:
         options = self.options
-        for name, is_harmless in (("form", is_harmless_field), ("header", is_harmless_header)):
+        # Once the password is known by its name, a button's label need not be taken for it.
+        has_password = any(map(_SECRET_NAME.search, options.get("form", ())))
+        is_plain = (
+            (lambda key, _: not _SECRET_NAME.search(key)) if has_password else is_harmless_field
+        )
+        for name, is_harmless in (("form", is_plain), ("header", is_harmless_header)):
             if name in options:
                 options[name] = {
                     key: value
-                    if is_harmless(key, value) or "env:" in value
+                    if is_harmless(key, value) or value.startswith("env:")
                     else self._variable(key, f"the value of {flag(name)} {key}")
                     for key, value in options[name].items()
                 }

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from tornado_crawl.markdown.tree import names
+
 _SIGN = (
     r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿₴円元]|zł|Kč|\b(?:USD|EUR|GBP|CHF|CAD|AUD|INR|SEK|kr|Rs|Ft)\b\.?)"
 )
@@ -13,14 +15,14 @@ _NUMBER = re.compile(rf"{_AMOUNT}(?:[kKM]\b)?")
 _WORD = re.compile(r"[^\W\d_]+")
 _YEAR, _MONTH = r"(?:19|20)\d\d", r"[^\W\d]{3,}\.?"
 _DATE = re.compile(
-    rf"\b{_YEAR}(?:[-/.]\d\d?[-/.]|[年년]\s?\d\d?[月월]\s?)\d|\b\d\d?([-/.])\d\d?\1(?:19|20)?\d\d\b"
+    rf"\b{_YEAR}(?:[-/.]\d\d?[-/.]|[年년]\s?\d\d?[月월]\s?)\d"
+    r"|\b\d\d?([-/.])\d\d?\1(?:19|20)?\d\d\b"
     rf"|(?:\b\d\d?\S{{0,3}}[ -](?:de |of )?{_MONTH},?[ -](?:de )?|{_MONTH} \d\d?\w{{0,2}},? ){_YEAR}\b"
 )
 #: Digits under these names are labels, with which nobody reckons.
-_CODES = frozenset(
-    {"sku", "isbn", "upc", "ean", "gtin", "mpn", "phone", "tel", "telephone", "fax", "zip"}
-    | {"postcode", "postal", "version", "model", "code", "ago", "duration"}
-)
+_CODES = names("sku isbn upc ean gtin mpn phone tel telephone fax zip postcode version model code")
+#: Another row may have another of these units, and the bare numbers would then mislead.
+_MEASURES = names("ago sec second min minute hr hour day week month year byte kb mb gb tb g kg")
 _AROUND_A_PRICE, _AROUND_A_NUMBER, _LONGEST_DATE = 24, 24, 60
 
 
@@ -46,7 +48,7 @@ def are_dates(texts: Sequence[str]) -> bool:
     return are_mostly([len(text) <= _LONGEST_DATE and _DATE.search(text) for text in texts])
 
 
-def unit_of(texts: Sequence[str], names: Sequence[str] = ()) -> str | None:
+def unit_of(texts: Sequence[str], called: Sequence[str] = ()) -> str | None:
     """Return the words that stand around a number in nearly every text, such as "points".
 
     It is None if they are no numbers, and "" if they are bare ones.
@@ -61,7 +63,10 @@ def unit_of(texts: Sequence[str], names: Sequence[str] = ()) -> str | None:
     unit = max((unit for unit in units if unit is not None), key=len)
     # It takes two to show that "12 Main Street" is no count of main streets.
     is_unproven = len(set(texts)) < 2 and " " in unit
-    return None if is_unproven or _CODES.intersection([*names, *unit.split()]) else unit
+    is_measure = _MEASURES.intersection(singulars.most_common(1)[0][0].split())
+    return (
+        None if is_unproven or is_measure or _CODES.intersection([*called, *unit.split()]) else unit
+    )
 
 
 def _unit(text: str) -> str | None:

@@ -69,11 +69,12 @@ def sample(rows: Sequence[T], most: int) -> list[T]:
 
 def _groups(page: list[Box]) -> Iterator[tuple[Box, ...]]:
     alike: dict[Hashable, list[Box]] = defaultdict(list)
+    in_headers = {inner for box in page if box.tag == "thead" for inner in box.inside()}
     for box in page:
         parent = box.parent
         if parent is None or box.tag in _NO_ROWS or not box.size:
             continue
-        if box.tag == "tr" and all(cell.tag == "th" for cell in box.children):
+        if box in in_headers or (box.tag == "tr" and all(c.tag == "th" for c in box.children)):
             continue
         around = parent.parent or parent
         keys: list[Hashable] = [
@@ -92,7 +93,7 @@ def _groups(page: list[Box]) -> Iterator[tuple[Box, ...]]:
             rows = alike[key]
             if not rows or not rows[-1].holds(box):
                 rows.append(box)
-    return (tuple(rows) for rows in alike.values() if len(rows) > 1)
+    return (tuple(rows) for rows in alike.values() if len(rows) > 1 or has_header(rows[0]))
 
 
 class _Setting:
@@ -100,19 +101,24 @@ class _Setting:
 
     def __init__(self, page: list[Box], weights: list[float]) -> None:
         self._weights = weights
+        sizes = [(sum(map(len, box.own)), weights[box.start]) for box in page]
         #: How much text comes before each box, of which boilerplate counts for little.
-        self._text = [0, *accumulate(sum(map(len, b.own)) * weights[b.start] ** 2 for b in page)]
+        self._text = [0, *accumulate(size * weight**2 for size, weight in sizes)]
         self._pagers = [box.start for box in page if _is_pager(box)]
 
     def judged(self, rows: Sequence[Box]) -> Group:
         text = self._text
-        place = fmean(self._weights[row.start] for row in sample(rows, 200))
+        place = fmean(map(self._place, sample(rows, 200)))
         share = sum(text[row.end] - text[row.start] for row in rows) / max(1, text[-1])
         end = rows[-1].end
         pager = bisect_left(self._pagers, end)
         is_paged = pager < len(self._pagers) and text[self._pagers[pager]] - text[end] < 150
         weight = place * min(share, 0.6) ** 0.3 * (1.6 if is_paged else 1)
         return Group(weight * _score(rows), list(rows), place)
+
+    def _place(self, row: Box) -> float:
+        """A row is judged by the weightiest text in it, so a frame around a menu is a menu."""
+        return max((self._weights[box.start] for box in row.inside(100) if box.own), default=0.5)
 
 
 def _is_pager(box: Box) -> bool:
@@ -129,17 +135,17 @@ def _score(rows: Sequence[Box]) -> float:
     copies = len({_identity(row) for row in rows[:60]}) / len(rows[:60])
     count, is_table = len(rows) * copies, has_header(rows[0])
     links = len({title.href for title in titles} - {""}) / len(titles)
-    if count < 2 or all(map(is_labelled_value, some)):
+    if (count < 2 and not is_table) or all(map(is_labelled_value, some)):
         return 0
     return math.prod(
         [
-            math.pow(math.log2(min(count, 60 + count / 10)), 1.5),
-            math.sqrt(copies),
+            math.pow(math.log2(min(count, 60 + count / 10) + is_table), 1.5),
+            copies,
             math.pow(_likeness(insides), 1.5),
             _richness(some, insides),
             fmean(title.worth for title in titles),
             math.sqrt(0.1 + len({title.text for title in titles}) / len(titles)),
-            0.35 + max(links, 0.65 if is_table else 0),
+            1.8 if is_table else 0.35 + links,
             1 if is_table else fmean(map(_singleness, insides)),
         ]
     )
@@ -159,18 +165,25 @@ def is_labelled_value(row: Box) -> bool:
     )
 
 
-def _identity(row: Box) -> tuple[int, str, str]:
-    inside = row.inside(40)
-    link = next((box.href for box in inside if box.href), "")
-    return row.size, link, " ".join(text for box in inside for text in box.own)
+def _identity(row: Box) -> tuple[str, str]:
+    inside = row.inside(100)
+    texts = [text for box in inside for text in box.own]
+    if row.tag != "tr" and (links := {box.href for box in inside} - {""}):
+        return " ".join(sorted(links)), max(texts, key=len, default="")
+    return "", " ".join(texts)
+
+
+def usual_kinds(insides: list[list[Box]]) -> set[tuple[str, str]]:
+    """Return the kinds of box that most rows hold."""
+    counts = Counter(kind for inside in insides for kind in {box.kind for box in inside[1:]})
+    return {kind for kind, count in counts.items() if count > len(insides) / 2}
 
 
 def _likeness(insides: list[list[Box]]) -> float:
     """Return how much the rows have in common with what most of them are made of."""
-    shapes = [{box.kind for box in inside[1:]} | {("", "")} for inside in insides]
-    counts = Counter(kind for shape in shapes for kind in shape)
-    usual = {kind for kind, count in counts.items() if count > len(shapes) / 2}
-    return fmean(len(shape & usual) / (len(usual) + len(shape - usual) / 3) for shape in shapes)
+    usual = usual_kinds(insides)
+    shapes = ({box.kind for box in inside[1:]} for inside in insides)
+    return fmean((1 + len(s & usual)) / (1 + len(usual) + len(s - usual) / 3) for s in shapes)
 
 
 def _richness(rows: list[Box], insides: list[list[Box]]) -> float:

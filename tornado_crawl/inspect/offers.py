@@ -10,6 +10,7 @@ from tornado_crawl.extract.fields import Content
 from tornado_crawl.extract.tables import named_rows
 from tornado_crawl.inspect.boxes import boxes_of
 from tornado_crawl.inspect.json_lists import JSON_LD, embedded_json, lists_in, spelled
+from tornado_crawl.inspect.lists import has_header
 from tornado_crawl.inspect.selectors import selector_for
 from tornado_crawl.parsing.html import Html
 
@@ -24,9 +25,9 @@ class Offer(NamedTuple):
 
 
 def tables(html: Html) -> list[Offer]:
-    """Return the largest tables, apart from those that only lay other tables out."""
+    """Return the largest tables, apart from those that only lay out other tables or a form."""
     boxes = [box for box in html.once(boxes_of) if box.tag == "table" and box.pieces > 3]
-    innermost = [box for box in boxes if box.element.select_one("table") is None]
+    innermost = [box for box in boxes if box.element.select_one("table, select, textarea") is None]
     offers = []
     for box in sorted(innermost, key=lambda box: -box.pieces)[:_MOST]:
         try:
@@ -34,7 +35,8 @@ def tables(html: Html) -> list[Offer]:
         except ValueError as error:
             offers.append(Offer(str(error)))
             continue
-        if rows and (selector := selector_for([box], html)):
+        is_data = len(rows) > 4 or (rows and any(map(has_header, box.inside(50))))
+        if is_data and (selector := selector_for([box], html)):
             offers.append(
                 Offer(
                     f"{counted(len(rows), 'row')} of {', '.join(rows[0][1])}", "--table", selector

@@ -1,6 +1,7 @@
 """Says what was found, in lines for a terminal."""
 
 import json
+import re
 import shlex
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,7 +33,7 @@ def describe(findings: Findings, width: int) -> Iterator[str]:
         yield f"The main list has {counted(len(rows), 'row')}:"
         yield from _table(proposal, rows, width)
     elif proposal.fields:
-        yield "No list was found, so the page is one row:"
+        yield "The page has no main list, and is one row:"
         yield from _values(proposal, rows[0], width)
     else:
         yield "No list and no values were found."
@@ -155,9 +156,7 @@ def _table(proposal: Proposal, rows: Sequence[Item], width: int) -> Iterator[str
     for name in rows[0] if rows else ():
         kind, filled = types.get(name, "text"), sum(bool(shown(row.get(name))) for row in rows)
         about = kind if filled == len(rows) else f"{kind}, in {filled}"
-        values = (
-            cut(shown(row.get(name)), _WIDEST_CELL, kind == "url") for row in rows[:_ROWS_SHOWN]
-        )
+        values = (_cell(row.get(name)) for row in rows[:_ROWS_SHOWN])
         cells = [cut(name, _WIDEST_CELL), f"({about})", *values]
         size = max(map(_width, cells))
         if block and sum(_width(column[0]) + 2 for column in block) + size + 2 > width:
@@ -185,15 +184,22 @@ def shown(value: Any) -> str:
     return collapse(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def cut(text: str, width: int, keeps_end: bool = False) -> str:
+def cut(text: str, width: int) -> str:
     """Return a text that is safe to print, and takes at most so many columns."""
-    text = printable(text)
-    if len(text) <= width and _width(text) <= width:
+    text = printable(text[: width + 1])
+    if _width(text) <= width and len(text) <= width:
         return text
-    text = text[-width:] if keeps_end else text[:width]
-    while _width(text) >= width:
-        text = text[1:] if keeps_end else text[:-1]
-    return f"…{text}" if keeps_end else f"{text}…"
+    while _width(text := text[:-1]) >= width:
+        pass
+    return f"{text}…"
+
+
+def _cell(value: Any) -> str:
+    """A long address loses its host first, which tells no row from another."""
+    text = shown(value)
+    return cut(
+        re.sub(r"^https?://[^/]+", "…", text) if len(text) > _WIDEST_CELL else text, _WIDEST_CELL
+    )
 
 
 def _width(text: str) -> int:

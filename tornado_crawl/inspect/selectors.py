@@ -14,25 +14,19 @@ _LEVELS = 8
 
 
 def selector_for(
-    boxes: Sequence[Box], html: Html, having: str = "", limit: float = math.inf
+    boxes: Sequence[Box], html: Html, *having: str, limit: float = math.inf
 ) -> str | None:
-    """Return a selector that matches these boxes and no other, if there is one.
+    """Return the cheapest selector that matches these boxes and no other, up to a `limit`.
 
-    `having` selects something in each of them, which other elements of their kind may lack.
-    No selector is given that costs more than `limit`.
+    `having` selects things in each of them, which other elements of their kind may lack.
     """
     wanted = [box.element for box in boxes]
-    choices = sorted(set(_choices(sample(boxes, 50))))[:_MOST_TRIED]
+    plain = sorted(set(_choices(sample(boxes, 50))))[:_MOST_TRIED]
     if path := _path(boxes):
-        choices.append((STATE, path))
-    if having:
-        choices += [(cost + 3, f"{css}:has({having})") for cost, css in choices]
-    exact = (
-        css
-        for cost, css in sorted(choices)
-        if cost <= limit and html.document.select(css) == wanted
-    )
-    return next(exact, None)
+        plain.append((STATE, path))
+    narrowed = [(cost + 3, f"{css}:has({inner})") for inner in having for cost, css in plain]
+    choices = (css for cost, css in sorted(plain + narrowed) if cost <= limit)
+    return next((css for css in choices if html.document.select(css) == wanted), None)
 
 
 def shared_hooks(boxes: Sequence[Box]) -> list[Hook]:

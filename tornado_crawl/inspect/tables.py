@@ -5,13 +5,20 @@ from collections.abc import Iterator, Sequence
 from tornado_crawl.extract.fields import Content
 from tornado_crawl.extract.tables import named_rows
 from tornado_crawl.inspect.boxes import Box
+from tornado_crawl.inspect.columns import Columns
 from tornado_crawl.inspect.fields import Field, name_for, slug, typed
-from tornado_crawl.inspect.hooks import TAG
 from tornado_crawl.inspect.selectors import shared_hooks
+
+_CONTROLS = "input[type=checkbox], button, .btn"
 
 
 def table_of(row: Box) -> Box:
     return next(box for box in row.ancestors() if box.tag == "table")
+
+
+def without_subheadings(rows: list[Box]) -> list[Box]:
+    """Leave out the rows that are one cell across the table, as a group's name or a pager is."""
+    return [row for row in rows if len(row.children) > 1] or rows
 
 
 def has_spans(rows: Sequence[Box]) -> bool:
@@ -24,23 +31,27 @@ def has_spans(rows: Sequence[Box]) -> bool:
     )
 
 
-def headed_fields(rows: Sequence[Box], source: Content) -> Iterator[Field]:
-    """Yield a field for each column that is not empty. No cell may span others."""
+def headed_fields(columns: Columns, source: Content) -> Iterator[Field]:
+    """Yield a field for each column that holds data. No cell may span others."""
+    rows, title = columns.rows, columns.title
     headings = next(iter(named_rows(table_of(rows[0]).element)), (None, {}))[1]
     places = [(source, row.element) for row in rows]
-    columns = zip(*(row.children for row in rows), strict=True)
-    for number, (heading, cells) in enumerate(zip(headings, columns, strict=False), 1):
+    by_column = zip(*(row.children for row in rows), strict=True)
+    for number, (heading, cells) in enumerate(zip(headings, by_column, strict=False), 1):
         texts = [cell.text for cell in cells if cell.text]
         is_unheaded = heading == f"column {number}"
-        if is_unheaded and len(set(texts)) < 2:  # tick boxes and buttons
+        has_controls = all(cell.element.select_one(_CONTROLS) is not None for cell in cells)
+        is_alike = len(set(texts)) < 2
+        if (is_unheaded and is_alike) or (has_controls and (is_alike or number == 1)):
             continue
-        names = (
-            hook.css
-            for hook in shared_hooks(cells)
-            if hook.is_name and hook.cost < TAG and _finds(hook.css, rows, cells)
-        )
+        names = (hook.css for hook in shared_hooks(cells) if hook.is_name)
         tags = {cell.tag for cell in cells}
-        css = next(names, f"{tags.pop() if len(tags) == 1 else 'tr > '}:nth-child({number})")
+        by_place = f"{tags.pop() if len(tags) == 1 else 'tr > '}:nth-child({number})"
+        css = next((css for css in names if _finds(css, rows, cells)), by_place)
+        # Beside its title, a cell may have links to edit the row or to delete it.
+        first = title and title.cells.get(rows[0])
+        if title and first and cells[0].holds(first) and title.fill == 1:
+            css = title.css if cells[0].pieces > first.pieces + 2 else css
         has_words = not is_unheaded and any(map(str.isalnum, heading))
         yield typed(slug(heading) if has_words else name_for(cells[:1], texts), css, places)
 

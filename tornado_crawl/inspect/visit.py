@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from tornado_crawl import urls
@@ -11,7 +12,7 @@ from tornado_crawl.harvest.page import Page, content_of
 from tornado_crawl.inspect.api import Api, api_behind, api_of
 from tornado_crawl.inspect.examples import NotOnPage, from_examples
 from tornado_crawl.inspect.json_lists import json_fields, lists_in
-from tornado_crawl.inspect.listings import find_lists
+from tornado_crawl.inspect.listings import find_lists, is_about_one_thing
 from tornado_crawl.inspect.offers import looks_script_built
 from tornado_crawl.inspect.particulars import particulars
 from tornado_crawl.inspect.proposal import Proposal
@@ -160,21 +161,14 @@ def _examine(
         kind = source.response.content_type.partition(";")[0] or "of no known type"
         raise CrawlError(f"Cannot inspect {url}: it is {kind}, and not HTML or JSON.")
     try:
-        lists = (
-            []
-            if examples
-            else [p for _, p in zip(range(1 + _RUNNERS_UP), find_lists(source), strict=False)]
-        )
-        proposal = (
-            from_examples(source, examples) if examples else lists[0] if lists else _whole(source)
-        )
+        proposal, *others = [from_examples(source, examples)] if examples else _proposals(source)
     except Unreadable as error:
         raise CrawlError(f"Cannot inspect {url}: it is {error}.") from None
     except NotOnPage as error:
         if not rendering and looks_script_built(source):
             raise NotOnPage(f"{error}\nThe page looks script-built, so add --render.") from None
         raise
-    found = Findings(url, source, rendering, proposal, lists[1:], proposal.rows(source))
+    found = Findings(url, source, rendering, proposal, others, proposal.rows(source))
     if rendering:
         sent = _as_sent(url, rendering)
         rows = proposal.rows(sent)
@@ -196,10 +190,12 @@ def _examine(
     return found
 
 
-def _whole(source: Content) -> Proposal:
-    if source.is_json:
-        return Proposal(json_fields([(source, source.data)]))
-    return Proposal(particulars([source]))
+def _proposals(source: Content) -> list[Proposal]:
+    lists = list(islice(find_lists(source), 1 + _RUNNERS_UP))
+    if lists and not is_about_one_thing(source):
+        return lists
+    fields = json_fields([(source, source.data)]) if source.is_json else particulars([source])
+    return [Proposal(fields), *lists[:_RUNNERS_UP]]
 
 
 def _add_details(findings: Findings) -> None:
