@@ -81,7 +81,7 @@ WHAT, PACE, EXTRACT, OUTPUT, STATE, ACCESS = (
     "Logins and network",
 )
 RENDER = "Script-built pages"
-RENDERING = ("render", "render_all", "wait_for", "scroll", "click", "screenshots")
+RENDERING = ("render", "render_all", "wait_for", "do", "scroll", "click", "screenshots")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -173,11 +173,13 @@ class Job:
         "Run the scripts of those pages that need it, in a browser.", Trait.FETCHING)
     render_all: bool = option(False, values.FLAG, RENDER,
         "Render every page.", Trait.FETCHING)
+    do: Sequence[str] = option((), values.texts("STEP"), RENDER,
+        "Take a step in each start page: click, fill, select, press, wait or js.", Trait.FETCHING)
     wait_for: str | None = option(None, values.text("SELECTOR"), RENDER,
         "Wait until a page has this, for at most --timeout.", Trait.FETCHING)
     scroll: bool = option(False, values.FLAG, RENDER,
-        "Scroll to the end of a page for as long as that loads more.", Trait.FETCHING)
-    click: str | None = option(None, values.text("SELECTOR"), RENDER,
+        "Scroll through a page for as long as that loads more.", Trait.FETCHING)
+    click: Sequence[str] = option((), values.texts("SELECTOR"), RENDER,
         "Click this for as long as that loads more.", Trait.FETCHING)
     screenshots: PathLike | None = option(None, values.FOLDER, RENDER,
         "Save a picture of each page in this folder.", Trait.FETCHING)
