@@ -188,7 +188,7 @@ class Job:
 
     output: PathLike | Sequence[PathLike] = option((), values.FILES, OUTPUT,
         "Write to a .jsonl, .json, .csv, .txt or .warc.gz file.", Trait.WRITING, short="-o")
-    format: str | None = option(None, values.choice("text", "jsonl", "csv"), OUTPUT,
+    format: str | None = option(None, values.choice("text", "jsonl", "csv", "markdown"), OUTPUT,
         "Print records in this format. Without -o: text.", Trait.WRITING | Trait.LOCAL)
     items_only: bool = option(False, values.FLAG, OUTPUT,
         "Write the items alone, with no record columns and no empty rows.", Trait.WRITING)
@@ -318,6 +318,10 @@ class Job:
             return Path(f"{self.output_paths[0]}.crawl")
         folder = self.markdown or self.mirror or self.save or self.screenshots
         return Path(f"{os.path.abspath(folder)}.crawl") if folder else None
+
+    @property
+    def makes_markdown(self) -> bool:
+        return bool(self.markdown) or self.format == "markdown"
 
     @property
     def archives(self) -> bool:

@@ -248,6 +248,8 @@ class Record(Struct, omit_defaults=True):
     breaks_listing: bool = False
     #: Tells it from other records of its URL, which were made for other rows of the input.
     variant: str = ""
+    #: Only in a stream, of a job that makes Markdown: the page's content.
+    markdown: str | None = None
 
     @property
     def merely_fails(self) -> bool:
@@ -259,6 +261,7 @@ class Record(Struct, omit_defaults=True):
         from msgspec import to_builtins
 
         plain: dict[str, Any] = to_builtins(self)
+        plain.pop("markdown", None)
         return plain
 
 
