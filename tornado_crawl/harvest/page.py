@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from tornado_crawl import urls
-from tornado_crawl.extract.fields import Content
-from tornado_crawl.extract.selectors import Absolute, attribute_value, compile_selector
+from tornado_crawl.extract.fields import Content, values_by_endings
+from tornado_crawl.extract.selectors import attribute_value, compile_selector
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.markdown import content_in
 from tornado_crawl.model.messages import Response, Task
@@ -28,9 +28,9 @@ _XML_TYPE = re.compile(r"[^;]*[/+]xml\b", re.I)
 class Match:
     """An element, or a piece of text, that a selector found."""
 
-    def __init__(self, found: parsing.Node | str, absolute: Absolute) -> None:
+    def __init__(self, found: parsing.Node | str, source: Content) -> None:
         self._found = found
-        self._absolute = absolute
+        self._source = source
 
     def get(self) -> str:
         """Return its text, with white space collapsed."""
@@ -50,7 +50,9 @@ class Match:
         found = self._found
         if not isinstance(found, parsing.Element):
             return {}
-        return {n: attribute_value(n, found.attr(n) or "", self._absolute) for n in found.attrs}
+        return {
+            n: attribute_value(n, found.attr(n) or "", self._source.absolute) for n in found.attrs
+        }
 
     def link(self) -> str:
         """Return where a link leads. Text is taken for a URL, but an element's text is not."""
@@ -59,8 +61,10 @@ class Match:
     def css(self, selector: str) -> "Matches":
         if isinstance(self._found, str):
             return Matches()
-        found = compile_selector(selector).find(self._found, self._absolute)
-        return Matches(Match(match, self._absolute) for match in found)
+        if (values := values_by_endings(selector, self._source, self._found)) is not None:
+            return Matches(JsonMatch(value, self._source) for value in values)
+        found = compile_selector(selector).find(self._found, self._source.absolute)
+        return Matches(Match(match, self._source) for match in found)
 
     def xpath(self, expression: str) -> "Matches":
         return self.css(f"xpath:{expression}")
@@ -73,10 +77,10 @@ class Match:
 
 
 class JsonMatch(Match):
-    """A value that a `json:` selector found. It keeps its type."""
+    """A value from a `json:` selector, or from an ending such as `::number`. It keeps its type."""
 
-    def __init__(self, value: Any, absolute: Absolute) -> None:
-        super().__init__(value if isinstance(value, str) else jsonlib.dumps(value), absolute)
+    def __init__(self, value: Any, source: Content) -> None:
+        super().__init__(value if isinstance(value, str) else jsonlib.dumps(value), source)
         self.value = value
 
     def get(self) -> Any:
@@ -87,8 +91,9 @@ class JsonMatch(Match):
 
         if not selector.startswith("json:"):
             raise ValueError("in JSON, a selector must begin with json:")
-        values = compile_json(selector).values(self.value)
-        return Matches(JsonMatch(value, self._absolute) for value in values)
+        if (values := values_by_endings(selector, self._source, self.value)) is None:
+            values = compile_json(selector).values(self.value)
+        return Matches(JsonMatch(value, self._source) for value in values)
 
 
 class Matches(list[Match]):
@@ -121,9 +126,19 @@ class Page:
     """A successful response. Whatever costs time is worked out on first use."""
 
     def __init__(
-        self, task: Task, response: Response, html: parsing.Html | None, job: Job | None = None
+        self,
+        task: Task,
+        response: Response,
+        html: parsing.Html | None,
+        job: Job | None = None,
+        source: Content | None = None,
     ) -> None:
-        """`job` has the options that choose the content of `markdown`."""
+        """`job` has the options that choose the content of `markdown`.
+
+        `source` is the page as the job's fields read it, and counts what endings cannot read.
+        """
+        if source:
+            self._source = source
         self.url = task.url
         self.depth = task.depth
         #: What the handler that asked for this page passed along.
@@ -197,24 +212,28 @@ class Page:
 
     def css(self, selector: str) -> Matches:
         if selector.startswith("json:"):
-            return JsonMatch(self.json(), self.urljoin).css(selector)
+            return JsonMatch(self.json(), self._source).css(selector)
         return self._root.css(selector)
 
     def xpath(self, expression: str) -> Matches:
         return self._root.xpath(expression)
 
     @cached_property
+    def _source(self) -> Content:
+        return Content(self.url, self._response, self._html, self.rendered is not None)
+
+    @cached_property
     def _root(self) -> Match:
         kind = self._response.content_type
         if self._html:
-            return Match(self._html.document, self.urljoin)
+            return Match(self._html.document, self._source)
         if _XML_TYPE.match(kind):
             from tornado_crawl.parsing.xml import parse_xml
 
-            return Match(parse_xml(self.body, parsing.charset_of(self._response)), self.urljoin)
+            return Match(parse_xml(self.body, parsing.charset_of(self._response)), self._source)
         if kind.lower().startswith("text/"):
-            return Match(parsing.Html(self.url, self._response).document, self.urljoin)
-        return Match("", self.urljoin)
+            return Match(parsing.Html(self.url, self._response).document, self._source)
+        return Match("", self._source)
 
     @cached_property
     def fetched(self) -> list["Page"]:
@@ -264,7 +283,7 @@ class Page:
 
 def content_of(page: Page) -> Content:
     """Return a page as `--field` and `inspect` select in it."""
-    return Content(page.url, page._response, page._html, page.rendered is not None)
+    return page._source
 
 
 def response_of(page: Page) -> Response:
