@@ -126,7 +126,8 @@ def status(**typed: Any) -> int:
     "--output",
     metavar="FILE",
     multiple=True,
-    help="Write to a .jsonl, .json, .csv, .txt, .warc.gz or .crawl file. [repeatable]",
+    help="Write to a .jsonl, .jsonl.gz, .json, .csv, .db, .parquet, .txt, .warc.gz or .crawl file. "
+    "[repeatable]",
 )
 @click.option(
     "--format", type=click.Choice(list(FORMATS)), help="Print records so. Without -o: text."

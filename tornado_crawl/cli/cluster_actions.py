@@ -29,7 +29,7 @@ _USUAL_LEASE = 10.0
 _SHORTEST_LEASE = 0.5
 #: How long a command that someone is waiting for bears with a failover.
 _BRIEF_PATIENCE = 30.0
-_STATE_SUFFIXES = (".crawl", ".db", ".sqlite", ".state")
+_STATE_SUFFIXES = (".crawl", ".state")
 
 
 def run(action: str, typed: Typed) -> int:

@@ -10,7 +10,8 @@ from tornado_crawl.cli.running import write_stdout
 from tornado_crawl.engine.shortfalls import shortfall_of
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.summary import NO_ITEMS
-from tornado_crawl.outputs.export import check_target, exported, write_file
+from tornado_crawl.outputs.choose import table_file_for
+from tornado_crawl.outputs.export import check_target, exported, write_file, write_records
 from tornado_crawl.outputs.formats import FORMATS, Layout, format_of, is_warc
 from tornado_crawl.outputs.markdown import MarkdownFolder
 from tornado_crawl.store.file import explained
@@ -29,7 +30,8 @@ _PATH = click.Path(path_type=Path)
     type=_PATH,
     metavar="FILE",
     multiple=True,
-    help="Write to a .jsonl, .json, .csv, .txt or .warc.gz file. [repeatable]",
+    help="Write to a .jsonl, .jsonl.gz, .json, .csv, .db, .parquet, .txt or .warc.gz file. "
+    "[repeatable]",
 )
 @click.option(
     "--format",
@@ -59,7 +61,7 @@ def command(
 ) -> int:
     """Write a kept crawl's records, Markdown or WARC, without fetching anything."""
     for path in paths:
-        if not is_warc(path):
+        if not (is_warc(path) or table_file_for(path)):
             format_of(path)
         check_target(path, overwrite, state_path)
     with Store.open(state_path) as store, explained(state_path):
@@ -73,9 +75,7 @@ def command(
             if is_warc(path):
                 write_file(path, kept.warc(path))
                 continue
-            encoder = format_of(path)(layout)
-            write_file(path, exported(records, encoder))
-            for remark in encoder.remarks():
+            for remark in write_records(path, records, layout):
                 tell(remark)
         if folder:
             folder.open(b"exported")

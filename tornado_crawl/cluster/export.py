@@ -18,7 +18,7 @@ from tornado_crawl.model.clock import SYSTEM_CLOCK
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Notes, Refusal, Result, Task
 from tornado_crawl.model.summary import counts
-from tornado_crawl.outputs.choose import outputs_of
+from tornado_crawl.outputs.choose import outputs_of, table_file_for
 from tornado_crawl.outputs.export import exported
 from tornado_crawl.outputs.formats import FORMATS, Layout
 from tornado_crawl.outputs.tracked import writing
@@ -192,6 +192,8 @@ class Export:
     def _flush_to_disk(self) -> None:
         """Redis is about to forget what these files hold, so a power cut must not take it."""
         for path in self._job.output_paths:
+            if table_file_for(path):  # it is made anew from the state after any stop
+                continue
             with writing(path), path.open("ab") as file:
                 os.fsync(file.fileno())
 

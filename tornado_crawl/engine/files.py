@@ -13,7 +13,6 @@ from tornado_crawl.model.messages import Result
 from tornado_crawl.outputs.choose import check_paths, outputs_of
 from tornado_crawl.outputs.formats import Layout
 from tornado_crawl.outputs.holdings import Holdings, in_records
-from tornado_crawl.outputs.records import RecordFile
 from tornado_crawl.store import file
 from tornado_crawl.store.format import Meta
 from tornado_crawl.store.state import Store
@@ -107,7 +106,7 @@ class Files:
 
     def holdings(self) -> dict[str, Holdings]:
         """By each output's name, what counts its contents. All files of records hold the same."""
-        files = (output.path for output in self._outputs if isinstance(output, RecordFile))
+        files = (output.path for output in self._outputs if output.holds_records)
         layout, counts_rows = Layout.of(vars(self._job)), not self.store.meta.is_read_anew
         by_name: dict[str, Holdings] = {str(o.path): o.holdings for o in self._outputs}
         by_name[str(next(files, self.store.path))] = partial(in_records, layout, counts_rows)

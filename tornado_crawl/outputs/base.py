@@ -17,6 +17,7 @@ class Output(ABC):
     """Making one must change nothing, and must refuse a file that is not this crawl's."""
 
     is_folder = False
+    holds_records = False
     #: Set just before `open`, since a new state is only made once no output has refused.
     store: Store
     checkpoint: Checkpoint

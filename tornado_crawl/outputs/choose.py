@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.errors import UsageError
@@ -10,6 +11,9 @@ from tornado_crawl.outputs.base import Output
 from tornado_crawl.outputs.formats import is_warc
 from tornado_crawl.outputs.records import RecordFile
 from tornado_crawl.outputs.tracked import check_place
+
+if TYPE_CHECKING:
+    from tornado_crawl.outputs.table_file import TableFile
 
 
 def outputs_of(job: Job) -> Iterator[tuple[type[Output], Path]]:
@@ -20,7 +24,7 @@ def outputs_of(job: Job) -> Iterator[tuple[type[Output], Path]]:
 
             yield WarcFile, path
         else:
-            yield RecordFile, path
+            yield table_file_for(path) or RecordFile, path
     if job.markdown:
         from tornado_crawl.outputs.markdown import MarkdownOutput
 
@@ -37,6 +41,23 @@ def outputs_of(job: Job) -> Iterator[tuple[type[Output], Path]]:
         from tornado_crawl.outputs.screenshots import Screenshots
 
         yield Screenshots, Path(job.screenshots)
+
+
+def table_file_for(path: Path) -> "type[TableFile] | None":
+    """Return the kind of output, if the name asks for one whose columns have types."""
+    if path.suffix.lower() in (".db", ".sqlite"):
+        from tornado_crawl.outputs.database import DatabaseFile
+
+        return DatabaseFile
+    if path.suffix.lower() == ".parquet":
+        from importlib.util import find_spec
+
+        from tornado_crawl.outputs.parquet import ParquetFile
+
+        if not find_spec("pyarrow"):
+            raise UsageError(f"-o {path} needs an extra: pip install 'tornado-crawl[parquet]'")
+        return ParquetFile
+    return None
 
 
 def check_paths(job: Job, more: Iterable[Path] = ()) -> None:

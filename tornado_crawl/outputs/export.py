@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Record
-from tornado_crawl.outputs.formats import Csv, Format
+from tornado_crawl.outputs.choose import table_file_for
+from tornado_crawl.outputs.formats import Csv, Format, Layout, format_of
 from tornado_crawl.outputs.tracked import check_place, replacement, writing
 
 _TELLING_BYTES = 64 * 1024
@@ -31,6 +32,15 @@ def write_file(path: Path, pieces: Iterable[bytes]) -> None:
     """Write all of a file or none of it."""
     with replacement(path, pieces):
         pass
+
+
+def write_records(path: Path, records: Callable[[], Iterable[Record]], layout: Layout) -> list[str]:
+    """Write the kind of file that the name asks for, and return what there is to say of it."""
+    if kind := table_file_for(path):
+        return kind.export(path, records, layout)
+    format = format_of(path)(layout)
+    write_file(path, exported(records, format))
+    return format.remarks()
 
 
 def exported(

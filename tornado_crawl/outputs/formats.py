@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
@@ -24,6 +23,9 @@ _record_values = attrgetter(*_COLUMNS)
 #: Without the byte-order mark, Excel reads UTF-8 as the local code page.
 _BOM = b"\xef\xbb\xbf"
 EXTENSIONS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".txt": "text"}
+_BATCH = 500
+#: With fewer records than this, a gzip member compresses badly.
+_FEWEST_IN_A_MEMBER = 30
 _json = msgspec.json.Encoder()
 
 
@@ -66,6 +68,12 @@ def json_lines(values: Sequence[object]) -> bytes:
     return lines
 
 
+def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    records = iter(records)
+    while some := list(islice(records, _BATCH)):
+        yield some
+
+
 class Layout(msgspec.Struct, frozen=True):
     """The options that decide how records are written."""
 
@@ -74,7 +82,7 @@ class Layout(msgspec.Struct, frozen=True):
     meta: bool = False
     items_only: bool = False
     raw_csv: bool = False
-    #: A row may have an error of its own, which is its detail page's.
+    #: A row may have an error of its own, which is its detail page's or its input's.
     has_row_errors: bool = False
     #: Any item may bring a name that no earlier one had.
     can_widen: bool = False
@@ -84,22 +92,73 @@ class Layout(msgspec.Struct, frozen=True):
     may_be_stale: bool = False
     #: The fields that a row takes from its detail page.
     details: tuple[str, ...] = ()
+    #: The selector of each of the `fields`.
+    selectors: tuple[str, ...] = ()
+    has_items: bool = False
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
         """Take a job's options by name, as `vars(job)` or a state gives them."""
-        names = (*options.get("field", ()), *options.get("detail", ()))
-        links, meta, items_only, raw_csv, detail, table, handler = (
+        links, meta, items_only, raw_csv, each, table, handler = (
             bool(options.get(name))
-            for name in ("links", "meta", "items_only", "raw_csv", "detail", "table", "handler")
+            for name in ("links", "meta", "items_only", "raw_csv", "each", "table", "handler")
         )
-        fields = tuple(name.removesuffix("[]") for name in names)
-        can_widen = table or handler or (detail and items_only)
-        rendered = any(map(options.get, RENDERING))
-        kinds = (links, meta, items_only, raw_csv, detail, can_widen, table, rendered)
+        own, details = options.get("field") or {}, options.get("detail") or {}
+        selectors = tuple(text.lstrip() for text in (*own.values(), *details.values()))
+        has_row_errors = bool(details) or any(text.startswith("input:") for text in selectors)
+        has_objects = each and all(
+            t.startswith(("input:", "header:")) for t in selectors[: len(own)]
+        )
         return cls(
-            fields, *kinds, bool(options.get("refresh")), fields[len(options.get("field", ())) :]
+            fields=tuple(name.removesuffix("[]") for name in (*own, *details)),
+            links=links,
+            meta=meta,
+            items_only=items_only,
+            raw_csv=raw_csv,
+            has_row_errors=has_row_errors,
+            can_widen=table or handler or has_objects or (has_row_errors and items_only),
+            has_table=table,
+            rendered=any(map(options.get, RENDERING)),
+            may_be_stale=bool(options.get("refresh")),
+            details=tuple(name.removesuffix("[]") for name in details),
+            selectors=selectors,
+            has_items=bool(selectors) or each or table or handler,
         )
+
+    @property
+    def style(self) -> str:
+        """Name the options that may change between two runs, and so outdate a file."""
+        return "items " * self.items_only + "raw " * self.raw_csv
+
+    @property
+    def page_columns(self) -> tuple[str, ...]:
+        """The names of what a table shows of a record, other than its items."""
+        names = (*_COLUMNS, *["links"] * self.links, *META_NAMES * self.meta)
+        return (*names, "rendered") if self.rendered else names
+
+    def page_values(self, record: Record) -> list[object]:
+        values = list(_record_values(record))
+        if self.links:
+            values.append(record.links)
+        if self.meta:
+            values += map((record.meta or {}).get, META_NAMES)
+        if self.rendered:
+            values.append(record.rendered)
+        return values
+
+    def flat_rows(self, record: Record) -> Iterator[tuple[list[object], Item]]:
+        """Yield each row of a flat table: the page's values, unless `items_only`, and an item."""
+        if self.items_only:
+            yield from (([], item) for item in self.items(record))
+            return
+        page = self.page_values(record)
+        for item in self.rows(record) or [{}]:
+            if self.has_row_errors and ROW_ERROR in item:  # the record's column takes it
+                item, failed = dict(item), list(page)
+                failed[_COLUMNS.index("error")] = item.pop(ROW_ERROR)
+                yield failed, item
+            else:
+                yield page, item
 
     def items(self, record: Record) -> list[Item]:
         """Return what `--items-only` writes of a record: its items that hold anything."""
@@ -140,13 +199,13 @@ class Format:
         self._written = self._guarded = 0
 
     @property
-    def style(self) -> str:
-        """Name the options that may change between two runs, and so outdate a file."""
-        return "items " * self.layout.items_only + "raw " * self.layout.raw_csv
-
-    @property
     def must_see_all(self) -> bool:
         """Whether the header cannot be written before `learn` has had every record."""
+        return False
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether the file would be much smaller if it were written again in one go."""
         return False
 
     def learn(self, records: Iterable[Record]) -> bool:
@@ -168,9 +227,7 @@ class Format:
         """Yield all but the footer."""
         self._written = self._guarded = 0
         yield self.header(is_file)
-        records = iter(records)
-        while some := list(islice(records, 1000)):
-            yield self.encode(some)
+        yield from map(self.encode, in_batches(records))
 
     def remarks(self) -> list[str]:
         if not self._guarded:
@@ -216,6 +273,30 @@ class JsonLines(Format):
         return json_lines(self._values(records))
 
 
+class GzippedJsonLines(JsonLines):
+    """Each batch is a gzip member, so the file is whole wherever a commit ends."""
+
+    _members = 0
+
+    @property
+    def is_loose(self) -> bool:
+        return self._members > max(1, self._written // _FEWEST_IN_A_MEMBER)
+
+    def header(self, is_file: bool) -> bytes:
+        self._members = 0
+        return _gzipped(b"")  # a file of no bytes is no gzip file
+
+    def encode(self, records: Sequence[Record]) -> bytes:
+        self._members, self._written = self._members + 1, self._written + len(records)
+        return _gzipped(super().encode(records))
+
+
+def _gzipped(data: bytes) -> bytes:
+    from zlib_ng import zlib_ng
+
+    return zlib_ng.compress(data, wbits=16 + zlib_ng.MAX_WBITS)
+
+
 class JsonArray(Format):
     footer = b"\n]\n"
 
@@ -235,14 +316,6 @@ class Csv(Format):
     #: A CSV has no column to say that a row replaces another, so the summary says it.
     _replaced, _example = 0, ""
 
-    @cached_property
-    def _fixed(self) -> tuple[str, ...]:
-        """The record's columns."""
-        layout = self.layout
-        names = (*_COLUMNS, *["links"] * layout.links, *META_NAMES * layout.meta)
-        names += ("rendered",) * layout.rendered
-        return () if layout.items_only else names
-
     @property
     def must_see_all(self) -> bool:
         layout = self.layout
@@ -253,14 +326,14 @@ class Csv(Format):
         for record in records:
             for item in self.layout.rows(record):
                 names.update(item)
-        if self.layout.has_row_errors and self._fixed:
+        if self.layout.has_row_errors and not self.layout.items_only:
             names.pop(ROW_ERROR, None)  # the record's column takes it
         is_wider = len(names) > len(self.columns)
         self.columns = list(names)
         return is_wider
 
     def header(self, is_file: bool) -> bytes:
-        names = list(self._fixed)
+        names = [] if self.layout.items_only else list(self.layout.page_columns)
         for name in self.columns:
             while name in names:
                 name = f"fields.{name}"
@@ -280,22 +353,8 @@ class Csv(Format):
         for record in records:
             if record.replaces:
                 self._replaced, self._example = self._replaced + 1, record.url
-        if self.layout.items_only:
-            items = (item for record in records for item in self.layout.items(record))
-            return self._lines([*map(item.get, self.columns)] for item in items)
-        return self._lines([row for record in records for row in self._rows(record)])
-
-    def _rows(self, record: Record) -> Iterator[Sequence[object]]:
-        layout = self.layout
-        fixed = [*_record_values(record), *[record.links] * layout.links]
-        if layout.meta:
-            fixed += map((record.meta or {}).get, META_NAMES)
-        fixed += [record.rendered] * layout.rendered
-        for item in layout.rows(record) or [{}]:
-            row = [*fixed, *map(item.get, self.columns)]
-            if layout.has_row_errors and ROW_ERROR in item:
-                row[_COLUMNS.index("error")] = item[ROW_ERROR]
-            yield row
+        rows = (row for record in records for row in self.layout.flat_rows(record))
+        return self._lines([*page, *map(item.get, self.columns)] for page, item in rows)
 
     def _lines(self, rows: Iterable[Sequence[object]]) -> bytes:
         return csv_lines(map(self._cell, row) for row in rows)
@@ -317,12 +376,14 @@ def is_warc(path: Path) -> bool:
 
 
 def format_of(path: Path) -> type[Format]:
+    if path.name.lower().endswith((".jsonl.gz", ".ndjson.gz")):
+        return GzippedJsonLines
     if path.suffix.lower() == ".json":
         return JsonArray
     name = EXTENSIONS.get(path.suffix.lower())
     if name is None:
         raise UsageError(
-            f"-o {path}: the name must end in .jsonl, .json, .csv, .txt or .warc.gz. "
-            "To print to stdout, use --format."
+            f"-o {path}: the name must end in .jsonl, .jsonl.gz, .json, .csv, .db, .parquet, "
+            ".txt or .warc.gz. To print to stdout, use --format."
         )
     return FORMATS[name]

@@ -11,11 +11,13 @@ from tornado_crawl.outputs.tracked import TrackedFile, recognise, replacement
 from tornado_crawl.store.format import Checkpoint
 
 #: Up to this size an outdated file is rewritten at once; a larger one when the crawl ends.
-_QUICK_TO_REWRITE = limits.MIB // 4
-_QUICK_ENOUGH_TO_STOP = 16 * limits.MIB
+QUICK_TO_REWRITE = limits.MIB // 4
+QUICK_ENOUGH_TO_STOP = 16 * limits.MIB
 
 
 class RecordFile(Output):
+    holds_records = True
+
     def examine(self, known: list[Checkpoint], batch: int) -> None:
         self._format = format_of(self.path)(Layout.of(vars(self.job)))
         self.checkpoint, condition = (
@@ -26,7 +28,7 @@ class RecordFile(Output):
     def open(self) -> None:
         found, meta = self.checkpoint, self.store.meta
         is_current = (found.batch, found.revision) == (meta.batch, meta.revision)
-        can_append = found.style == self._format.style and not self._format.footer
+        can_append = found.style == self._format.layout.style and not self._format.footer
         if self._is_whole and is_current and can_append and not meta.is_swapping:
             self._format.columns = found.columns
         else:
@@ -46,7 +48,7 @@ class RecordFile(Output):
             self.checkpoint.revision = -1  # the header lacks a column
         self._file.append(self._format.encode(records))
 
-    def settle(self, up_to: float = _QUICK_TO_REWRITE) -> None:
+    def settle(self, up_to: float = QUICK_TO_REWRITE) -> None:
         if self.checkpoint.revision != self.store.meta.revision and self.checkpoint.size <= up_to:
             self._file.close()
             self._format.relearn(self.store.records())
@@ -59,7 +61,7 @@ class RecordFile(Output):
         pieces = chain(self._format.encode_all(self.store.records()), [footer])
         with replacement(self.path, pieces) as new:
             new.batch, new.revision, new.columns = meta.batch, meta.revision, self._format.columns
-            new.style, new.is_closed = self._format.style, meta.is_swapping
+            new.style, new.is_closed = self._format.layout.style, meta.is_swapping
             self.save_checkpoint(new)  # a crash around the rename leaves either file
         self.checkpoint = new
 
@@ -71,7 +73,9 @@ class RecordFile(Output):
             return
         try:
             if not self.store.is_broken:
-                self.settle(_QUICK_ENOUGH_TO_STOP if in_a_hurry else math.inf)
+                if self._format.is_loose and not in_a_hurry:
+                    self.checkpoint.revision = -1
+                self.settle(QUICK_ENOUGH_TO_STOP if in_a_hurry else math.inf)
                 self._file.append(self._format.footer)
                 self.checkpoint.is_closed = True
         finally:

@@ -63,6 +63,13 @@ def recognise(path: Path, known: list[Checkpoint]) -> tuple[Checkpoint, Conditio
     raise UsageError(f"{path} {problem}. Move it away, or start afresh with --overwrite.")
 
 
+def checkpoint_of(path: Path) -> Checkpoint:
+    """Return what recognises a file that is whole, and that a library has written."""
+    with writing(path), path.open("rb") as file:
+        size, head = path.stat().st_size, file.read(_HEAD)
+        return Checkpoint(size, _checksum(file, size), head, is_closed=True)
+
+
 def _has_a_hole(file: BinaryIO, size: int) -> bool:
     """After a power cut, a file may have its full length with zeros for what was never written."""
     file.seek(max(0, size - _HOLE))
@@ -134,13 +141,22 @@ class TrackedFile:
 @contextlib.contextmanager
 def replacement(path: Path, pieces: Iterable[bytes]) -> Iterator[Checkpoint]:
     """Write a new file beside `path`, and move it into place once the block has run."""
-    path = path.resolve()  # through a symbolic link, not over it
-    draft = path.with_name(f".{path.name}.part")
-    try:
+    with draft_of(path) as draft:
         with contextlib.closing(TrackedFile(draft, Checkpoint())) as file:
             for piece in pieces:
                 file.append(piece)
         yield file.checkpoint
+
+
+@contextlib.contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """Name a free place beside `path`. Once the block has run, its file is moved to `path`."""
+    path = path.resolve()  # through a symbolic link, not over it
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with writing(path):
+            draft.unlink(missing_ok=True)
+        yield draft
         with writing(path):
             if path.exists():
                 draft.chmod(path.stat().st_mode)
