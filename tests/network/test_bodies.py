@@ -30,6 +30,7 @@ except ImportError:
     from backports import zstd
 
 PAGE = "<!doctype html><title>é</title>".encode()
+CHUNKS = b"%x\r\n%s\r\n0\r\n\r\n" % (len(PAGE), PAGE)
 UTF8 = "Content-Type: text/html; charset=utf-8"
 HTML, TEXT = "Content-Type: text/html", "Content-Type: text/plain"
 GZIP, MOVED = "Content-Encoding: gzip", "Location: /plain"
@@ -84,6 +85,10 @@ ANSWERS = {
         "é",
     ),
     "no-coding": (raw(PAGE, UTF8, "Content-Encoding: UTF-8"), "é"),
+    "chunks-and-length": (
+        raw(CHUNKS, UTF8, "Content-Length: 99999999999", "Transfer-Encoding: chunked"),
+        "é",
+    ),
     "moved-not-gzip": (raw(b"text", HTML, MOVED, GZIP, status=302), "é"),
     "moved-short": (raw(b"text", HTML, MOVED, "Content-Length: 99", status=301), "é"),
     "moved-bad-chunk": (raw(b"zz\r\n", HTML, MOVED, "Transfer-Encoding: chunked", status=307), "é"),

@@ -35,6 +35,8 @@ FORMS = {
     "the button's word": f"<base href=/x/><form action=/no>{BOXES}<button type=button name=no>"
     "</button><button type=odd formaction=../session formmethod=POST "
     "formenctype=multipart/form-data></button><button name=no></button></form>",
+    "a command": f"{POST}>{BOXES}<button commandfor=d command=show-modal name=no></button>"
+    "<button name=b></button></form>",
     "plain text": f"{POST} enctype=text/plain>{BOXES}<button></button></form>",
     "an image": f"{POST}>{BOXES}<input type=image name=go alt=Go></form>",
     "a query": f"<form action=/session?old=1#x>{BOXES}{CONTROLS}<button></button></form>",

@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.render.support import shell
+from tests.scraping.datasette_site import Datasette
 from tests.support import cli, read_csv, redirect, reply
 from tornado_crawl import UsageError, crawl
 from tornado_crawl.job.options import Job
@@ -125,6 +127,33 @@ def test_json_is_posted_and_its_objects_are_the_rows(serve):
     sent = site.log[-1]
     assert (sent.method, sent.body) == ("POST", query.encode())
     assert sent.headers["Content-Type"] == "application/json"
+
+
+@pytest.mark.long
+def test_rows_are_rendered_and_typed(serve):
+    show = "show(`<h1 lang=de>${new URLSearchParams(location.search).get('q')} €</h1>`)"
+    site = serve(otherwise=reply(shell(show), headers={"X-Shop": "7"}))
+    write_terms("1.200", "5", "1.200")
+    records = run(site, render=True, field=ID | {"n": "h1::number", "shop": "header:x-shop"})
+    assert values(records) == [("000", 1200, "7"), ("001", 5, "7"), ("002", 1200, "7")]
+
+
+@pytest.mark.real
+@pytest.mark.long
+def test_a_search_of_datasette_gives_the_rows_of_its_database(tmp_path):
+    terms = ("Grèbe", "Dodo & co", "Tern", "Grèbe")
+    write_terms(*terms)
+    with Datasette(tmp_path) as real:
+        records = crawl(
+            f"{real.origin}/birds/sightings?bird__exact={{term}}&_size=20",
+            input="terms.csv",
+            each=".rows-and-columns tbody tr",
+            field=ID | {"number": ".col-id::number", "count": ".col-count::number"},
+            next="a:contains('Next page')",
+            workers=4,
+        )
+    found = [(f"00{n}", r[0], r[4]) for n, t in enumerate(terms) for r in real.rows if r[1] == t]
+    assert values(records) == sorted([*found, ("001", None, None)])
 
 
 def with_row(page):

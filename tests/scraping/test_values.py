@@ -270,3 +270,15 @@ def test_meta_keeps_what_real_sites_write_and_counts_the_rest(serve):
     expected = {"image": images[0], "image[]": images, "product:price:amount": "5"}
     assert record.meta["opengraph"] == expected
     assert records.summary.remarks[0].startswith("--meta json_ld: 1 value is left empty")
+
+
+def typed_rows(page):
+    for row in page.css("li"):
+        yield {"price": row.css("::number").get(), "day": page.css("p::date").get()}
+
+
+def test_a_handlers_selectors_take_endings_too(serve):
+    site = serve({"/": "<html lang=de><p>04.03.2025<li>1.200 €<li>auf Anfrage"})
+    (record,) = records = crawl(site.url, handler=typed_rows)
+    assert record.items == [{"price": price, "day": "2025-03-04"} for price in (1200, None)]
+    assert "1 value is left empty" in records.summary.remarks[0]

@@ -19,7 +19,7 @@ _REPEATED = "The handler never got the meta of {} task(s), which repeat another 
 def accounts_of(store: Store) -> list[str]:
     job, remarks = store.meta.job, []
     has_fields = any(map(job.get, ("field", "detail", "each", "table")))
-    if has_fields or job.get("meta"):
+    if has_fields or job.get("meta") or job.get("handler"):
         remarks += _unreadable_values(store)
     if job.get("handler") or (has_fields and job.get("input")):
         remarks += _rows_without_an_answer(store)

@@ -352,7 +352,7 @@ def checked_selector(option: str, selector: str) -> Selector:
 def values_by_endings(selector: str, source: Content, row: Any) -> list[Any] | None:
     """Return the values of a handler's selector, or None if it has no ending that makes any."""
     query = _query_with_endings(selector)
-    return query and query.every(source, row)
+    return query.every(source, row) if query else None
 
 
 @lru_cache(maxsize=512)

@@ -23,7 +23,9 @@ _SHOWING_CLASS = regex(
     r"(?<!\S)(?:d-(?:sm|md|lg|xl)-|(?:sm|md|lg|xl):)(?:block|inline|flex|grid|table|contents)"
 )
 _SPOKEN_CLASS = regex(
-    r"(?<!not-)(?<![a-z])sr-?only|visually-?_?hidden|screen-?_?reader|off-?screen(?!\S)", re.I
+    r"(?<!not-)(?<![a-z])sr-?only|visually-?_?hidden|screen-?_?reader"
+    r"|(?:off-?screen|(?<!\S)clipped)(?!\S)",
+    re.I,
 )
 _SPOKEN_STYLE = regex(r"clip\s*:\s*rect\(\s*[01]\D|(?:left|indent)\s*:\s*-\d{4}", re.I)
 _NUMBER = regex(r"\d(?:[\d.,]*\d)?")

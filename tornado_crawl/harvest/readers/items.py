@@ -73,7 +73,7 @@ class Items(Reader):
         try:
             if self._handler:
                 for meta in task.inputs or [task.meta]:
-                    page = Page(replace(task, meta=meta), document.response, html, self.job)
+                    page = Page(replace(task, meta=meta), document.response, html, self.job, source)
                     # Each value is copied as it comes, since a generator may go on to change it.
                     async for value in steps.call(self._handler, page):
                         if isinstance(value, Task):
