@@ -67,7 +67,7 @@ def test_every_row_comes_out_and_equal_rows_cost_one_request(site):
     ]
     assert site.hits["/find?q=a"] == 1
     assert "Passing over 1 row with no 'term' in terms.csv, from line 8." in done.stderr
-    assert 'failed for 2 row(s) of the input, such as {"id":"001"}' in done.stderr
+    assert 'failed for 2 row(s) of the input, such as {"id":"001","term":"broken"}' in done.stderr
 
 
 def test_a_row_goes_along_redirects_and_next_pages_though_another_is_there_already(site):

@@ -36,6 +36,7 @@ class Scraper:
         self._on_listings = leads + (rows if self._listings_have_rows else [])
         self._on_details = details or ([] if self._fields.rows_query else rows)
         self._has_leads = bool(leads)
+        self._reads_input = bool(self._fields.carried or job.handler)
         self._seeds_are_chosen = not job.reads_whole_archive
         queries = leads + rows + details
         self.reads_json = any(query.is_json for query in queries)
@@ -88,7 +89,7 @@ class Scraper:
             return
         if scraped:
             # A detail page that is joined to a row needs none, and so can be shared.
-            takes_rows = any(task.inputs) and not (self._details or self._fields.rows_query)
+            takes_rows = self._reads_input and not (self._details or self._fields.rows_query)
             handed = result.links if takes_rows else [u for u in result.links if u in scraped.next]
             result.links = [] if takes_rows else [u for u in result.links if u not in scraped.next]
             for url in handed:

@@ -17,6 +17,7 @@ _URL_COLUMN = regex(r"urls?|uri|links?|address|loc|href|(web)?site|page|domain",
 _SECOND_THING = regex(r"\s#|[\s,;]+\s\w+://|\s\w+://")
 _NUMBERED = regex(rf"#(?:\w*\d[\w-]*)?[{_DELIMITERS}]")
 _MOST_HEADING_LINES = 5
+USE_A_TEMPLATE = "To put a column's cells into a URL, write {COLUMN} in that URL."
 _SEVERAL_COLUMNS = "several columns hold URLs. Call the one to fetch 'url' in a header row"
 
 
@@ -177,8 +178,10 @@ class ListReader(Reader):
                 break
             if self._lacks_its_url(line):
                 continue
-            if "://" in line or len(self.headings) == _MOST_HEADING_LINES:
+            if "://" in line:
                 raise self._not_a_url(line)
+            if len(self.headings) == _MOST_HEADING_LINES:
+                raise UsageError(f"{self._not_a_url(line)} {USE_A_TEMPLATE}")
             self.headings.append(line.strip())
         else:
             return

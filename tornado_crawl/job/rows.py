@@ -54,8 +54,7 @@ class RowRequests:
                 raise
             except ValueError as error:
                 raise reader.error(str(error)) from None
-            carried = row if self._job.handler else {name: row[name] for name in self._carried}
-            cells = msgspec.json.encode(carried)
+            cells = msgspec.json.encode(row)
             self.checksum = crc32(cells, self.checksum)
             for task in tasks:
                 task.variant = "\0".join(f"={row[name]}" for name in self._of_steps)

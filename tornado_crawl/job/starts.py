@@ -78,7 +78,7 @@ class Starts:
     def _read_list(self, job: Job, templates: list[str], say: Callable[[str], None]) -> None:
         from hashlib import blake2b
 
-        from tornado_crawl.job.lists import ListReader, TableReader
+        from tornado_crawl.job.lists import USE_A_TEMPLATE, ListReader, TableReader
 
         path = os.fspath(job.input or "")
         name = "standard input" if path == "-" else path
@@ -117,7 +117,8 @@ class Starts:
         if self._rows:
             self.list_size, self.carried_checksum = self._rows.size, self._rows.checksum
         if not self.list_size:
-            raise UsageError(f"There is no {reader.wanted} in {name}.")
+            hint = f" {USE_A_TEMPLATE}" if len(reader.headings) > 1 and not templates else ""
+            raise UsageError(f"There is no {reader.wanted} in {name}.{hint}")
         for heading in reader.headings:
             say(f"Passing over a heading in {name}: {heading[:60]}")
         if count := reader.empty_rows:
