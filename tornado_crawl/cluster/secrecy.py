@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 
 from tornado_crawl.job.options import Job
+from tornado_crawl.job.page_steps import steps_of
 from tornado_crawl.job.starts import Starts
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.secrets import VARIABLE_IN_HEADER
@@ -54,6 +55,13 @@ def refuse_literal_secrets(job: Job, starts: Starts) -> None:
     for name, value in job.form.items():
         if not (is_harmless_field(name, value) or _variables(value)):
             raise _refusal(f"The form's field {name}", f"--form {name}=env:VARIABLE")
+    for step in steps_of(job):
+        if (
+            step.verb == "fill"
+            and step.variable is None
+            and re.search("passw|pwd", step.target, re.I)
+        ):
+            raise _refusal(f"The text of {step}", "--do 'fill SELECTOR env:VARIABLE'")
     if job.form and not _variables(*job.form.values()):
         raise _refusal("The form's password", "--form NAME=env:VARIABLE")
 
@@ -97,7 +105,8 @@ def variables_of(job: Job) -> list[str]:
     auth = job.auth or ""
     password = "" if _variables(auth) else auth.partition(":")[2]
     in_headers = [found[0] for found in VARIABLE_IN_HEADER.finditer(" ".join(job.header.values()))]
-    return _variables(auth, password, job.proxy or "", *in_headers, *job.form.values())
+    typed = [*job.form.values(), *(step.text for step in steps_of(job))]
+    return _variables(auth, password, job.proxy or "", *in_headers, *typed)
 
 
 def _variables(*values: str) -> list[str]:

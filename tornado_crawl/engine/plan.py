@@ -32,8 +32,9 @@ class Plan:
         environ: Mapping[str, str] = os.environ,
         starts: Starts | None = None,
         needs: Needs | None = None,
+        scripts: Mapping[str, str] | None = None,
     ) -> None:
-        """A cluster's node passes `starts` and `needs`, which another machine worked out."""
+        """A cluster's node passes the last three, which another machine worked out or read."""
         self.archive: Archive | None = None
         if job.from_:
             self.archive = open_archive(Path(job.from_), say)
@@ -70,10 +71,12 @@ class Plan:
             checked_selector("--logged-in", job.logged_in)
             if not self.needs.session:
                 raise UsageError("--logged-in needs --login, --cookies or a Cookie header.")
-        if job.wait_for or job.click:
+        if job.renders:
+            from tornado_crawl.job.page_steps import PageSteps
             from tornado_crawl.render.selectors import Selectors
 
             Selectors.of(job)
+            self.steps = PageSteps(job, environ, scripts)
         named = [
             name for name in os.environ if name.lower() in _PROXY_VARIABLES and os.environ[name]
         ]
@@ -86,4 +89,5 @@ class Plan:
             self.archive.close()
 
     def identity(self) -> dict[str, Any]:
-        return identity_of(self.job, self.starts, self.needs)
+        steps = self.steps.identity() if self.job.do else []
+        return identity_of(self.job, self.starts, self.needs) | {"do": steps}

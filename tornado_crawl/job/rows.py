@@ -27,7 +27,7 @@ class RowRequests:
     def __init__(self, job: Job, carried: list[str]) -> None:
         """`carried` names the columns that the job's fields take."""
         self._job = job
-        self._of_steps = columns_in(*getattr(job, "do", ()))
+        self._of_steps = columns_in(*job.do)
         self._carried = [*carried, *self._of_steps]
         self._has_items = bool(job.field or job.each or job.table or job.detail or job.handler)
         self._db = sqlite3.connect("", check_same_thread=False)

@@ -159,7 +159,7 @@ class Starts:
 
 
 def _columns_of_every_request(job: Job) -> list[str]:
-    return columns_in(job.data, job.json, *getattr(job, "do", ()))
+    return columns_in(job.data, job.json, *job.do)
 
 
 def check_input(job: Job, say: Callable[[str], None]) -> None:
