@@ -37,12 +37,6 @@ def test_nothing_is_clicked_unless_asked(serve):
     assert render(site, "/", click="button", field=ROWS)["/"].fields == {"rows": [*"1234"]}
 
 
-def test_a_list_that_drops_its_earlier_rows_says_so(serve):
-    rows = "const rows = from => [...'123456'].map(n => `<li>Row ${from}${n}`).join('');"
-    site = serve({"/": shell(f"{rows} show(rows(0)); onclick = () => app.innerHTML = rows(1)")})
-    assert render(site, "/", click="#app")["/"].rendered == "incomplete"
-
-
 def test_wait_for_outlasts_a_long_job_but_not_the_deadline(serve):
     ask = "(function f() { get('/job').then(j => j ? show('<h1>Done</h1>') : setTimeout(f)) })()"
     job = in_turn(*[data(False)] * 8, data(True))

@@ -155,7 +155,7 @@ class Node:
         job = spec.job(**here, **self._access(spec, roles))
         self.report.roles, self.report.workers = roles, job.workers
         environ = secrecy.allowed_environment(job, options.allow_env)
-        return Plan(job, self._say, environ, spec.starts(), spec.needs())
+        return Plan(job, self._say, environ, spec.starts(), spec.needs(), spec.scripts)
 
     def _named_settings(self, spec: Spec) -> NodeSettings:
         name = self._options.name

@@ -47,6 +47,8 @@ class Spec(Struct):
     handler: Handler | None
     authorities: bytes
     needs_cookies: bool
+    #: The text of each file that a `js` step names.
+    scripts: dict[str, str] = {}
 
     def job(self, **here: object) -> Job:
         """Return the job, with the options that this machine adds to it."""
@@ -85,6 +87,7 @@ def spec_of(plan: Plan, lease: float, nodes: dict[str, NodeSettings], needs_cook
         handler=_handler_of(plan),
         authorities=Path(job.ca_file).read_bytes() if job.ca_file else b"",
         needs_cookies=needs_cookies,
+        scripts=plan.steps.scripts if job.do else {},
     )
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tornado_crawl.extract.content import text_digest
-from tornado_crawl.model.messages import GONE, Record, Stored
+from tornado_crawl.model.messages import FAILED_STEP, GONE, Record, Stored
+from tornado_crawl.model.summary import counts
 from tornado_crawl.store.state import Store
 from tornado_crawl.verify.signatures import REFUSALS
 from tornado_crawl.verify.walls import CHALLENGE
@@ -24,22 +25,40 @@ def shortfall_of(store: Store) -> Shortfall | None:
     """On an ordinary crawl, this reads only the first few records."""
     if not store.tally["outcome:ok"]:
         return None
-    signs: list[Callable[[Store], Shortfall | None]] = [_broken_listing, _notice_at_start, _refused]
+    signs: list[Callable[[Store], Shortfall | None]] = [_failed_step, _broken_listing]
+    signs += [_notice_at_start, _refused]
     return next(filter(None, (sign(store) for sign in signs)), None)
 
 
 def keys_to_ask_again(store: Store, shortfall: Shortfall) -> Iterator[str]:
     for task, page in store.tasks_and_pages(with_links=False):
-        if page.record.breaks_listing or shortfall.kind != LISTING:
+        is_cut_short = page.record.breaks_listing or _has_failed_step(page.record)
+        if (is_cut_short or shortfall.kind != LISTING) and not page.notes.has_posted:
             yield task.key
+
+
+def _has_failed_step(record: Record) -> bool:
+    return (record.error or "").startswith(FAILED_STEP)
+
+
+def _failed_step(store: Store) -> Shortfall | None:
+    causes = counts(store.tally, "cause")
+    if not (count := sum(n for cause, n in causes.items() if cause.startswith(FAILED_STEP))):
+        return None
+    record = next(filter(_has_failed_step, store.records()))
+    return Shortfall(LISTING, f"at {record.url} it {record.error}{_others(count)}")
+
+
+def _others(count: int) -> str:
+    return f", and {count - 1:,} more elsewhere" if count > 1 else ""
 
 
 def _broken_listing(store: Store) -> Shortfall | None:
     if not (count := store.tally["broken_listings"]):
         return None
     record = next(record for record in store.records() if record.breaks_listing)
-    others = f", and {count - 1:,} more elsewhere" if count > 1 else ""
-    return Shortfall(LISTING, f"a listing breaks off at {record.url} ({record.error}){others}")
+    cause = record.error or "it has more rows than were read"
+    return Shortfall(LISTING, f"a listing breaks off at {record.url} ({cause}){_others(count)}")
 
 
 def _notice_at_start(store: Store) -> Shortfall | None:

@@ -34,7 +34,7 @@ class World:
     ) -> "PageBuilder":
         from tornado_crawl.render.chromium import Chromium
 
-        return Chromium(plan.job, plan.needs, plan.credentials, source, loader, say)
+        return Chromium(plan.job, plan.needs, plan.credentials, plan.steps, source, loader, say)
 
 
 REAL_WORLD = World()

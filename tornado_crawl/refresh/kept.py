@@ -39,6 +39,8 @@ class KeptAnswers:
         if self.job.from_:
             return True
         kept = self.store.bodies.peek(task.key)
+        if kept and kept.rendering and kept.rendering.has_posted:
+            return True  # only a refresh may send its form again
         if kept is None or (kept.unreached and self._retries_unreached):
             return False
         if self.store.drafts.was_to_be_redone(task.key):

@@ -10,14 +10,17 @@ from tornado_crawl.auth.signin import FormIsAway, Send, failed
 from tornado_crawl.download.sources import Source
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
+from tornado_crawl.job.page_steps import PageSteps
 from tornado_crawl.model import limits
-from tornado_crawl.model.messages import Response, Task
+from tornado_crawl.model.messages import Rendering, Response, Task
 from tornado_crawl.net.client import CurlClient
 from tornado_crawl.render import outcome, signin
 from tornado_crawl.render.cookies import Cookies
 from tornado_crawl.render.devtools import BrowserGone, Refused
+from tornado_crawl.render.driver import Driver
 from tornado_crawl.render.hangs import Hung
-from tornado_crawl.render.loader import Loader
+from tornado_crawl.render.loader import Loader, recorded
+from tornado_crawl.render.orders import Orders
 from tornado_crawl.render.selectors import Selectors
 from tornado_crawl.render.tab import Tab, Unreadable
 from tornado_crawl.render.tabs import Tabs
@@ -52,6 +55,7 @@ class Chromium:
         job: Job,
         needs: Needs,
         credentials: Credentials,
+        steps: PageSteps,
         source: Source,
         loader: Loader,
         say: Callable[[str], None],
@@ -62,7 +66,8 @@ class Chromium:
         jar = source.jar if isinstance(source, CurlClient) else None
         self._cookies = Cookies(jar, credentials, needs.session)
         self._wants_images = needs.archive or bool(job.screenshots)
-        self._wait_for = Selectors.of(job).wait_for
+        self._steps, self._selectors = steps, Selectors(job)
+        self._orders = Orders()
         self._renewing = asyncio.Lock()
         self.login_form: Response | None = None
 
@@ -70,6 +75,16 @@ class Chromium:
         if len(source.body or b"") > limits.BROWSER_BODY:
             most = f"{limits.BROWSER_BODY:,} bytes"
             return outcome.failure(source, f"page larger than a browser can be given: {most}")
+        response = await self._build(task, source, log_in)
+        if self._orders.has_posted(task):
+            # Whatever has become of the page, its record must tell that.
+            response.rendering = response.rendering or Rendering(
+                "incomplete", [recorded(task, source)]
+            )
+            response.rendering.has_posted = True
+        return response
+
+    async def _build(self, task: Task, source: Response, log_in: LogIn | None) -> Response:
         has_crashed = False
         for _ in range(_MOST_BROWSERS_A_PAGE):
             try:
@@ -93,10 +108,17 @@ class Chromium:
         job = self._job
         traffic = Traffic(tab, self._loader, self._cookies, task, job.timeout)
         traffic.document, traffic.wants_images = source, self._wants_images
-        visit = Visit(job, traffic, self._wait_for)
+        traffic.may_post = self._orders.may_post(task)
+        visit = Visit(job, traffic)
+        driver = Driver(job, self._steps, self._selectors, visit, traffic)
         async with traffic.watching():
-            view = await visit.read()
+            try:
+                view = await driver.drive()
+            finally:
+                if job.do or job.click or job.next:
+                    self._orders.note(task, traffic.has_posted)
             response = outcome.rendered(task, source, view, visit, traffic, job.parsed_size)
+            response = driver.conclude(response)
             if job.screenshots and (rendering := response.rendering) and response.body:
                 rendering.screenshot = await visit.picture()
                 if rendering.screenshot is None:
@@ -114,7 +136,7 @@ class Chromium:
                     tab, self._loader, self._cookies, page, self._job.timeout
                 )
                 async with traffic.watching():
-                    visit = Visit(self._job, traffic, None)
+                    visit = Visit(self._job, traffic)
                     form = await signin.sign_in(visit, traffic, given, may_be_in)
                 self.login_form = form.response if form else self.login_form
         except (BrowserGone, Crashed, Refused, Unreadable):

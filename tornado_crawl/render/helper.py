@@ -9,11 +9,12 @@ from importlib.resources import files
 #: A global constant is no property of `window`, so a page can neither list it nor replace it.
 NAME = f"helper_{secrets.token_hex(8)}"
 _SHARED = ("natives", "clock", "time", "work", "credentials")
+_DRIVING = ("actions", "login", "rows", "scroll")
 
 
 def for_documents(kept: object) -> str:
     """`kept` is a login's session storage, if there is one."""
-    code = _joined(*_SHARED, "dom", "display", "confine", "snapshot", "actions", "helper")
+    code = _joined(*_SHARED, "dom", "display", "confine", "snapshot", *_DRIVING, "helper")
     return f"const {NAME} = (kept => {{\n{code}}})({json.dumps(kept)})"
 
 

@@ -54,6 +54,8 @@ class MembersView:
         for attempt in range(_TRIES):
             login = self._login.count
             response = await self._build(lease, source)
+            if response.rendering and response.rendering.has_posted:
+                break  # it can be neither tried again, nor built to test the login
             if not self._may_be_guests(task, response):
                 if attempt:
                     self._fruitless = 0

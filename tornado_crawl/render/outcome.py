@@ -34,8 +34,8 @@ def rendered(
     rendering = Rendering(visit.ending, [recorded(task, source), *traffic.loads])
     rendering.suspects = traffic.misses.suspects
     response = replace(source, rendering=rendering)
-    if (target := traffic.wanted_to_leave_for) and (view.left_after <= _SOON or view.is_blank):
-        head = f"HTTP/1.1 302 Found\r\nLocation: {target}\r\n\r\n"
+    if is_redirect(view, traffic):
+        head = f"HTTP/1.1 302 Found\r\nLocation: {traffic.wanted_to_leave_for}\r\n\r\n"
         return replace(response, status=302, head=head, body=b"", _folded="")
     if view.says_not_found and any(miss.status == 404 for miss in traffic.misses):
         return replace(response, status=404, body=view.body)  # the shell is there, but no page
@@ -56,6 +56,23 @@ def rendered(
     return response
 
 
+def is_redirect(view: View, traffic: Traffic) -> bool:
+    return bool(traffic.wanted_to_leave_for) and (view.left_after <= _SOON or view.is_blank)
+
+
+def rows_of_short_grid(url: str, response: Response) -> tuple[int, int] | None:
+    """If a grid has fewer rows than it says, return both numbers. They include its headers."""
+    if b"aria-rowcount" not in bytes(response.body or b""):
+        return None
+    for grid in Html(url, response).document.select("[aria-rowcount]"):
+        said, rows = (grid.attr("aria-rowcount") or "").strip(), grid.select("tr, [role=row]")
+        # Pinned columns make several elements of one row.
+        count = len({(row.attr("aria-rowindex") or -place) for place, row in enumerate(rows)})
+        if said.isdecimal() and len(said) < 16 and count < int(said):
+            return count, int(said)
+    return None
+
+
 def _links_within_site(url: str, view: View) -> set[str]:
     html, site, links = Html(url, view.response), site_of(url), set()
     for href in {*html.hrefs(), *(href for href, _, _ in all_references(html))}:
@@ -73,9 +90,7 @@ def _shortcoming(visit: Visit, misses: list[Miss]) -> tuple[WaitEnding, str | No
     if visit.ending == "deadline":
         return "deadline", "it was not done within --timeout, and is kept as it stood"
     if visit.ending == "limit":
-        return "limit", f"it still had more after {limits.LOAD_MORE_ROUNDS} scrolls or clicks"
-    if visit.has_lost_rows:
-        return "incomplete", "it removes rows as it loads more, and only the last are kept"
+        return "limit", f"it still had more after {limits.LOAD_MORE_ROUNDS} rounds of loading"
     if misses and misses[0].status not in ORDINARY:
         url, cause, is_own, _ = misses[0]
         warning = f"it is rendered without {url[:200]} ({cause})"

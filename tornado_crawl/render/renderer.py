@@ -2,10 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 
+from msgspec.structs import replace
+
 from tornado_crawl.download.fetcher import Fetched, Fetcher
 from tornado_crawl.model.messages import Lease, Response, Task
 from tornado_crawl.render.loader import Loader
 from tornado_crawl.render.loads import LoadProbe
+from tornado_crawl.render.orders import LOOK
 from tornado_crawl.render.outcome import is_buildable
 from tornado_crawl.store.format import OFFLINE
 from tornado_crawl.verify.login.probe import LoginProbe
@@ -36,7 +39,7 @@ class Renderer:
             return source
         response = await self._build_if_needed(lease, source)
         if rendering := response.rendering:
-            if lease.host != OFFLINE:
+            if lease.host != OFFLINE and not rendering.has_posted:
                 self._load_probe.on_rendered(lease, response)
                 if self._login_probe:
                     self._login_probe.on_rendered(lease, rendering.own_data)
@@ -45,4 +48,6 @@ class Renderer:
 
     async def render(self, task: Task, source: Response) -> Response:
         """Build a page only to look at it."""
-        return await self._build(task, source) if is_buildable(task, source) else source
+        if not is_buildable(task, source):
+            return source
+        return await self._build(replace(task, redone=(*task.redone, LOOK)), source)

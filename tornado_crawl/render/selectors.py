@@ -1,29 +1,52 @@
-"""The selectors of a job that say what a whole page has."""
+"""The selectors of a job, as the browser and those who steer it need them."""
 
-from typing import NamedTuple
-
-from tornado_crawl.extract.fields import checked_selector, markup_selector
-from tornado_crawl.extract.selectors import Selector
+from tornado_crawl.extract.fields import PAGE, Content, Query, checked_selector, is_json_selector
+from tornado_crawl.extract.selectors import for_browser
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.errors import UsageError
+from tornado_crawl.model.messages import Response, Task
+from tornado_crawl.parsing.html import Html
 
 #: Not every id counts, since widgets make up their own on pages that are whole without them.
 _ANCHORS = ":is(h1, h2, h3, h4, h5, h6, section, dt, a)[id], a[name]"
 
 
-class Selectors(NamedTuple):
-    wait_for: Selector | None
-    #: A page in which one of these matches nothing may need rendering.
-    expected: list[Selector]
-    #: What a link check may be asked for. Scripts often give headings their ids.
-    anchors: str | None
+class Selectors:
+    def __init__(self, job: Job) -> None:
+        self._clicked = [checked_selector("--click", text) for text in job.click]
+        if any(selector.gives_values for selector in self._clicked):
+            raise UsageError("--click must select elements, not their text or an attribute.")
+        self.wait_for = checked_selector("--wait-for", job.wait_for) if job.wait_for else None
+        mark = checked_selector("--logged-in", job.logged_in) if job.logged_in else None
+        #: A page in which one of these matches nothing may need rendering.
+        self.expected = list(filter(None, (self.wait_for, mark)))
+        #: What a link check may be asked for. Scripts often give headings their ids.
+        self.anchors = _ANCHORS if job.check and not job.no_anchors else None
+
+        # The rest are as `page/` takes them.
+        self.clicks = [for_browser(text) for text in job.click]
+        self.rows = None
+        if (rows := job.each or job.table) and not is_json_selector(rows):
+            self.rows = {"selector": for_browser(rows), "is_table": bool(job.table)}
+        self._next = Query("--next", job.next) if job.next else None
+        self.next_control = ""
+        if job.next and self._next and self._next.markup and not self._next.markup.gives_values:
+            self.next_control = for_browser(job.next)
 
     @classmethod
     def of(cls, job: Job) -> "Selectors":
-        if job.click and checked_selector("--click", job.click).gives_values:
-            raise UsageError("--click must select elements, not their text or an attribute.")
-        wait_for = checked_selector("--wait-for", job.wait_for) if job.wait_for else None
-        others = filter(None, [job.each, job.logged_in, *job.field.values()])
-        expected = list(filter(None, map(markup_selector, others)))
-        anchors = _ANCHORS if job.check and not job.no_anchors else None
-        return cls(wait_for, [wait_for, *expected] if wait_for else expected, anchors)
+        return cls(job)
+
+    def has_next_control(self, task: Task, url: str, response: Response) -> bool:
+        """Whether `--next` finds something on a listing's page that can only be clicked."""
+        if not (self._next and self.next_control and (task.seed or task.trail)):
+            return False
+        page = Content(url, response, Html(url, response), has_routes=True)
+        return bool(self._next.parts(page)) and not self._next.links(page, PAGE)
+
+    def has_something_to_click(self, task: Task, response: Response) -> bool:
+        if self._clicked:
+            html = Html(task.url, response)
+            if any(each.find(html.document, html.absolute) for each in self._clicked):
+                return True
+        return self.has_next_control(task, task.url, response)

@@ -1,12 +1,7 @@
 """Fills in and submits a login form in the browser, as a visitor would."""
 
 import asyncio
-import contextlib
-import json
-import re
-from base64 import b64decode
 from collections.abc import Callable, Mapping
-from urllib.parse import quote, quote_plus
 
 from tornado_crawl import urls
 from tornado_crawl.auth.login_page import without_query
@@ -14,13 +9,12 @@ from tornado_crawl.auth.signin import FormIsAway, failed, may_receive_password
 from tornado_crawl.model.messages import Response, Task
 from tornado_crawl.render.devtools import Params
 from tornado_crawl.render.exchange import Request
+from tornado_crawl.render.secrecy import is_in_request
 from tornado_crawl.render.traffic import Flight, Traffic
 from tornado_crawl.render.visit import View, Visit
 
 #: A form may ask for the name first, and for the password on its next screen.
 _MOST_SCREENS = 4
-_BASIC = re.compile(r"\bBasic ([\w+/=]+)", re.I)
-_CHARSETS = ("utf-8", "latin-1")
 
 
 class LoginTraffic(Traffic):
@@ -33,9 +27,7 @@ class LoginTraffic(Traffic):
     landing: tuple[Task, Response] | None = None
 
     async def navigate(self, paused: Params, task: Task, flight: Flight) -> None:
-        self.has_begun, self.page = True, task
-        await self.lend_cookies()
-        await self.load(paused, task, flight)
+        await self.follow(paused, task, flight)
 
     async def fetch(self, request: Request, on_turn: Callable[[], None], is_file: bool) -> Response:
         task = request.task
@@ -48,20 +40,7 @@ class LoginTraffic(Traffic):
         return response
 
     def holds_password(self, task: Task) -> bool:
-        sent = f"{task.url} {task.headers} {task.body.decode(errors='replace')}"
-        for encoded in _BASIC.findall(sent):
-            with contextlib.suppress(ValueError):
-                sent += " ".join(b64decode(encoded).decode(each, "replace") for each in _CHARSETS)
-        return any(
-            spelling in sent
-            for word in self.passwords
-            for spelling in (
-                word,
-                quote(word, safe="!'()*"),
-                quote_plus(word, safe="*").replace("~", "%7E"),
-                json.dumps(word, ensure_ascii=False)[1:-1],
-            )
-        )
+        return is_in_request(self.passwords, task)
 
 
 async def sign_in(

@@ -204,6 +204,22 @@ class Tab:
         context = {} if frame.own_session else {"contextId": frame.context}
         return await self._evaluate(frame.session, helper.call(function, arguments), **context)
 
+    async def run_in_frames(
+        self, function: str, *arguments: object, only: str | None = None
+    ) -> dict[str, Any]:
+        """Return the answers by frame. One that is between two documents gives none."""
+        answers = {}
+        for name, frame in list(self.frames.items()):
+            if only in (None, name) and (frame.own_session or frame.context):
+                try:
+                    answers[name] = await self.run(function, *arguments, frame=frame)
+                except Refused:
+                    continue
+                except Unreadable:  # a frame that cannot be read stays empty
+                    if name == self.id:
+                        raise
+        return answers
+
     async def step_worker(self, session: str) -> bool:
         """Have a worker run its timers. Return whether it has nothing left to do."""
         return bool(await self._evaluate(session, helper.call("step", ())))

@@ -5,12 +5,15 @@ import contextlib
 import re
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
+from tornado_crawl.auth.login_page import without_query
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Load, Response, Task
+from tornado_crawl.net.transfer import SENT_ONCE
 from tornado_crawl.render import exchange
 from tornado_crawl.render.cookies import Cookies
 from tornado_crawl.render.deadline import Deadline
@@ -38,6 +41,9 @@ _CACHE_BUSTER = re.compile(r"\b(?:0\.\d+|\d{10,})\b")
 _PATIENCE, _SHORT_PATIENCE = 10.0, 1.0
 
 
+Orders = Literal["any post", "a form"]
+
+
 class Crashed(Exception):
     """The tab's process has ended."""
 
@@ -50,6 +56,8 @@ class Flight:
     #: When its host's pace let it go.
     left_at: float = 0.0
     is_awaited: bool = True
+    #: It is what a step has asked for, so it cannot be waiting for news.
+    is_asked_for: bool = False
 
 
 class Traffic:
@@ -63,14 +71,21 @@ class Traffic:
     ) -> None:
         self.tab, self.page = tab, page
         self.loader, self.cookies = loader, cookies
-        #: Answers the first request. Any later attempt to leave the page is stopped.
+        #: Answers the first request. Any later attempt to leave the page is stopped, unless...
         self.document: Response | None = None
+        #: ...the page is being driven, and may go where that leads.
+        self.may_leave = False
+        #: While it is: which of its requests are the user's orders. See `orders.py`.
+        self._orders: Orders | None = None
+        self.may_post, self.has_posted = True, False
+        #: Why the page could not do what it was last asked to.
+        self.obstacle: str | None = None
         self.wants_images = False
         self.deadline = Deadline(seconds)
         #: Polls are answered for as long as this holds.
         self.is_expecting = False
         self.needs_streams = asyncio.Event()
-        self.started = 0
+        self.started = self._started_before_renewal = 0
         self.loads: list[Load] = []
         self.misses = Misses()
         self.wanted_to_leave_for: str | None = None
@@ -103,6 +118,15 @@ class Traffic:
     async def lend_cookies(self) -> None:
         await self.cookies.lend(self.tab.cookies, self.page.url, to_any_site=bool(self.tab.storage))
 
+    @contextlib.contextmanager
+    def driven(self, counts_as_order: Orders) -> Iterator[None]:
+        self.renew()
+        self.may_leave, self._orders = True, counts_as_order
+        try:
+            yield
+        finally:
+            self.may_leave, self._orders, self.is_expecting = False, None, False
+
     def on_event(self, event: str, params: Params) -> None:
         """These come in order with the page's replies, so no request can slip in between."""
         if event == "Network.requestWillBeSent":
@@ -117,8 +141,11 @@ class Traffic:
             event == "Network.responseReceived" and params["type"] in ("Fetch", "Document")
         ):
             self._unfinished.discard(params["requestId"])
-        elif event == "Page.frameRequestedNavigation" and params["frameId"] != self.tab.id:
-            self._unfinished.add(params["frameId"])  # `srcdoc` and `blob:` take no request
+        elif event == "Page.frameRequestedNavigation":
+            # `srcdoc` and `blob:` take no request, and a form's comes only after a while.
+            if params["frameId"] != self.tab.id or self.may_leave:
+                self.started += self.may_leave
+                self._unfinished.add(params["frameId"])
         elif event in _ENDS_OF_NAVIGATION:
             self._unfinished.discard(params.get("frameId") or params["frame"]["id"])
         elif event == "Target.attachedToTarget":  # a worker has the id of its script's request
@@ -146,6 +173,12 @@ class Traffic:
         task = exchange.task_of(request, self.page)
         if task is None or kind in _NEVER_NEEDED:
             return self._refuse(paused)
+        if self._is_order(task, kind):
+            self.has_posted = flight.is_asked_for = True
+            if not self.may_post:
+                self.obstacle = "it would post a form that may have been posted before"
+                return self._refuse(paused)
+            task.headers |= SENT_ONCE
         if kind == "Document" and paused["frameId"] == self.tab.id:
             return await self.navigate(paused, task, flight)
         if not self.has_begun or (kind == "Font" and not self.wants_images):
@@ -158,6 +191,10 @@ class Traffic:
             return self._leave_unanswered(flight)
         await self.load(paused, task, flight)
 
+    def _is_order(self, task: Task, kind: str) -> bool:
+        is_counted = self._orders == "any post" or (self._orders and kind == "Document")
+        return bool(is_counted) and task.method not in ("GET", "HEAD", "OPTIONS")
+
     async def navigate(self, paused: Params, task: Task, flight: Flight) -> None:
         if self.document and not self.has_begun:
             self.has_begun = True
@@ -165,9 +202,18 @@ class Traffic:
         if self._is_sent_by_third_party(paused, task):
             return self._refuse(paused)  # or the crawler would go there with its secrets
         # A page that starts a download stays where it is.
-        if task.method == "GET" and not (self.wanted_to_leave_for or is_surely_a_file(task.url)):
+        is_download = task.method == "GET" and is_surely_a_file(task.url)
+        if self.may_leave and not is_download:
+            return await self.follow(paused, task, flight)
+        if task.method == "GET" and not (self.wanted_to_leave_for or is_download):
             self.wanted_to_leave_for = task.url + paused["request"].get("urlFragment", "")
         self._refuse(paused)
+
+    async def follow(self, paused: Params, task: Task, flight: Flight) -> None:
+        """Let the tab go to another page."""
+        self.has_begun, self.page, flight.is_asked_for = True, task, True
+        await self.lend_cookies()
+        await self.load(paused, task, flight)
 
     def _is_sent_by_third_party(self, paused: Params, task: Task) -> bool:
         """Whether it is another site's frame that would take the tab to a page of our site."""
@@ -202,6 +248,7 @@ class Traffic:
     def renew(self) -> None:
         """Something was asked of the page, so a request like an earlier one is no poll."""
         self._repeats.clear()
+        self._started_before_renewal = self.started
 
     async def load(self, paused: Params, task: Task, flight: Flight) -> None:
         kind, request = (
@@ -217,7 +264,8 @@ class Traffic:
 
         self.deadline.pause()
         try:
-            if self.started > 2 * limits.REQUESTS_PER_PAGE:  # each is counted by two events
+            # Each is counted by two events.
+            if self.started - self._started_before_renewal > 2 * limits.REQUESTS_PER_PAGE:
                 response = Response(fault="skipped", error="the page makes too many requests")
             else:
                 response = await self.fetch(request, on_turn, is_file)
@@ -225,6 +273,10 @@ class Traffic:
             on_turn()
         if kind in _NEEDED:
             self.misses.note(task, response, kind == "Script", request.is_internal)
+        has_failed = response.fault or (response.status or 0) >= 400
+        if self._orders and task is self.page and has_failed:
+            cause = response.error or f"HTTP {response.status}"
+            self.obstacle = f"it leads to {without_query(task.url)[:200]} ({cause})"
         if response.fault or response.status is None:
             return self._refuse(paused, "Failed")
         if not is_file and task.method != "OPTIONS":
@@ -277,6 +329,10 @@ class Traffic:
     @property
     def is_busy(self) -> bool:
         return any(flight.is_awaited for flight in self._flights.values())
+
+    @property
+    def awaits_an_answer(self) -> bool:
+        return any(flight.is_asked_for for flight in self._flights.values())
 
     async def quiet(self) -> bool:
         """Wait until the page has all that it asked for. Return False if some is overdue."""

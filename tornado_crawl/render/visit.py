@@ -1,9 +1,9 @@
-"""One page in one tab: waits until it is whole, does what the user asked for, and reads it."""
+"""One page in one tab: waits until it is whole, and reads it."""
 
 import asyncio
 import contextlib
-import re
 from base64 import b64decode
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from tornado_crawl.extract.selectors import Selector
 from tornado_crawl.job.options import Job
-from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Response, WaitEnding
 from tornado_crawl.parsing.html import Html
 from tornado_crawl.render.devtools import Refused
@@ -26,9 +25,6 @@ _LOOK_AGAIN, _LONGEST_PAUSE = 0.05, 0.4
 _LONGEST_PAINTING = 30.0
 #: Seconds for which a worker may compute, or be blocked, before the page is read without it.
 _LONGEST_WORK = 10.0
-#: Fewer texts than this may vanish on any page as it loads more: a counter, a button, "Loading".
-_FEWEST_ROWS = 5
-_TEXT = re.compile(r">([^<>]{4,})<")
 #: Frames at any other address show the browser's own error page.
 _PUBLISHED = ("http", "about:", "blob:", "data:")
 
@@ -65,31 +61,31 @@ class View(Struct):
 
 
 class Visit:
-    def __init__(self, job: Job, traffic: Traffic, wait_for: Selector | None) -> None:
+    def __init__(self, job: Job, traffic: Traffic) -> None:
         self._job = job
         self._traffic = traffic
         self._tab = traffic.tab
         self._url = traffic.page.url
-        self._wait_for = wait_for
+        self._wait_for: Selector | None = None
         self.ending: WaitEnding = "settled"
         #: The requests that were not waited for to their end.
         self.overdue: list[str] = []
         self._stuck_workers: set[str] = set()
-        #: Scrolling or clicking took rows away, as a list does that holds only those in view.
-        self.has_lost_rows = False
 
-    async def read(self) -> View:
+    async def read(self, wait_for: Selector | None, is_loaded: bool = False) -> View:
         """Load the page, and return it once it is whole or its time is up."""
-        if self._job.scroll or self._job.click or self._job.screenshots:
-            self._tab.draw()
         try:
             async with self._traffic.deadline.running():
-                await self._tab.go_to(self._url)
-                view = await self.wait()
-            return await self._load_more(view)
+                if not is_loaded:
+                    await self._tab.go_to(self._url)
+                return await self.wait(wait_for)
         except TimeoutError:
             self.ending = "deadline"
-        return await unless_hung(self._tab.connection, self._as_it_stands())
+        return await self.as_it_stands()
+
+    async def as_it_stands(self, gaps: Mapping[str, int] | None = None) -> View:
+        """The rows of the lists in `gaps` are left out, for `Rows` to write in."""
+        return await unless_hung(self._tab.connection, self._as_it_stands(gaps))
 
     async def picture(self) -> bytes | None:
         """Return None if the page is not painted in time, which need not cost its record."""
@@ -100,17 +96,18 @@ class Visit:
             self._tab.is_spoilt = True
             return None
 
-    async def wait(self) -> View:
-        self._traffic.is_expecting = self._wait_for is not None
+    async def wait(self, wait_for: Selector | None = None) -> View:
+        """Settle, and go on while the page lacks `wait_for`, or else while it shows nothing."""
+        self._wait_for, self._traffic.is_expecting = wait_for, wait_for is not None
         blank_for = 0.0
         while True:
             view = await self.settle()
-            if self._traffic.wanted_to_leave_for:
-                return view
-            if self._wait_for:
-                if view.has(self._wait_for):
-                    return view
-            elif not (view.is_blank or view.is_waiting) or blank_for >= _LONGEST_BLANK:
+            if wait_for:
+                is_done = view.has(wait_for)
+            else:
+                is_done = not (view.is_blank or view.is_waiting) or blank_for >= _LONGEST_BLANK
+            if is_done or self._traffic.wanted_to_leave_for or self._traffic.obstacle:
+                self._wait_for, self._traffic.is_expecting = None, False
                 return view
             self._tab.draw()
             self._traffic.needs_streams.set()
@@ -118,30 +115,15 @@ class Visit:
             blank_for += pause
             await asyncio.sleep(pause)
 
-    async def _load_more(self, view: View) -> View:
-        """Scroll and click for as long as that brings more. Each round has the time of a page."""
-        job, tab = self._job, self._tab
-        has_grown = True
-        for _ in range(limits.LOAD_MORE_ROUNDS if job.scroll or job.click else 0):
-            async with self._traffic.deadline.running():
-                self._traffic.renew()
-                left_for, before = self._traffic.wanted_to_leave_for, view
-                has_clicked = job.click and await tab.run("click", job.click, has_grown)
-                if job.scroll:
-                    await tab.run("scroll")
-                view = await self.settle()
-                self._traffic.wanted_to_leave_for = left_for  # a clicked link is no redirect
-            lost = set(_TEXT.findall(before.html)).difference(_TEXT.findall(view.html))
-            self.has_lost_rows |= len(lost) >= _FEWEST_ROWS
-            has_grown = view.size > before.size or view.html.count("<") > before.html.count("<")
-            if not (has_clicked or has_grown):
-                break
-        else:
-            self.ending = "limit" if job.scroll or job.click else self.ending
-        return view
-
     async def settle(self) -> View:
         """Let every frame run its timers, until that leads to no more requests."""
+        return self._view_of(await self._settle("step"))
+
+    async def rest(self) -> None:
+        """Settle, without the cost of reading the page."""
+        await self._settle("rest")
+
+    async def _settle(self, function: str) -> dict[str, Any]:
         traffic, was_at_rest = self._traffic, False
         while True:
             if not await traffic.quiet():
@@ -150,11 +132,11 @@ class Visit:
                     continue
                 self.overdue += traffic.stop_waiting()
             started = traffic.started
-            view = await self._ask_frames("step") if await self._step_workers() else None
-            is_at_rest = view is not None and traffic.started == started
+            parts = await self._ask_frames(function) if await self._step_workers() else None
+            is_at_rest = parts is not None and traffic.started == started
             # Nothing shows a message to another frame, but a second round gives it time to act.
-            if view and is_at_rest and (was_at_rest or len(self._tab.frames) == 1):
-                return view
+            if parts and is_at_rest and (was_at_rest or len(self._tab.frames) == 1):
+                return parts
             was_at_rest = is_at_rest
 
     async def _step_workers(self) -> bool:
@@ -178,18 +160,20 @@ class Visit:
 
     async def _can_do_without(self) -> bool:
         """Whether a request that goes unanswered is for news, rather than for the content."""
+        if self._traffic.awaits_an_answer:
+            return False
         view = await self._as_it_stands()
         if self._wait_for:
             return view.has(self._wait_for)
         return not (view.is_blank or view.is_waiting)
 
-    async def _as_it_stands(self) -> View:
-        while not (view := await self._ask_frames("result")):
+    async def _as_it_stands(self, gaps: Mapping[str, int] | None = None) -> View:
+        while not (parts := await self._ask_frames("result", gaps)):
             await asyncio.sleep(_LOOK_AGAIN)
-        return view
+        return self._view_of(parts)
 
-    async def _ask_frames(self, function: str) -> View | None:
-        """Return the page with its frames in it, unless one of them is not ready."""
+    async def _ask_frames(self, function: str, *more: object) -> dict[str, Any] | None:
+        """Return each frame's answer, unless one of them is not ready."""
         tab, parts = self._tab, dict[str, Any]()
         most = self._job.parsed_size + 1
         frames, changes = dict(tab.frames), tab.frame_changes
@@ -198,9 +182,9 @@ class Visit:
             with contextlib.suppress(Refused, Unreadable):
                 if frame.parent in frames and (frame.own_session or frame.context):
                     await tab.label(name, frames[frame.parent])
-                    parts[name] = await tab.run(function, most, frame=frame)
+                    parts[name] = await tab.run(function, most, None, *more, frame=frame)
         try:
-            parts[tab.id] = await tab.run(function, most, self._url)
+            parts[tab.id] = await tab.run(function, most, self._url, *more)
         except Refused:  # it is between two documents
             self._traffic.check()
             await asyncio.sleep(_LOOK_AGAIN)
@@ -211,7 +195,11 @@ class Visit:
             return None
         if not all(parts.values()) or (tab.frame_changes != changes and len(tab.frames) > 1):
             return None
-        view = msgspec.convert(parts.pop(tab.id), View)
+        return parts
+
+    def _view_of(self, parts: dict[str, Any]) -> View:
+        """Return the page with its frames in it."""
+        view = msgspec.convert(parts.pop(self._tab.id), View)
         site, own_html = site_of(self._url), view.html
         for name, part in reversed(parts.items()):
             if (place := f"<!--frame {name}-->") in view.html and part["url"].startswith(

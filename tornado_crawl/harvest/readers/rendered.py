@@ -50,7 +50,12 @@ class Rendered(Reader):
             record.rendered = rendering.ending
             if record.outcome == "redirect":
                 record.status = rendering.loads[0].response.status
-            result.warning = result.warning or rendering.warning
+            if rendering.lacks_rows or not result.warning:
+                result.warning = rendering.warning
+            notes.has_posted = rendering.has_posted
+            record.breaks_listing = rendering.lacks_rows and (
+                self.needs.items or self.needs.listing
+            )
             # That the shell has not changed would say nothing of what its scripts put in it.
             notes.etag = notes.last_modified = None
 

@@ -1,13 +1,8 @@
 // What is done to a page, and only when the user has asked for it.
 
-const clicked = new Set();
-let lastClicked;
-
-const { ORDERED_NODE_SNAPSHOT_TYPE } = XPathResult, { DOCUMENT_POSITION_FOLLOWING } = Node;
+const { ORDERED_NODE_SNAPSHOT_TYPE } = XPathResult;
 const { snapshotItem, snapshotLength } = native(XPathResult, "snapshotItem snapshotLength");
 const { length: countOfRects } = native(DOMRectList, "length");
-const { getPropertyValue } = native(CSSStyleDeclaration, "getPropertyValue");
-const { requestSubmit } = native(HTMLFormElement, "requestSubmit");
 
 // What kind of control an element is, the form that it belongs to, and how to give it a value.
 const controls = bare();
@@ -18,11 +13,10 @@ for (const [name, Class] of Object.entries({
   textarea: HTMLTextAreaElement,
 })) {
   const setValue = uncurry(getOwnPropertyDescriptor(Class.prototype, "value").set);
-  controls[name] = bare({ ...native(Class, "form type"), setValue });
+  controls[name] = bare({ ...native(Class, "form type value"), setValue });
 }
 const controlOf = (element) => (isHtml(element) ? controls[dom.localName(element)] : undefined);
 const typeOf = (element) => controlOf(element)?.type(element);
-const formOf = (element) => controlOf(element)?.form(element);
 
 function findAll(selector) {
   const found = new List();
@@ -33,9 +27,10 @@ function findAll(selector) {
     return found.filter((node) => dom.nodeType(node) == ELEMENT_NODE);
   }
   const search = (root) => select(root, selector).forEach((element) => found.push(element));
+  findDeclaredRoots(document);
   search(document);
   shadowRoots.forEach(search);
-  return found;
+  return found.filter((element) => dom.isConnected(element));
 }
 
 // A custom element may call itself disabled, which only its attribute shows.
@@ -45,101 +40,173 @@ const isUsable = (element) =>
 const announce = (element, Kind, name) =>
   dom.dispatchEvent(element, new Kind(name, bare({ bubbles: true, cancelable: true, composed: true })));
 
-// Click the last match again if that brought more, or else one that has not been tried.
-function click(selector, hasBroughtMore) {
-  const matches = findAll(selector).filter(isUsable);
-  const isWorthRepeating = hasBroughtMore && matches.includes(lastClicked);
-  const fresh = matches.find((element) => !clicked.has(element));
-  lastClicked = fresh ?? (isWorthRepeating ? lastClicked : undefined);
-  if (!lastClicked) return false;
-  clicked.add(lastClicked);
-  renewClock();
-  announce(lastClicked, MouseEvent, "click");
-  return true;
+// React hides the element's own setter, so as to ignore what scripts put there.
+function setValue(box, value) {
+  controlOf(box).setValue(box, value);
+  announce(box, Event, "input");
+  announce(box, Event, "change");
 }
 
-// Go to the end of the page and of each box that scrolls, a screen at a time if any part watches.
-async function scroll() {
-  const page = dom.scrollingElement(document);
-  const scrolls = (box) =>
-    box != page &&
-    dom.scrollHeight(box) > dom.clientHeight(box) + 1 &&
-    test(/auto|scroll/, getPropertyValue(getComputedStyle(box), "overflow-y"));
-  const boxes = findAll("body, body *").filter(scrolls);
-  renewClock();
-  if (page) await scrollThrough(page);
-  for (let index = 0; index < boxes.length; index++) await scrollThrough(boxes[index]);
-  await frame();
-  return true;
+// The crawler knows an element by a number, which no other document of its visit gives out.
+const numbers = new WeakMap(), firstNumber = round(Math.random() * 2 ** 28) * 2 ** 24;
+let matched = new Map(), countOfNumbers = 0;
+function numberOf(element) {
+  if (!numbers.has(element)) numbers.set(element, firstNumber + ++countOfNumbers);
+  return numbers.get(element);
 }
 
-async function scrollThrough(box) {
-  const end = dom.scrollHeight(box) - dom.clientHeight(box);
-  const stride = usesObservers ? max(dom.clientHeight(box), end / 100) : end;
-  let top = dom.scrollTop(box);
-  do {
-    top += stride;
-    dom.scrollTo(box, bare({ top, behavior: "instant" }));
-    await frame();
-    await afterTasks(); // or an observer is told of two moves at once, and many read only the first
-  } while (top < end);
+const CONTROL = "a, button, input, select, textarea, summary, label, [role=button], [contenteditable]";
+
+// A selector may name what is around a control, as `li.next` does.
+function controlIn(element) {
+  const inner = dom.matches(element, CONTROL) ? new List() : select(element, CONTROL);
+  const isAllThereIs = inner.length == 1 && trim(dom.textContent(inner[0])) == trim(dom.textContent(element));
+  return isAllThereIs && countOfRects(dom.getClientRects(inner[0])) ? inner[0] : element;
 }
 
-// A script's form may have no names, so a box is also known by its id, its type and its hints.
-function boxFor(name) {
-  const has = (box, attribute) => dom.getAttribute(box, attribute) == name;
-  const all = findAll("input, select, textarea").filter(
-    (box) => controlOf(box) && (isUsable(box) || typeOf(box) == "hidden"),
-  );
-  const isKnownAs = (box) =>
-    has(box, "id") || typeOf(box) == name || has(box, "autocomplete") || has(box, "placeholder");
-  return all.find((box) => has(box, "name")) ?? all.find(isKnownAs);
+const saysDisabled = (element) =>
+  !!element &&
+  (dom.getAttribute(element, "aria-disabled") == "true" ||
+    test(/(^|[\s_-])disabled(\s|$)/, dom.getAttribute(element, "class") ?? ""));
+
+function stateOf(element) {
+  if (dom.matches(element, ":disabled, [disabled]:not(a)")) return "disabled";
+  if (saysDisabled(element) || saysDisabled(dom.parentElement(element))) return "disabled";
+  return isUsable(element) && styleOf(element, "visibility") == "visible" ? "" : "hidden";
 }
 
-const nameOf = (box) => dom.getAttribute(box, "name") || dom.getAttribute(box, "id") || typeOf(box);
+// Where an element stands, by which the one that takes its place is known for the same control.
+function placeOf(element) {
+  let place = `${dom.getAttribute(element, "id")} ${dom.getAttribute(element, "name")}`;
+  for (let node = element; node; node = parentShown(node)) {
+    let before = 0;
+    for (let other = node; (other = dom.previousElementSibling(other)); ) before++;
+    place += ` ${dom.localName(node)}${before}`;
+  }
+  return place;
+}
 
-function boxes(names) {
-  const shown = findAll("input").filter((box) => controlOf(box) && isUsable(box));
-  const found = listOf(names).filter(boxFor), body = dom.body(document);
-  return bare({
-    found,
-    passwords: found.filter((name) => typeOf(boxFor(name)) == "password"),
-    all: shown.map(nameOf),
-    asks_password: shown.some((box) => typeOf(box) == "password"),
-    offers_logout: !!body && test(/(log|sign) ?out/i, dom.innerText(body)),
+function find(selector) {
+  matched = new Map();
+  return findAll(selector).map((match) => {
+    const element = controlIn(match), number = numberOf(element);
+    matched.set(number, element);
+    const is_open = dom.matches(element, "[aria-expanded=true], details[open] > summary");
+    return bare({ number, origin, is_open, state: stateOf(element), place: placeOf(element) });
   });
 }
 
-async function fillIn(values) {
-  renewClock();
-  const names = keys(values);
-  let last;
-  for (let index = 0; index < names.length; index++) {
-    const box = boxFor(names[index]);
-    if (!box) continue; // an earlier value has made it go
-    if (isUsable(box) || !last) last = box;
-    dom.focus(box);
-    if (typeOf(box) == "checkbox") {
-      if (!dom.matches(box, ":checked")) dom.click(box);
-      continue;
-    }
-    // React hides the element's own setter, so as to ignore what scripts put there.
-    controlOf(box).setValue(box, values[names[index]]);
-    announce(box, Event, "input");
-    announce(box, Event, "change");
-    await calmAndDrawn();
+// The mouse is the browser's own, and the page may move under it. So a guard stops any click that
+// would land on something else than its target.
+const { clientX, clientY } = native(MouseEvent, "clientX clientY");
+const { elementFromPoint } = native(Document, "elementFromPoint");
+const { elementFromPoint: elementInShadow } = native(ShadowRoot, "elementFromPoint");
+const PRESS = listOf(["pointerdown", "mousedown", "pointerup", "mouseup", "click"]);
+let guard = null;
+
+function isAt(element, x, y) {
+  let hit = elementFromPoint(document, x, y);
+  for (let inner; shadowRoots.has(hit) && (inner = elementInShadow(shadowRoots.get(hit), x, y)) && inner != hit; ) {
+    hit = inner;
   }
-  if (last) submit(last);
+  while (hit && hit != element) hit = dom.assignedSlot(hit) ?? parentShown(hit);
+  return !!hit;
 }
 
-function submit(box) {
-  const isAfter = (button) => dom.compareDocumentPosition(box, button) & DOCUMENT_POSITION_FOLLOWING;
-  const buttons = findAll("button, input[type=submit], [role=button]").filter(isHtml).filter(isUsable);
-  const saysSo = (button) => test(/(log|sign) ?(in|on)|submit|continue|next/i, dom.textContent(button));
-  const form = formOf(box);
-  const button = form
-    ? buttons.find((each) => formOf(each) == form && typeOf(each) == "submit")
-    : (buttons.filter(isAfter).find(saysSo) ?? buttons.find(isAfter));
-  if (button) dom.click(button);
-  else if (form) requestSubmit(form);
+function onPress(event) {
+  if (!guard || !event.isTrusted) return;
+  guard.hasHit ??= isAt(guard.target, clientX(event), clientY(event));
+  if (guard.hasHit) return;
+  preventDefault(event);
+  stopImmediatePropagation(event);
+}
+const postGuard = () => PRESS.forEach((name) => listen(window, name, onPress, true));
+postGuard();
+
+// Set the guard. In the frame that has the element, return where to click unless it is covered.
+function aim(number, isBrief) {
+  const target = matched.get(number);
+  postGuard(); // `document.open` removes all listeners
+  renew(isBrief);
+  guard = bare({ target, hasHit: null });
+  if (!target || !dom.isConnected(target)) return null;
+  const opener = dom.closest(target, "a[target], form[target]");
+  if (opener && dom.getAttribute(opener, "target") == "_blank") dom.setAttribute(opener, "target", "_top");
+  const middle = () => {
+    const { left, top, width, height } = rectOf(target), x = left + width / 2, y = top + height / 2;
+    return isAt(target, x, y) ? bare({ x, y }) : null;
+  };
+  const point = window == top && middle();
+  if (!point) bringIntoView(target);
+  return point || middle();
+}
+
+// Return whether the click has reached its target, or has led to another document.
+function disarm() {
+  const hasHit = !guard || !!guard.hasHit;
+  guard = null;
+  return hasHit;
+}
+
+// What the mouse cannot reach, as under a banner, is sent the events of a click.
+function clickUnseen(number) {
+  const target = matched.get(number);
+  if (target) PRESS.forEach((name) => announce(target, indexOf(name, "mouse") ? PointerEvent : MouseEvent, name));
+}
+
+// Where the content of one of this document's frames begins.
+function cornerOf(id) {
+  let corner = bare({ x: 0, y: 0 });
+  frameIds.forEach((other, element) => {
+    if (other != id) return;
+    const { left, top } = rectOf(element);
+    const inset = (side) => parseFloat(styleOf(element, `border-${side}-width`)) + parseFloat(styleOf(element, `padding-${side}`));
+    corner = bare({ x: left + inset("left"), y: top + inset("top") });
+  });
+  return corner;
+}
+
+const { control: labelledBy } = native(HTMLLabelElement, "control");
+const { execCommand } = native(Document, "execCommand");
+const { isContentEditable } = native(HTMLElement, "isContentEditable");
+const { label: labelOf, value: valueOf } = native(HTMLOptionElement, "label value");
+
+function boxOf(number) {
+  const element = matched.get(number);
+  return (isHtml(element) && dom.localName(element) == "label" && labelledBy(element)) || element;
+}
+
+// Select a box's text, for the keys to replace. Return "type", "done", or what is wrong.
+function beginFilling(number, text) {
+  const box = boxOf(number), type = typeOf(box) ?? "";
+  renew();
+  if (test(/^select/, type)) return "it is a list to select from";
+  if (type ? test(/^(checkbox|radio|file|submit|button|reset|image)$/, type) : !(isHtml(box) && isContentEditable(box))) {
+    return "it takes no text";
+  }
+  if (dom.matches(box, "[readonly]")) return "it is read-only";
+  bringIntoView(box);
+  dom.focus(box);
+  if (!test(/^(date|time|month|week|range|color)/, type)) {
+    execCommand(document, "selectAll");
+    return "type";
+  }
+  setValue(box, text); // what keys do to these depends on the browser's language
+  return controlOf(box).value(box) == text ? "done" : `it is of type ${type}, and refuses that value`;
+}
+
+// Without a further step the focus stays, so the browser would not tell of the change.
+const endFilling = (number) => void (matched.has(number) && announce(boxOf(number), Event, "change"));
+
+// Choose an option by its value or its text. Return "done", or what is wrong.
+function choose(number, wanted) {
+  const box = boxOf(number);
+  if (!test(/^select/, typeOf(box) ?? "")) return "it is no <select>, so click it and then its option";
+  const options = select(box, "option:enabled");
+  const option = options.find((each) => valueOf(each) == wanted) ?? options.find((each) => labelOf(each) == wanted);
+  if (!option) return "it has no such option";
+  renew();
+  dom.focus(box);
+  setValue(box, valueOf(option));
+  return "done";
 }

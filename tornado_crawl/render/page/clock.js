@@ -5,6 +5,7 @@ const MOST_SKIPPED = 30_000;
 const MOST_IDLE_RUNS = 120; // of one callback, while the page gains nothing
 const MOST_RUNS = 1_000;
 const SHORT_SKIP = 100;
+const BRIEFLY = 1_000;
 
 const real = {
   setTimeout: setTimeout.bind(scope),
@@ -15,6 +16,7 @@ const real = {
 };
 const timers = new Map();
 const idleRuns = new Map();
+const routine = new Set(); // the kinds of timer that are run only briefly
 const skips = new List(); // when each was, and how much had been skipped before it
 let skipped = 0, renewedAt = 0, lastId = 0, runs = 0;
 let alarm = 0, alarmAt = Infinity, isStopped = false, isCleared = false;
@@ -70,10 +72,11 @@ const idleRunsOf = (timer) => idleRuns.get(kindOf(timer)) ?? 0;
 
 function nextTimer() {
   if (runs >= MOST_RUNS) return undefined;
-  const horizon = now() + MOST_SKIPPED - (skipped - renewedAt);
+  const renewal = now() - (skipped - renewedAt);
+  const horizonOf = (timer) => renewal + (routine.has(kindOf(timer)) ? BRIEFLY : MOST_SKIPPED);
   return earliest(
     (timer) =>
-      timer.delay <= LONGEST_TIMER && timer.due <= horizon && idleRunsOf(timer) < MOST_IDLE_RUNS,
+      timer.delay <= LONGEST_TIMER && timer.due <= horizonOf(timer) && idleRunsOf(timer) < MOST_IDLE_RUNS,
   );
 }
 
@@ -99,8 +102,11 @@ function skipTo(timer) {
   setAlarm(earliest(() => true)?.due ?? Infinity);
 }
 
-// Something was asked of the page, so it has its whole allowance again.
-function renewClock() {
+// Something was asked of the page, so it has its whole allowance again. If it is one of many
+// moves, the timers that were running anyway get only a brief one, or a clock would slow each move.
+function renewClock(isBrief) {
+  routine.clear();
+  if (isBrief) timers.forEach((timer) => routine.add(kindOf(timer)));
   idleRuns.clear();
   runs = 0;
   renewedAt = skipped;

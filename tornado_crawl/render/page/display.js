@@ -1,13 +1,14 @@
 // Notices what a page shows, and when it must be drawn. Not to draw it saves a third of the time.
 
 const shadowRoots = new Map(); // closed ones too
-let hasChanged = true, largest = 0;
-let needsFrame = false, usesObservers = false, hasAskedToBeDrawn = false;
+let hasChanged = true, countOfChanges = 0, largest = 0;
+let needsFrame = false, watchesView = false, hasAskedToBeDrawn = false;
 
 const { observe, disconnect } = native(MutationObserver, "observe disconnect");
 const ALL_CHANGES = bare({ subtree: true, childList: true, characterData: true });
 const changes = new MutationObserver(() => {
   stirs++;
+  countOfChanges++;
   hasChanged = true;
 });
 const watchForChanges = (root) => observe(changes, root, ALL_CHANGES);
@@ -30,9 +31,8 @@ spy(Element.prototype, "animate", (animation) => {
     needsFrame ||= !!animations.onfinish(animation);
   });
 });
-for (const observer of [IntersectionObserver, ResizeObserver]) {
-  spy(observer.prototype, "observe", () => (needsFrame = usesObservers = true));
-}
+spy(IntersectionObserver.prototype, "observe", () => (needsFrame = watchesView = true));
+spy(ResizeObserver.prototype, "observe", () => (needsFrame = true));
 
 // The page must not take itself for hidden meanwhile.
 define(Document.prototype, "hidden", { get: () => false });

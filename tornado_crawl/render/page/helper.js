@@ -11,16 +11,16 @@ const hasScripts = !matchMedia("(scripting: none)").matches;
 if (window.navigation) {
   const { destination, downloadRequest } = native(NavigateEvent, "destination downloadRequest");
   const { sameDocument } = native(NavigationDestination, "sameDocument");
-  const { preventDefault } = native(Event, "preventDefault");
   listen(navigation, "navigate", (event) => {
     if (downloadRequest(event) != null) preventDefault(event);
     else if (!sameDocument(destination(event))) wouldLeaveAt ??= skipped;
   });
 }
 
-// Run timers early, up to one that gives the crawler an errand. With none left, return the page.
+// Run timers early, up to one that gives the crawler an errand. With none left, return `read()`.
 // Otherwise return null, or "draw" if the page can go on only once it is drawn.
-async function step(most, url) {
+async function step(read, beforeLongSkip) {
+  if (!hasScripts) return isLoading() ? null : read();
   const isFirst = !steps++;
   watchForChanges(document); // a frame keeps its window when its first document comes
   if (dom.readyState(document) != "complete") {
@@ -38,26 +38,49 @@ async function step(most, url) {
     if (await hasErrands(requestsBefore)) return null;
     if (hasGrown()) idleRuns.clear();
     const timer = nextTimer();
-    if (!timer) return isLoading() ? null : result(most, url);
+    if (!timer) return isLoading() ? null : read();
     if (mustAskBefore(timer)) return null;
-    if (timer.due - now() > LONG_SKIP) fullest = fuller(snapshot(most, url));
+    if (timer.due - now() > LONG_SKIP) beforeLongSkip?.();
     skipTo(timer);
   }
 }
 
 // A timer may take content away again, as when it ends a preview.
 const fuller = (page) => (fullest?.size > 2 * page.size && !fullest.is_waiting ? fullest : page);
-const result = (most, url) => bare({ ...fuller(snapshot(most, url)), left_after: wouldLeaveAt ?? 0 });
+
+function result(most, url, listsWithGaps) {
+  leaveGaps(listsWithGaps ?? bare());
+  return bare({ ...fuller(snapshot(most, url)), left_after: wouldLeaveAt ?? 0 });
+}
+
+const stepToPage = (most, url) => step(() => result(most, url), () => (fullest = fuller(snapshot(most, url))));
+
+// Something is asked of the page, so what it showed before no longer counts.
+function renew(isBrief) {
+  fullest = undefined;
+  renewClock(isBrief);
+}
 
 const { history } = window, { replaceState } = native(History, "replaceState");
 
 return bare({
-  step: hasScripts ? answering(step) : (most, url) => (isLoading() ? null : result(most, url)),
-  scroll: answering(scroll),
+  step: answering(stepToPage),
+  rest: answering(() => step(() => true)),
+  scrollOn: answering(scrollOn),
   fillIn: answering(fillIn),
   result,
   stop,
-  click,
+  renew,
+  find,
+  aim,
+  disarm,
+  clickUnseen,
+  cornerOf,
+  beginFilling,
+  endFilling,
+  choose,
+  rewind,
+  glance,
   boxes,
   session,
   label: (element, id) => void frameIds.set(element, id),

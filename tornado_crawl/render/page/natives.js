@@ -9,8 +9,8 @@
 const scope = globalThis;
 const { Promise, Proxy, URL, origin, reportError, eval: evaluate } = scope;
 const { apply, construct, defineProperty, getOwnPropertyDescriptor } = Reflect;
-const { keys, setPrototypeOf } = Object;
-const { max, round } = Math;
+const { hasOwn, keys, setPrototypeOf } = Object;
+const { max, min, round } = Math;
 
 // An object that inherits nothing, since a page may add to `Object.prototype`.
 const bare = (members) => ({ __proto__: null, ...members });
@@ -40,9 +40,10 @@ function shielded(Class, names) {
   return Shielded;
 }
 
-const List = shielded(Array, "push at filter find forEach map some every includes reduce");
+const List = shielded(Array, "push at filter find forEach map some every includes reduce sort");
 const Map = shielded(scope.Map, "get set has delete clear forEach size");
 const Set = shielded(scope.Set, "add has delete clear forEach size");
+const WeakMap = shielded(scope.WeakMap, "get set has");
 
 function listOf(items, count = items.length) {
   const list = new List();

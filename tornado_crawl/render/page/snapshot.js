@@ -1,6 +1,7 @@
 // Writes the page out as one document, as it is shown: shadow trees in place, and frames marked.
 
 const frameIds = new Map();
+const gaps = new Map(); // the rows that the crawler writes in itself, each with the name of its list
 const WAITING = /^\W*(loading|please wait|chargement|cargando|lädt|laden|загрузка|加载中|読み込み中)\b.{0,20}$/iu;
 const { SHOW_TEXT } = NodeFilter;
 const { canParse } = URL, { href: hrefOf } = native(URL, "href");
@@ -20,6 +21,7 @@ function childrenShown(node) {
 
 // The copy is made in `inert`, a document without a window, where nothing loads or runs.
 function copyInto(inert, parent, node) {
+  if (gaps.has(node)) return dom.appendChild(parent, dom.createComment(inert, `row ${gaps.get(node)}`));
   const isTemplate = isHtml(node) && dom.localName(node) == "template";
   const isReplaced = isSlot(node) && dom.getRootNode(node) != document;
   const copy = isReplaced ? parent : dom.appendChild(parent, dom.importNode(inert, node, isTemplate));
@@ -29,30 +31,35 @@ function copyInto(inert, parent, node) {
   }
 }
 
+const inertDocument = () => dom.createHTMLDocument(dom.implementation(document));
+
 function copyOfPage() {
-  const inert = dom.createHTMLDocument(dom.implementation(document));
+  const inert = inertDocument();
   const page = dom.documentElement(document);
   if (!page) return inert;
   dom.remove(dom.documentElement(inert));
-  if (shadowRoots.size || frameIds.size) copyInto(inert, inert, page);
+  if (shadowRoots.size || frameIds.size || gaps.size) copyInto(inert, inert, page);
   else dom.appendChild(inert, dom.importNode(inert, page, true));
   select(dom.documentElement(inert), "noscript").forEach((fallback) => dom.remove(fallback));
   return inert;
 }
 
+function makeAbsolute(copy, name) {
+  const base = dom.baseURI(document);
+  // Trusted Types may forbid a change to the address of anything that runs.
+  select(copy, `[${name}]:not(script, embed)`).forEach((element) => {
+    const value = dom.getAttribute(element, name);
+    if (canParse(value, base)) dom.setAttribute(element, name, hrefOf(new URL(value, base)));
+  });
+}
+
 // A frame's part is put into its parent's page, where its relative links would lead astray, and
 // what it says of itself would be taken as said of the page.
 function asPart(copy) {
-  const base = dom.baseURI(document), body = dom.body(copy);
-  const makeAbsolute = (name) =>
-    // Trusted Types may forbid a change to the address of anything that runs.
-    select(copy, `[${name}]:not(script, embed)`).forEach((element) => {
-      const value = dom.getAttribute(element, name);
-      if (canParse(value, base)) dom.setAttribute(element, name, hrefOf(new URL(value, base)));
-    });
+  const body = dom.body(copy);
   select(copy, "base, meta[name], meta[http-equiv]").forEach((order) => dom.remove(order));
-  makeAbsolute("href");
-  makeAbsolute("src");
+  makeAbsolute(copy, "href");
+  makeAbsolute(copy, "src");
   const part = dom.createElement(copy, "div");
   dom.setAttribute(part, "data-frame", location.href);
   if (body) listOfNodes(dom.childNodes(body)).forEach((child) => dom.appendChild(part, child));

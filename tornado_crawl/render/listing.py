@@ -1,0 +1,218 @@
+"""`--click`, `--scroll` and `--next`: has a page show all its rows, and keeps each of them."""
+
+from dataclasses import dataclass, field
+
+import msgspec
+
+from tornado_crawl.job.options import Job
+from tornado_crawl.model import limits
+from tornado_crawl.render.hands import Control, Hands
+from tornado_crawl.render.misses import ORDINARY
+from tornado_crawl.render.rows import Glance, Move, Rows
+from tornado_crawl.render.selectors import Selectors
+from tornado_crawl.render.traffic import Traffic
+from tornado_crawl.render.visit import View, Visit
+
+#: So many pages in a row may have the same rows, if the text around them shows that they turn.
+_MOST_REPEATS = 3
+
+
+class _Halt(Exception):
+    """The page may have more, but is read as it stands."""
+
+
+@dataclass
+class _Button:
+    """One match of `--click`, or those that have taken its place."""
+
+    clicks: int = 0
+    is_spent: bool = False
+
+
+@dataclass
+class _Buttons:
+    by_number: dict[int, _Button] = field(default_factory=dict)
+    by_place: dict[str, tuple[int, _Button]] = field(default_factory=dict)
+
+    def of(self, control: Control, present: set[int]) -> _Button:
+        if control.number not in self.by_number:
+            number, earlier = self.by_place.get(control.place, (control.number, _Button()))
+            self.by_number[control.number] = _Button() if number in present else earlier
+        self.by_place[control.place] = control.number, self.by_number[control.number]
+        return self.by_number[control.number]
+
+
+class Listing:
+    def __init__(self, job: Job, selectors: Selectors, visit: Visit, traffic: Traffic) -> None:
+        self._job, self._selectors = job, selectors
+        self._visit, self._traffic, self._tab = visit, traffic, traffic.tab
+        self._hands = Hands(traffic.tab)
+        self._rows = Rows()
+        #: Of the text at the last glance, and the size of the page then and at its largest.
+        self._checksums: list[int] = []
+        self._size = self._size_before = self._largest = 0
+        #: The selectors of `--click` that have matched nothing that could be clicked.
+        self.unmatched = list(job.click)
+        #: Why some rows are known to be missing.
+        self.shortfall: str | None = None
+        self.has_changed = False
+
+    async def read(self, turns_pages: bool) -> View:
+        """Return the page with all the rows that it has shown."""
+        visit, first = self._visit, None
+        try:
+            await self._arrive("click")
+            if turns_pages:  # the last page may be empty, or an error's
+                first = await visit.as_it_stands({n: i for i, n in enumerate(self._rows.names)})
+            self.has_changed = False
+            await self._load_more()
+            if turns_pages:
+                await self._turn_pages()
+        except TimeoutError:
+            visit.ending = "deadline"
+        except _Halt:
+            pass
+        view = await visit.as_it_stands(self._rows.incomplete_lists)
+        are_all_wanted = self._selectors.rows is not None
+        for candidate in filter(None, (view, first)):
+            if (html := self._rows.written_into(candidate.html, are_all_wanted)) is not None:
+                own = candidate.own_html and self._rows.written_into(candidate.own_html, False)
+                return msgspec.structs.replace(candidate, html=html, own_html=own)
+        self.shortfall = self.shortfall or "its list has gone as it loaded more"
+        return view
+
+    async def _arrive(self, move: Move) -> bool:
+        """Take the first glance at a page of the listing."""
+        if self._job.scroll:
+            async with self._traffic.deadline.running():
+                await self._visit.rest()
+                await self._tab.run_in_frames("rewind")
+        return await self._glance(move)
+
+    async def _glance(self, move: Move) -> bool:
+        """Let the page settle, and keep its rows. Return whether it has more than it had."""
+        async with self._traffic.deadline.running():
+            await self._visit.rest()
+            if obstacle := self._traffic.obstacle:
+                self.shortfall = obstacle
+                raise _Halt
+            found = await self._tab.run_in_frames("glance", self._selectors.rows, self._rows.names)
+        glances = msgspec.convert(found, dict[str, Glance])
+        has_new_rows = self._rows.add(glances, move)
+        if self._rows.size > self._job.parsed_size // 2:
+            self._visit.ending, self.shortfall = "limit", "its rows are too many for --max-size"
+            raise _Halt
+        self._checksums = [each.checksum for each in glances.values()]
+        self._size = sum(each.size for each in glances.values())
+        has_more = has_new_rows or (self._size > self._largest and move != "turn")
+        self._largest = self._size if move == "turn" else max(self._largest, self._size)
+        self.has_changed |= has_more
+        return has_more
+
+    async def _load_more(self) -> None:
+        """Click and scroll, in rounds, for as long as that brings more."""
+        buttons = _Buttons()
+        for _ in range(limits.LOAD_MORE_ROUNDS):
+            misses = len(self._traffic.misses)
+            has_acted = await self._click_round(buttons, if_covered=False)
+            has_acted |= self._job.scroll and await self._scroll_round()
+            # What is covered comes last, since another match may take its cover away.
+            if not (has_acted or await self._click_round(buttons, if_covered=True)):
+                return self._note_misses(misses)
+        self._visit.ending = "limit"
+        raise _Halt
+
+    async def _click_round(self, buttons: _Buttons, if_covered: bool) -> bool:
+        """Click each match once, unless that has been in vain before. Return whether any was."""
+        has_clicked = False
+        for given, selector in zip(self._job.click, self._selectors.clicks, strict=True):
+            found = await self._hands.find(selector)
+            present = {control.number for control in found}
+            due = [buttons.of(control, present) for control in found]
+            for button in due:
+                present = {control.number for control in found}
+                control = next((c for c in found if buttons.of(c, present) is button), None)
+                if control and given in self.unmatched and not control.state:
+                    self.unmatched.remove(given)
+                if control is None or button.is_spent or control.state or control.is_open:
+                    continue
+                if await self._click_for_more(control, button, if_covered):
+                    has_clicked, found = True, await self._hands.find(selector)
+                    if button.is_spent and button.clicks > 1 and self._size < self._size_before:
+                        found = await self._open_again(button, buttons, selector, found)
+        return has_clicked
+
+    async def _click_for_more(self, control: Control, button: _Button, if_covered: bool) -> bool:
+        self._size_before, misses = self._size, len(self._traffic.misses)
+        with self._traffic.driven(counts_as_order="a form"):
+            async with self._traffic.deadline.running():
+                if not await self._hands.click(control, False, if_covered):
+                    return False
+            button.clicks += 1
+            button.is_spent = not (await self._glance("click") or self._size > self._size_before)
+        if button.is_spent:
+            self._note_misses(misses)
+        return True
+
+    async def _open_again(
+        self, button: _Button, buttons: _Buttons, selector: str, found: list[Control]
+    ) -> list[Control]:
+        """Its second click has closed what its first one opened."""
+        present = {control.number for control in found}
+        for control in found:
+            if buttons.of(control, present) is button and not control.state:
+                await self._click_for_more(control, _Button(), if_covered=True)
+        return await self._hands.find(selector)
+
+    async def _scroll_round(self) -> bool:
+        """Return whether it has brought more."""
+        tab, has_brought_more = self._tab, False
+        for name in list(tab.frames):
+            has_gained = False
+            while True:
+                self._traffic.renew()
+                async with self._traffic.deadline.running():
+                    is_virtual = bool(self._rows.incomplete_lists)
+                    moves = await tab.run_in_frames("scrollOn", has_gained, is_virtual, only=name)
+                if not moves.get(name):
+                    break
+                has_gained = await self._glance("scroll")
+                has_brought_more |= has_gained
+        return has_brought_more or await self._glance_at_leisure("scroll")
+
+    async def _glance_at_leisure(self, move: Move) -> bool:
+        """The page may load more by one of the timers that each move has run only briefly."""
+        await self._tab.run_in_frames("renew")
+        return await self._glance(move)
+
+    async def _turn_pages(self) -> None:
+        repeats = 0
+        for _ in range(limits.PAGE_TURNS):
+            found = await self._hands.find(self._selectors.next_control)
+            if not (control := next((each for each in found if not each.state), None)):
+                return
+            misses, checksums = len(self._traffic.misses), self._checksums
+            with self._traffic.driven(counts_as_order="a form"):
+                async with self._traffic.deadline.running():
+                    await self._hands.click(control, is_brief=True)
+                is_new = await self._arrive("turn") or await self._glance_at_leisure("turn")
+            if is_new:
+                repeats = 0
+                await self._load_more()
+                continue
+            self._note_misses(misses)
+            if self.shortfall or checksums == self._checksums or repeats == _MOST_REPEATS:
+                return
+            if not self._rows.count:
+                self.shortfall = "its pages have no rows to keep, unless --each names them"
+                return
+            self._rows.note_repeat()
+            repeats += 1
+        self._visit.ending = "limit"
+        self.shortfall = f"it still had more after {limits.PAGE_TURNS:,} pages"
+
+    def _note_misses(self, known: int) -> None:
+        """A move has brought nothing, which is no end if its data has failed to come."""
+        for miss in self._traffic.misses[known:]:
+            if miss.is_own and miss.status not in ORDINARY:
+                self.shortfall = f"it could not load more from {miss.url[:200]} ({miss.cause})"

@@ -1,0 +1,147 @@
+// Tells the crawler which rows the page shows now. `rows.py` keeps those that it removes later.
+
+const ROW = "tr, li, article, [role=row], [role=listitem], [role=option], [role=article]";
+const NO_LIST = "nav, thead, tfoot, select, svg, pre, p, script, style, template, [role=navigation], [role=columnheader]";
+const { charCodeAt } = native(String, "charCodeAt");
+const reported = new WeakMap(); // each row's markup, when the crawler was last sent it
+let rowsShown = new Map(); // each with the name of its list
+const cellsSeen = new Map(); // by row, for as long as the rows are those of one page
+let keepsCells = false;
+
+const elementsIn = (parent) => childrenShown(parent).filter((node) => dom.nodeType(node) == ELEMENT_NODE);
+
+// The user's rows. Each stands for the largest element around it that holds no other.
+function selectedRows({ selector, is_table }) {
+  let rows = new List();
+  findAll(selector).forEach((match) => (is_table ? select(match, "tr").forEach((row) => rows.push(row)) : rows.push(match)));
+  const all = new Set();
+  rows.forEach((row) => all.add(row));
+  const isInner = (node) => !!(node = parentShown(node)) && (all.has(node) || isInner(node));
+  rows = rows.filter((row) => !isInner(row) && !dom.closest(row, "thead, tfoot"));
+  while (rows.length > 1) {
+    const parents = rows.map(parentShown), distinct = new Set();
+    parents.forEach((parent) => distinct.add(parent));
+    if (distinct.size < rows.length || distinct.has(null)) break;
+    rows = parents;
+  }
+  return rows;
+}
+
+// Without a selector, rows are siblings with one tag, none of which outweighs the others.
+function guessRows(parent, known, found) {
+  const children = elementsIn(parent).filter((child) => !dom.matches(child, NO_LIST));
+  const groups = new Map();
+  children.forEach((child) => {
+    if (!groups.has(dom.localName(child))) groups.set(dom.localName(child), new List());
+    groups.get(dom.localName(child)).push(child);
+  });
+  groups.forEach((group) => {
+    if (isList(group, known)) group.forEach((row) => found.push(row));
+    else group.forEach((child) => guessRows(child, known, found));
+  });
+  return found;
+}
+
+function isList(group, known) {
+  const isMarked = group.every((row) => dom.matches(row, ROW));
+  if (!isMarked && group.length < 3 && !known.includes(listNameOf(group[0]))) return false;
+  const isPageNumber = (row) =>
+    trim(dom.textContent(row)).length < 4 && (dom.matches(row, CONTROL) || select(row, CONTROL).length);
+  if (2 * group.filter(isPageNumber).length > group.length) return false;
+  const sizes = group.map((row) => 1 + sizeOf(row)), total = sizes.reduce((sum, size) => sum + size, 0);
+  const isEven = sizes.every((size) => 2 * size <= total);
+  return isEven || (isMarked ? total < 2_000 : group.length < 3 && !select(group[0], ROW).length);
+}
+
+// A list is known by the tags that lead to it, which a new page of it has too.
+function listNameOf(row) {
+  const parent = parentShown(row);
+  return `${parent ? listNameOf(parent) : ""}/${dom.localName(row)}`;
+}
+
+// How far the boxes around an element are scrolled.
+function scrolledBy(element, memo) {
+  if (!element) return bare({ x: 0, y: 0 });
+  if (!memo.has(element)) {
+    const { x, y } = scrolledBy(parentShown(element), memo);
+    memo.set(element, bare({ x: x + dom.scrollLeft(element), y: y + dom.scrollTop(element) }));
+  }
+  return memo.get(element);
+}
+
+const indexOfRow = (row) =>
+  dom.getAttribute(row, "aria-rowindex") ?? dom.getAttribute(row, "aria-posinset") ?? dom.getAttribute(row, "data-index");
+
+// Give the copy of a wide grid's row the cells that it has had before, but has no more.
+function addCellsSeen(holder, row) {
+  const grid = dom.closest(row, "[aria-colcount]"), cells = select(holder, "[aria-colindex]");
+  if (!grid || !cells.length || cells.length >= +dom.getAttribute(grid, "aria-colcount")) return;
+  const name = `${listNameOf(row)} ${indexOfRow(row) ?? numberOf(row)}`;
+  const columnOf = (cell) => +dom.getAttribute(cell, "aria-colindex");
+  const others = (cellsSeen.get(name) ?? new List()).filter((old) => !cells.some((cell) => columnOf(cell) == columnOf(old)));
+  const parent = dom.parentNode(cells.at(-1)), all = cells.filter((cell) => dom.parentNode(cell) == parent);
+  others.forEach((cell) => all.push(cell));
+  all.sort((a, b) => columnOf(a) - columnOf(b)).forEach((cell) => dom.appendChild(parent, cell));
+  cellsSeen.set(name, all);
+}
+
+// Return a row's markup, and what tells it from other rows, unless the crawler has both.
+function contentOf(row, inert) {
+  const own = dom.outerHTML(row);
+  if (reported.get(row) === own && !shadowRoots.size) return null;
+  reported.set(row, own);
+  const holder = dom.createElement(inert, "div");
+  if (shadowRoots.size) copyInto(inert, holder, row);
+  else dom.appendChild(holder, dom.importNode(inert, row, true));
+  select(holder, "noscript").forEach((fallback) => dom.remove(fallback));
+  if (keepsCells) addCellsSeen(holder, row);
+  if (window != top) listOf(["href", "src"]).forEach((name) => makeAbsolute(holder, name));
+  const values = (name) => select(holder, `[${name}]`).reduce((all, each) => `${all} ${dom.getAttribute(each, name)}`, "");
+  const text = trim(dom.textContent(holder)), name = indexOfRow(row) ?? dom.getAttribute(row, "data-id") ?? "";
+  const signature = `${name}\n${text || values("src")}\n${values("href")}`;
+  return bare({ html: dom.outerHTML(dom.firstChild(holder) ?? holder), signature });
+}
+
+function checksumOf(text) {
+  let sum = 0;
+  for (let index = 0; index < text.length; index++) sum = (sum * 31 + charCodeAt(text, index)) | 0;
+  return sum;
+}
+
+// `known` names the lists that have had rows before.
+function glance(wanted, known) {
+  findDeclaredRoots(document);
+  const body = dom.body(document), inert = inertDocument(), memo = new Map(), earlier = rowsShown;
+  let found = wanted ? selectedRows(wanted) : new List();
+  if (body && (!wanted || (!found.length && shadowRoots.size))) found = guessRows(body, listOf(known), found);
+  rowsShown = new Map();
+  const rows = found.map((row) => {
+    const { left, top, height } = rectOf(row), { x, y } = scrolledBy(parentShown(row), memo);
+    if (!earlier.has(row)) reported.set(row, null);
+    rowsShown.set(row, earlier.get(row) ?? listNameOf(row));
+    return bare({
+      number: numberOf(row),
+      list: rowsShown.get(row),
+      index: indexOfRow(row),
+      left: round(left + x),
+      top: round(top + y),
+      height: round(height),
+      is_placed: styleOf(row, "position") == "absolute",
+      content: contentOf(row, inert),
+    });
+  });
+  let text = "", size = 0;
+  const add = (root) => {
+    text += dom.textContent(root);
+    size += sizeOf(root);
+  };
+  if (body) add(body);
+  shadowRoots.forEach((root, host) => dom.isConnected(host) && add(root));
+  return bare({ rows, size, checksum: checksumOf(text) });
+}
+
+// Have the snapshot leave out the rows of these lists. Each comes with the name to put in its gaps.
+function leaveGaps(names) {
+  gaps.clear();
+  rowsShown.forEach((list, row) => hasOwn(names, list) && gaps.set(row, names[list]));
+}

@@ -1,0 +1,105 @@
+// Passes through the page and each box that scrolls, a screen at a time.
+//
+// A round goes as far as each box reached when the round began. The next one starts a screen above
+// the place that last brought something, since a list's end may have been passed as it grew.
+
+const DOWN = bare({
+  ...{ side: "top", size: "height", overflow: "overflow-y" },
+  ...{ place: dom.scrollTop, screen: dom.clientHeight, length: dom.scrollHeight },
+});
+const ACROSS = bare({
+  ...{ side: "left", size: "width", overflow: "overflow-x" },
+  ...{ place: dom.scrollLeft, screen: dom.clientWidth, length: dom.scrollWidth },
+});
+const lastGains = new Map();
+let walks = null, latestWalk = null;
+
+const reachOf = (box, way) => way.length(box) - way.screen(box);
+const isPage = (box) => box == dom.scrollingElement(document);
+
+function walksOfRound() {
+  const found = new List(), aroundRows = new Set();
+  rowsShown.forEach((_, row) => {
+    for (let node = row; (node = parentShown(node)) && !aroundRows.has(node); ) aroundRows.add(node);
+  });
+  // A script may draw its own scroll bar, beside a box that hides the browser's.
+  const scrolls = (box, way) =>
+    reachOf(box, way) > 1 &&
+    (isPage(box) || test(aroundRows.has(box) ? /auto|scroll|hidden/ : /auto|scroll/, styleOf(box, way.overflow)));
+  // A wide grid has cells only for the columns in view, so it is passed through lane by lane.
+  const lanesOf = (box) => {
+    const grid = dom.closest(box, "[aria-colcount]") ?? select(box, "[aria-colcount]")[0];
+    const lanes = listOf([null]);
+    aroundRows.forEach((wide) => {
+      if (!grid || isPage(box) || isPage(wide) || !scrolls(wide, ACROSS) || !dom.contains(box, wide)) return;
+      const end = reachOf(wide, ACROSS), stride = max(1, 0.9 * dom.clientWidth(wide));
+      lanes[0] = bare({ box: wide, at: 0 });
+      for (let at = stride; at < end + stride; at += stride) lanes.push(bare({ box: wide, at }));
+    });
+    return lanes;
+  };
+  findAll("*").forEach((box) => {
+    const way = scrolls(box, DOWN) ? DOWN : aroundRows.has(box) && scrolls(box, ACROSS) ? ACROSS : null;
+    if (!way) return;
+    const from = max(0, min(lastGains.get(box) ?? 0, reachOf(box, way)) - way.screen(box));
+    const end = reachOf(box, way), holdsRows = aroundRows.has(box);
+    lanesOf(box).forEach((lane) => {
+      if (way == DOWN || !lane?.at) found.push(bare({ box, way, lane, from, at: null, end, holdsRows }));
+    });
+  });
+  return found;
+}
+
+function moveTo(box, way, place) {
+  dom.scrollTo(box, bare({ [way.side]: place, behavior: "instant" }));
+  // The browser's own event would wait for the next frame.
+  dom.dispatchEvent(isPage(box) ? document : box, new Event("scroll", bare({ bubbles: isPage(box) })));
+}
+
+// A list that holds only some of its rows has made those beyond the screen already.
+function strideOf({ box, way, holdsRows }, isVirtual) {
+  const screen = max(1, 0.9 * min(way.screen(box), way.screen(dom.scrollingElement(document) ?? box) || Infinity));
+  if (!isVirtual || !holdsRows || watchesView) return screen;
+  const start = isPage(box) ? 0 : rectOf(box)[way.side], spans = new List();
+  rowsShown.forEach((_, row) => dom.contains(box, row) && spans.push(rectOf(row)));
+  let last = 0, reach = screen;
+  spans.sort((a, b) => a[way.side] - b[way.side]).forEach((span) => {
+    const near = span[way.side] - start;
+    if (near > reach + span[way.size] / 2) return;
+    last = near;
+    reach = max(reach, near + span[way.size]);
+  });
+  return max(screen, last);
+}
+
+// Go on until the page stirs. Return false when the round is over.
+async function scrollOn(hasGained, isVirtual) {
+  if (hasGained && latestWalk) lastGains.set(latestWalk.box, latestWalk.at);
+  walks ??= walksOfRound();
+  renew(true);
+  const activity = () => countOfChanges + requests + lastId, before = activity();
+  for (let walk; (walk = walks.find(({ at, end }) => at == null || at < end)); ) {
+    if (walk.at == null && !isPage(walk.box)) bringIntoView(walk.box);
+    if (walk.at == null && walk.lane) moveTo(walk.lane.box, ACROSS, walk.lane.at);
+    walk.at = walk.at == null ? walk.from : min(walk.end, walk.at + strideOf(walk, isVirtual));
+    latestWalk = walk;
+    moveTo(walk.box, walk.way, walk.at);
+    if (watchesView) await frame();
+    await afterTasks(); // or an observer is told of two moves at once, and many read only the first
+    if (activity() != before || walk.at >= walk.end) return true;
+  }
+  walks = null;
+  return false;
+}
+
+// The rows are new ones, so begin at the top.
+function rewind() {
+  lastGains.clear();
+  cellsSeen.clear();
+  keepsCells = true;
+  walks = latestWalk = null;
+  walksOfRound().forEach(({ box, way, lane }) => {
+    if (lane && dom.scrollLeft(lane.box)) moveTo(lane.box, ACROSS, 0);
+    if (way.place(box)) moveTo(box, way, 0);
+  });
+}
