@@ -5,7 +5,7 @@ import pytest
 from tests.audit.markdown_helpers import markdown
 
 PROSE = "A sentence that is long enough to count as prose, as those of an article are. " * 4
-ARTICLE = "<h1>Title</h1>" + f"<p>{PROSE}</p>" * 4
+ARTICLE = "<h1>Title</h1>" + "".join(f"<p>{n}. {PROSE}</p>" for n in "ABCD")
 LINKS = "".join(f"<a href=/{n}><img src=/{n}.png>Noise {n}</a>" for n in range(4))
 
 
@@ -22,6 +22,10 @@ LINKS = "".join(f"<a href=/{n}><img src=/{n}.png>Noise {n}</a>" for n in range(4
         "<form><label>Noise<input></label></form>",
         f"<footer><div role=dialog>{f'<p>Noise {PROSE}</p>' * 90}</div></footer>",
         "<span class=sr-only>Noise</span>",
+        f"<section><div><h2>You may also like</h2></div><p>Noise {PROSE}</section>",
+        "<div><a href=/buy>Noise</a></div>",
+        "<div><img alt=Noise><label for=menu>Noise</label></div>",
+        "<div class=photo-credit>Noise</div>",
     ],
 )
 def test_what_surrounds_an_article_is_left_out(noise):
@@ -35,6 +39,15 @@ def test_what_surrounds_an_article_is_left_out(noise):
         f"<form>{ARTICLE}Kept</form>",
         f"{ARTICLE}<div class=tag-social>Kept</div>",
         f"{ARTICLE}<section id=related-work><h2>Related work</h2>Kept</section>",
+        f"<main>{ARTICLE}<section id=FeedbackLoops><h2>Feedback loops</h2>Kept</section></main>",
+        f"<main>{ARTICLE}<section id=FeedforwardAndFeedback>Kept</section></main>",
+        f"<h1>Events</h1>{'<div class=search-card>Kept</div>' * 9}",
+        f"{ARTICLE}<aside class=quote>Kept</aside>",
+        f"{ARTICLE}<button>Will this be Kept?</button>",
+        f"<article>{ARTICLE}</article><article>Kept</article>",
+        f"<article>{ARTICLE}</article><div><pre>Kept</pre></div>",
+        f"<h1>Posts</h1>{'<div><h2>A post</h2><div><a href=/by/kept>Kept</a></div></div>' * 4}",
+        f"{ARTICLE}<div class=mobile>Kept, since it is the only copy of what it has to say.</div>",
         f"{ARTICLE}<div class=share><pre>Kept</pre></div>",
         f"{ARTICLE}<blockquote>Said<footer>Kept</footer></blockquote>",
         f"{ARTICLE}<h2>See also</h2><div><ul>{'<li><a href=/x>Kept</a>' * 4}</ul></div>",
@@ -52,6 +65,26 @@ def test_what_surrounds_an_article_is_left_out(noise):
 )
 def test_content_that_looks_like_furniture_stays(markup):
     assert "Kept" in markdown(markup)
+
+
+def test_what_comes_before_the_title_or_after_a_marked_article_is_left_out():
+    markup = f"<p>Home / News</p><article>{ARTICLE}</article><p>Noise {PROSE}</p>"
+    assert markdown(markup) == markdown(ARTICLE)
+
+
+def test_a_listing_loses_its_buttons_and_its_copy_for_phones_and_keeps_its_words_apart():
+    cards = "".join(
+        f"<div><span>Film number {n}</span><span>2026</span><p><a href=/{n}>Read more</a></div>"
+        for n in "abc"
+    )
+    markup = f"<div class=on-mobile>{cards}</div><div>{cards}</div>"
+    assert markdown(markup).split("\n\n") == [f"Film number {n} 2026" for n in "abc"]
+
+
+def test_a_passage_stands_once_unless_it_is_quoted_or_the_page_has_code():
+    twice = f"<p>{PROSE}</p>" * 2
+    pages = (twice, f"{twice}<pre>x</pre>", f"<p>{PROSE}</p><blockquote><p>{PROSE}</blockquote>")
+    assert [markdown(each).count(PROSE.strip()) for each in pages] == [1, 2, 2]
 
 
 def test_a_short_blog_post_loses_its_comments_too():

@@ -7,7 +7,7 @@ from itertools import compress
 
 from turbohtml import Element
 
-from tornado_crawl.markdown.tree import names
+from tornado_crawl.markdown.tree import HEADINGS, names, parent_of
 from tornado_crawl.parsing.html import strings
 
 _TAGS = ("nav", "aside", "footer", "header", "form", "menu")
@@ -20,15 +20,25 @@ _WORDS = names(
     "respond signup login share sharing sharedaddy social follow "
     "related relatedposts similar recommended recommendations trending popular recent upsell "
     "author byline bio meta tags signature disclaimer disclosure copyright "
-    "filter filters facets cart minicart search feedback"
+    "filter filters facets cart minicart searchbox searchform feedback credit credits"
 )
 _COMMENTS = names("comments comment commentlist disqus reviews")
 #: After one of these, the rest of a name tells of a state or a subject: has-sidebar, tag-social.
-_QUALIFIERS = names("has hide with no is tag category not without")
+_QUALIFIERS = names("has hide with no is tag category not without and of")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TELLING = _WORDS | _COMMENTS
 _TELLING |= {*map(str.title, _TELLING), *map(str.upper, _TELLING)}
 _LONGEST_NAME = 100
+_ASIDE_IN_TEXT = "[class*=note], [class*=callout], [class*=admonition], .quote"
+#: How the heading of a box that leads away from a page begins.
+_LEADS_AWAY = re.compile(
+    r"(related|similar|recommended|recent|latest|popular|trending|more|other)\b.{0,20}\b"
+    r"(posts|articles|stories|products|items|news|content|reads|reading|blogs?|like this)\b"
+    r"|related$|more from|you (may|might) (also|like)|(customers|people) (who|also)|recently viewed"
+    r"|frequently bought|about the authors?|(keep|continue) reading|read next|up next|share this"
+    r"|leave a (reply|comment)|subscribe|sign up (for|to)|(article )?(written|reviewed) by",
+    re.I,
+)
 _values_of = {attribute: strings(f".//*/@{attribute}") for attribute in ("class", "id")}
 
 
@@ -47,6 +57,21 @@ def by_name(root: Element) -> tuple[list[Element], list[Element]]:
             if not _is_text(element, attribute):
                 (boilerplate if is_boilerplate else comments).append(element)
     return boilerplate, comments
+
+
+def by_heading(root: Element) -> list[Element]:
+    """Return the boxes that begin with a heading such as "Related articles"."""
+    boxes = []
+    for heading in root.iter_elements(HEADINGS[1:]):
+        if _LEADS_AWAY.match(text := heading.text.strip()):
+            box = heading
+            while (outer := parent_of(box)) and outer != root:
+                if not outer.text.lstrip().startswith(text):
+                    break
+                box = outer
+            if box.text.strip() != text:
+                boxes.append(box)
+    return boxes
 
 
 def asks_for_details(element: Element) -> bool:
@@ -81,7 +106,7 @@ def _is_boilerplate(element: Element) -> bool:
     if element.tag == "header":
         return not element.find("h1") and not element.closest("main, article, section")
     if element.tag == "aside":
-        return not element.matches("[class*=note], [class*=callout], [class*=admonition]")
+        return not element.matches(_ASIDE_IN_TEXT)
     return not element.closest("blockquote, figure")
 
 
@@ -93,5 +118,6 @@ def _is_text(element: Element, attribute: str) -> bool:
         return True
     if attribute == "id" and (heading := element.select_one("h1, h2, h3, h4, h5, h6")):
         words = _WORD.findall((element.attr("id") or "").lower())
-        return words == _WORD.findall(heading.text.lower()) and not _COMMENTS.issuperset(words)
+        is_alike = "".join(words) == "".join(_WORD.findall(heading.text.lower()))
+        return is_alike and not _COMMENTS.issuperset(words)
     return False

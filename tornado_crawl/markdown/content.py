@@ -5,10 +5,12 @@ drops code, or what holds most of a page's prose.
 """
 
 from collections import defaultdict
+from itertools import takewhile
 
 from turbohtml import Element, Node
 
 from tornado_crawl.markdown import boilerplate
+from tornado_crawl.markdown.clutter import drop_clutter
 from tornado_crawl.markdown.tree import HEADINGS, children, length, outermost, texts
 
 #: A run of text is prose if it has more characters than this.
@@ -19,16 +21,24 @@ _ARTICLE = 800
 _LEAD = 200
 #: Shares of the prose: the least for `<main>` to be believed, and for an element to be the core.
 _LANDMARK, _CORE = 0.3, 0.75
+#: Less will do for an element that calls itself an article.
+_MARKED_CORE = 0.5
 #: The share of all text that the core must have too.
 _CORE_TEXT = 0.6
 #: The most that boilerplate may hold: by its tag, by a name, and if the page's title is in it.
 _MOST_BY_TAG, _MOST_BY_NAME, _MOST_WITH_TITLE = 0.9, 0.4, 0.1
+#: The most text that may go for standing before the title.
+_MOST_BEFORE_TITLE = 0.3
 #: The most that all the boilerplate of one kind may hold.
 _MOST_BY_ALIKE = 0.6
 #: Text in links: a listing has more than this much for its prose, and a teaser for all its text.
-_LISTING, _TEASER = 0.4, 0.6
+_LISTING, _TEASER = 0.25, 0.6
 
 _BLOG_POST = ":is(.entry-content, [itemprop=articleBody]):not([class*=comment] *)"
+_ARTICLE_BODY = (
+    "article, [itemprop=articleBody], "
+    ".entry-content, .post-content, .post-body, .article-content, .article-body, .w-richtext"
+)
 _RUNNING_TEXT = ("p", "pre", "table", "dl", "ul", "ol", "blockquote", "details", *HEADINGS[1:])
 
 
@@ -67,9 +77,15 @@ def main_content(body: Element) -> Element:
     named, comments = boilerplate.by_name(root)
     _drop_comments(comments, root, prose)
     _drop_boilerplate(named, root, prose, title)
+    _drop_boilerplate(boilerplate.by_heading(root), root, prose, title)
+    _drop_afterword(root, prose)
+    _drop_foreword(root, title, prose)
     root = _core(root, prose)
-    if prose[root] >= _ARTICLE:
-        _drop_teasers(root, prose)
+    links = root.select("a[href]") if prose[root] >= _ARTICLE else None
+    is_article = links is not None and sum(map(length, links)) <= _LISTING * prose[root]
+    if links and is_article:
+        _drop_teasers(root, links, prose)
+    drop_clutter(root, is_article)
     if title and title != root and not root.find("h1"):
         root.insert(0, title)
     return root
@@ -137,6 +153,35 @@ def _kind(element: Element) -> tuple[str, str | None]:
     return element.tag, element.attr("class")
 
 
+def _drop_afterword(root: Element, prose: _Prose) -> None:
+    """What follows an article that the markup names is not part of it, unless it is another."""
+    bodies = root.select(_ARTICLE_BODY)
+    needed = max(_ARTICLE, _MARKED_CORE * prose[root])
+    body = next((each for each in reversed(bodies) if prose[each] > needed), None)
+    if body and sum(_kind(each) == _kind(body) for each in bodies) == 1:
+        after = _beside(body, root, "next_siblings")
+        if not any(element.find("pre") for element in after):
+            for element in after:
+                prose.drop(element)
+
+
+def _drop_foreword(root: Element, title: Element | None, prose: _Prose) -> None:
+    """Before the title come banners and trails of links."""
+    if title and root in title.ancestors:
+        before = _beside(title, root, "previous_siblings")
+        is_little = sum(prose[element] for element in before) < _LEAD
+        if is_little and sum(map(length, before)) < _MOST_BEFORE_TITLE * length(root):
+            for element in before:
+                if not element.find("pre"):
+                    prose.drop(element)
+
+
+def _beside(element: Element, root: Element, side: str) -> list[Element]:
+    """Return all that lies to one side of an element, within `root`."""
+    holders = takewhile(lambda holder: holder != root, (element, *element.ancestors))
+    return [s for holder in holders for s in getattr(holder, side) if isinstance(s, Element)]
+
+
 def _core(root: Element, prose: _Prose) -> Element:
     """Go down to the element that holds nearly all the prose, but never past running text."""
     needed = max(_CORE * prose[root], _ARTICLE)
@@ -156,14 +201,10 @@ def _core(root: Element, prose: _Prose) -> Element:
     return root
 
 
-def _drop_teasers(root: Element, prose: _Prose) -> None:
+def _drop_teasers(root: Element, links: list[Element], prose: _Prose) -> None:
     """Beside an article, a box that is mostly links leads away from it."""
-    links = root.select("a[href]")
-    sizes = list(map(length, links))
-    if sum(sizes) > _LISTING * prose[root]:
-        return
     boxes: defaultdict[Element, list[int]] = defaultdict(list)
-    for link, size in zip(links, sizes, strict=True):
+    for link, size in zip(links, map(length, links), strict=True):
         for holder in link.ancestors:
             if holder == root or prose[holder] > _ARTICLE:
                 break

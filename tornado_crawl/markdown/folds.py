@@ -110,7 +110,13 @@ def _is_a_folds_title(button: Element) -> bool:
     expands = button.attr("aria-expanded") or button.attr("aria-controls")
     text = button.text.strip()
     is_wordy = len(text.split()) > 2 or text.endswith(("?", "？"))
-    return is_marked or bool(expands and is_wordy) or bool(button.select_one("h2, h3, h4, h5"))
+    is_question = text.endswith(("?", "？")) and len(text.split()) > 3
+    return (
+        is_marked
+        or is_question
+        or bool(expands and is_wordy)
+        or bool(button.select_one("h2, h3, h4, h5"))
+    )
 
 
 def _opens(element: Element) -> bool:

@@ -26,7 +26,7 @@ _PERMALINK_SIGNS = " \n\t¶#§🔗⚓\u200b\uf0c1"
 
 
 def _mend_image(image: Element) -> None:
-    source, alt = _source_of(image), image.attr("alt") or ""
+    source, alt = source_of(image), image.attr("alt") or ""
     is_emoji = 0 < len(alt) < 9 and image.matches(".emoji, .twemoji, .wp-smiley")
     if image.attr("width") in ("0", "1") and image.attr("height") in ("0", "1"):
         image.extract()
@@ -36,7 +36,7 @@ def _mend_image(image: Element) -> None:
         image.attrs["src"] = source
 
 
-def _source_of(image: Element) -> str:
+def source_of(image: Element) -> str:
     """Until a script has run, `src` may be a placeholder."""
     for name in _LAZY:
         if _is_address(source := image.attr(name) or ""):
