@@ -13,7 +13,7 @@ from tornado_crawl.engine.run import Run
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.summary import Summary
-from tornado_crawl.outputs.formats import FORMATS, Layout
+from tornado_crawl.outputs.formats import FORMATS, Format, Layout
 from tornado_crawl.store.state import Store
 from tornado_crawl.terminal import abandon_stdout, tell
 
@@ -77,8 +77,16 @@ async def run_crawl(
     return summary
 
 
+def _format_named(name: str) -> type[Format]:
+    if name == "markdown":
+        from tornado_crawl.outputs.markdown_stream import MarkdownStream
+
+        return MarkdownStream
+    return FORMATS[name]
+
+
 async def _print_records(run: Run, job: Job, name: str | None, progress: Progress) -> None:
-    format = FORMATS[name](Layout.of(vars(job))) if name else None
+    format = _format_named(name)(Layout.of(vars(job))) if name else None
     waits = format and format.must_see_all  # stdout cannot be rewritten
     header = format.header(is_file=False) if format else b""
     async for records in run.batches():

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 import sys
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -29,7 +29,7 @@ def _function_with_options_of(_: Callable[P, Job]) -> Callable[[Callable[..., T]
     return lambda function: function
 
 
-def _method_with_options_of(
+def method_with_options_of(
     _: Callable[P, Job],
 ) -> Callable[[Callable[..., None]], Callable[Concatenate[Any, P], None]]:
     return lambda method: method
@@ -39,19 +39,26 @@ def _name_arguments(error: CrawlError) -> None:
     """Messages are written for the command line, so say what their flags are called here."""
     names = {flag(name): name for name in OPTIONS}
     named = [word for word in dict.fromkeys(re.findall(r"--[a-z-]+", str(error))) if word in names]
-    if named:
+    if named and " In Python, " not in str(error):  # several calls may be given one error
         values = {word: "..." if OPTIONS[names[word]].kind.metavar else "True" for word in named}
         spelled = ", ".join(f"{word} is {names[word]}={values[word]}" for word in named)
         error.args = (f"{error} In Python, {spelled.removesuffix('.')}.",)
 
 
 @contextmanager
-def _naming_arguments() -> Iterator[None]:
+def naming_arguments() -> Iterator[None]:
     try:
         yield
     except CrawlError as error:
         _name_arguments(error)
         raise
+
+
+def job_of(options: Mapping[str, Any]) -> Job:
+    """`markdown=True` asks for Markdown as a value, and in no folder."""
+    if isinstance(wanted := options.get("markdown"), bool):
+        options = {**options, "markdown": None, "format": "markdown" if wanted else None}
+    return Job.from_options(options)
 
 
 class Records(list[Record]):
@@ -68,22 +75,27 @@ class Crawler:
             print(record.url, record.title)
     """
 
-    @_method_with_options_of(Job)
+    keeps_temporary_state = True
+
+    @method_with_options_of(Job)
     def __init__(self, urls: Any = (), *more_urls: str, **options: Any) -> None:
-        with _naming_arguments():
+        with naming_arguments():
             starts = (urls, *more_urls) if more_urls else urls
-            self.job = Job.from_options({"urls": starts, **options})
+            self.job = job_of({"urls": starts, **options})
         self._run: Run | None = None
         self._is_open = False
 
     async def __aenter__(self) -> Self:
         if self._is_open:
             raise RuntimeError("This Crawler is already running.")
-        with _naming_arguments():
-            self._run = Run(self.job, tell if self.job.verbose else log.info)
+        with naming_arguments():
+            self._run = self._new_run(tell if self.job.verbose else log.info)
             await self._run.start()
         self._is_open = True
         return self
+
+    def _new_run(self, tell: Callable[[str], None]) -> Run:
+        return Run(self.job, tell)
 
     async def __aexit__(self, failure: object, error: object, traceback: object) -> None:
         assert self._run is not None
@@ -93,14 +105,15 @@ class Crawler:
         if isinstance(error, CrawlError):
             _name_arguments(error)
         # After a `break`, nobody would learn the path of a temporary state.
-        await self._run.close(keep=self.summary.ending not in ("running", "interrupted"))
+        has_ended = self.summary.ending not in ("running", "interrupted")
+        await self._run.close(keep=has_ended and self.keeps_temporary_state)
         summary = self.summary
+        advice = f" To go on, add state={str(summary.state)!r}." if summary.state else ""
         if summary.shortfall and not self.job.quiet:
-            log.warning("%s To go on, add state=%r.", summary.problem, str(summary.state))
+            log.warning("%s%s", summary.problem, advice)
         elif summary.ending in ("join timeout", "hosts down") and not self.job.quiet:
             log.warning(
-                "Stopped (%s) with %d URLs to go. To go on, add state=%r.",
-                *(summary.ending, summary.remaining, str(summary.state)),
+                "Stopped (%s) with %d URLs to go.%s", summary.ending, summary.remaining, advice
             )
 
     def __aiter__(self) -> AsyncIterator[Record]:
@@ -117,11 +130,16 @@ class Crawler:
 
     async def run(self) -> Records:
         """Crawl to the end, and return the records of this run."""
+        return await self.collect(None)
+
+    async def collect(self, on_record: Callable[[Record], None] | None) -> Records:
         latest: dict[object, Record] = {}
         numbers = count()
         async with self:
             async for record in self:
                 key = (record.url, record.variant) if record.method == "GET" else next(numbers)
+                if on_record:
+                    on_record(record)
                 if is_notice_of_removal(record):
                     latest.pop(key, None)
                 else:

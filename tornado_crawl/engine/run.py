@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 from pathlib import Path
 
@@ -36,8 +37,15 @@ from tornado_crawl.store.state import Store
 class Run:
     """Read `batches()` or `records()` to the end, or not, and then `close()`."""
 
-    def __init__(self, job: Job, tell: Callable[[str], None], world: World = REAL_WORLD) -> None:
+    def __init__(
+        self,
+        job: Job,
+        tell: Callable[[str], None],
+        world: World = REAL_WORLD,
+        build: Callable[..., AbstractAsyncContextManager[Engine]] = build_engine,
+    ) -> None:
         self._world = world
+        self._build = build
         self._say = Notices(tell, job.verbose)
         self._started = world.clock.now()
         self._summary_file = SummaryFile(job.summary, world.clock.now)
@@ -45,7 +53,7 @@ class Run:
             self._summary_file.begin()
             self._open(job)
         self._conclusion = Conclusion(self._plan, self._rerun, self._files)
-        self._stream = Stream(self.store)
+        self._stream = Stream(self.store, job.makes_markdown and job.format in (None, "markdown"))
         self._engine: Engine | None = None
         self._task: asyncio.Task[bool] | None = None
         self._ending: Ending = "running"
@@ -180,7 +188,7 @@ class Run:
             from tornado_crawl.engine.timing import TimedEngine
 
             new_engine = partial(TimedEngine, self._recorder)
-        async with build_engine(
+        async with self._build(
             self._plan,
             self._frontier,
             self,

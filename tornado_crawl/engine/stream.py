@@ -4,7 +4,8 @@ from collections import deque
 
 from msgspec.structs import replace
 
-from tornado_crawl.model.messages import Record, Result
+from tornado_crawl.model.markdown import content_in
+from tornado_crawl.model.messages import Notes, Record, Result
 from tornado_crawl.store.state import Store
 
 #: The crawl waits while there are this many.
@@ -12,8 +13,9 @@ _MOST_UNDELIVERED = 1000
 
 
 class Stream:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, has_markdown: bool) -> None:
         self._store = store
+        self._has_markdown = has_markdown
         #: Each batch's number, and its records with their tasks' keys.
         self._batches: deque[tuple[int, list[tuple[str, Record]]]] = deque()
         self._count = 0
@@ -42,7 +44,15 @@ class Stream:
         self._count += len(records)
 
     def first_batch(self) -> list[Record]:
-        return [record for _, record in self._batches[0][1][self.taken :]]
+        records = self._batches[0][1][self.taken :]
+        if self._has_markdown:
+            return [replace(record, markdown=self._markdown_of(key)) for key, record in records]
+        return [record for _, record in records]
+
+    def _markdown_of(self, key: str) -> str | None:
+        """The state keeps it beside the record, so that no file of records has it."""
+        notes = self._store.notes(key, Notes)
+        return content_in(notes.markdown) if notes else None
 
     def note_delivered(self) -> None:
         number, records = self._batches.popleft()
