@@ -37,7 +37,7 @@ class Browser:
                     price = json.loads(answer.body)["price"]
                     html = html.replace("Today: ", f"Today: <b class=price>{price}</b>")
         view = View(html, task.url, len(html), False, False, False, [], False, 0.0)
-        visit = SimpleNamespace(ending="settled", has_lost_rows=False, overdue=[])
+        visit = SimpleNamespace(ending="settled", overdue=[])
         return outcome.rendered(task, source, view, visit, traffic, size_limit=10**6)
 
     async def _load(self, url, kind, traffic, hops=3):

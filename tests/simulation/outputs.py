@@ -68,6 +68,7 @@ def untruths(folder, site):
         if (
             page
             and page.data
+            and record["fields"]
             and price != str(json.loads(site.answer(page.data, True).body)["price"])
         ):
             yield f"the script of {path} does not show the price {price}"

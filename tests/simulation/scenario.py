@@ -66,8 +66,9 @@ class Scenario:
         if kind == "range":
             return {"urls": [f"{site.origin}/item/[1-{site.items}]"], "field": values, **unique}
         start = {"urls": [f"{site.origin}/"]}
-        if kind == "app":
-            return start | {"render": True, "field": values}
+        if kind == "app":  # with fields every page is rendered, and with text only samples are
+            reading = {"field": values} if self.seed % 2 else {"markdown": "markdown"}
+            return start | {"render": True, **reading}
         return start | {"field": values, **unique} if kind == "fields" else start
 
     def pick_stops(self, commits):

@@ -232,26 +232,17 @@ def _renderer(
     loader: "Loader",
     login_probe: "LoginProbe | None",
 ) -> "Renderer":
-    from tornado_crawl.render.choice import Chooser
     from tornado_crawl.render.loads import LoadProbe
     from tornado_crawl.render.member import MembersView
+    from tornado_crawl.render.policy import Policy
     from tornado_crawl.render.renderer import Renderer
-    from tornado_crawl.render.selectors import Selectors
 
     plan, frontier, gate, ledger, may_repeat, clock, say = parts
     job, login = plan.job, login_probe.login if login_probe else None
     build = partial(browser.build, log_in=login.log_in if login else None)
     load_probe = LoadProbe(ledger, may_repeat, job.retries, clock)
-    probes: list[Probe] = [load_probe]
-
-    def build_always(lease: Lease, source: Response) -> Awaitable[Response]:
-        return build(lease.task, source)
-
-    build_if_needed: Callable[[Lease, Response], Awaitable[Response]] = build_always
-    if job.render and not (job.render_all or job.screenshots):
-        chooser = Chooser(Selectors.of(job), build, frontier, ledger, say)
-        build_if_needed = chooser.choose
-        probes.append(chooser)
+    policy = Policy(job, plan.needs, build, frontier, ledger, say)
+    probes, build_if_needed = [load_probe, *policy.probes], policy.build_if_needed
     if login:
         build_if_needed = MembersView(build_if_needed, browser, login, job, gate, clock, say).build
     return Renderer(inner, build_if_needed, build, loader, load_probe, login_probe, probes)
