@@ -3,11 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tornado_crawl.model.errors import CrawlError, UsageError
+from tornado_crawl.model.errors import (
+    CrawlError,
+    FetchError,
+    HostDown,
+    HttpError,
+    Refused,
+    UsageError,
+)
 from tornado_crawl.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from tornado_crawl.engine.crawler import Crawler, Records, crawl
+    from tornado_crawl.engine.session.api import GuardedSession, Session
     from tornado_crawl.harvest.page import Page
     from tornado_crawl.model.messages import Record, Task
     from tornado_crawl.model.summary import Summary
@@ -15,9 +23,15 @@ if TYPE_CHECKING:
 __all__ = [
     "CrawlError",
     "Crawler",
+    "FetchError",
+    "GuardedSession",
+    "HostDown",
+    "HttpError",
     "Page",
     "Record",
     "Records",
+    "Refused",
+    "Session",
     "Summary",
     "Task",
     "UsageError",
@@ -30,6 +44,8 @@ _HOMES = {
     "Crawler": "engine.crawler",
     "Records": "engine.crawler",
     "crawl": "engine.crawler",
+    "Session": "engine.session.api",
+    "GuardedSession": "engine.session.api",
     "Record": "model.messages",
     "Task": "model.messages",
     "Page": "harvest.page",
