@@ -187,7 +187,8 @@ class Job:
         "The Chromium, Chrome or Edge to use. Left out: the one that is installed.")
 
     output: PathLike | Sequence[PathLike] = option((), values.FILES, OUTPUT,
-        "Write to a .jsonl, .json, .csv, .txt or .warc.gz file.", Trait.WRITING, short="-o")
+        "Write to a .jsonl, .jsonl.gz, .json, .csv, .db, .parquet, .txt or .warc.gz file.",
+        Trait.WRITING, short="-o")
     format: str | None = option(None, values.choice("text", "jsonl", "csv", "markdown"), OUTPUT,
         "Print records in this format. Without -o: text.", Trait.WRITING | Trait.LOCAL)
     items_only: bool = option(False, values.FLAG, OUTPUT,

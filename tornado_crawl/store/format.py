@@ -80,7 +80,7 @@ class Checkpoint(Struct):
     revision: int = 0
     #: A CSV's columns for fields.
     columns: list[str] = []
-    #: The options by which a file of records was written; see `Format.style`.
+    #: The options by which a file of records was written; see `Layout.style`.
     style: str = ""
     #: The run closed the file in good order, so whatever lies beyond `size` is somebody else's.
     is_closed: bool = False
