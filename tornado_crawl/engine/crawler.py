@@ -14,8 +14,9 @@ from msgspec.structs import replace
 from tornado_crawl.engine.run import Run
 from tornado_crawl.job.options import OPTIONS, Job, flag
 from tornado_crawl.model.errors import CrawlError
-from tornado_crawl.model.messages import Record
+from tornado_crawl.model.messages import Item, Record
 from tornado_crawl.model.summary import Summary
+from tornado_crawl.outputs.formats import Layout
 from tornado_crawl.store.retractions import is_notice_of_removal
 from tornado_crawl.terminal import tell
 
@@ -65,6 +66,14 @@ class Records(list[Record]):
     """A crawl's records. `summary.remaining` is above zero if it stopped early."""
 
     summary: Summary
+    _layout = Layout()
+
+    @property
+    def rows(self) -> list[Item]:
+        """Flat dicts for a DataFrame: one for each item, or in a job without items, each page."""
+        from tornado_crawl.outputs.tables import plain_rows
+
+        return plain_rows(self, self._layout)
 
 
 class Crawler:
@@ -146,6 +155,7 @@ class Crawler:
                     latest[key] = replace(record, replaces=False) if record.replaces else record
         records = Records(latest.values())
         records.summary = self.summary
+        records._layout = Layout.of(vars(self.job))
         return records
 
 
