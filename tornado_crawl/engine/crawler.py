@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 import sys
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -22,6 +22,7 @@ from tornado_crawl.terminal import tell
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_IN_PYTHON = " In Python, "
 log = logging.getLogger("tornado_crawl")
 
 
@@ -40,10 +41,10 @@ def _name_arguments(error: CrawlError) -> None:
     """Messages are written for the command line, so say what their flags are called here."""
     names = {flag(name): name for name in OPTIONS}
     named = [word for word in dict.fromkeys(re.findall(r"--[a-z-]+", str(error))) if word in names]
-    if named and " In Python, " not in str(error):  # several calls may be given one error
+    if named and _IN_PYTHON not in str(error):  # several calls may be given one error
         values = {word: "..." if OPTIONS[names[word]].kind.metavar else "True" for word in named}
         spelled = ", ".join(f"{word} is {names[word]}={values[word]}" for word in named)
-        error.args = (f"{error} In Python, {spelled.removesuffix('.')}.",)
+        error.args = (f"{error}{_IN_PYTHON}{spelled.removesuffix('.')}.",)
 
 
 @contextmanager
@@ -53,6 +54,11 @@ def naming_arguments() -> Iterator[None]:
     except CrawlError as error:
         _name_arguments(error)
         raise
+
+
+def as_for_the_command_line(error: CrawlError) -> str:
+    """Return an error's message without the names of Python's arguments."""
+    return str(error).partition(_IN_PYTHON)[0]
 
 
 def job_of(options: Mapping[str, Any]) -> Job:
@@ -141,14 +147,14 @@ class Crawler:
         """Crawl to the end, and return the records of this run."""
         return await self.collect(None)
 
-    async def collect(self, on_record: Callable[[Record], None] | None) -> Records:
+    async def collect(self, on_record: Callable[[Record], Awaitable[None]] | None) -> Records:
         latest: dict[object, Record] = {}
         numbers = count()
         async with self:
             async for record in self:
                 key = (record.url, record.variant) if record.method == "GET" else next(numbers)
                 if on_record:
-                    on_record(record)
+                    await on_record(record)
                 if is_notice_of_removal(record):
                     latest.pop(key, None)
                 else:

@@ -2,7 +2,7 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, Self
 
 from tornado_crawl.engine.crawler import Records, log, method_with_options_of, naming_arguments
@@ -14,13 +14,13 @@ from tornado_crawl.engine.session.relay import SessionCrawler
 from tornado_crawl.engine.session.shared import CLOSED, SharedEngine
 from tornado_crawl.engine.world import REAL_WORLD
 from tornado_crawl.harvest.page import Page
-from tornado_crawl.job.options import Job
+from tornado_crawl.job.options import Job, checked
 from tornado_crawl.job.starts import Starts, checked_url
 from tornado_crawl.model.errors import CrawlError, UsageError
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Record
 from tornado_crawl.terminal import tell
-from tornado_crawl.urls import origin_of
+from tornado_crawl.urls import origin_of, typed_url
 
 
 class Session:
@@ -74,20 +74,20 @@ class Session:
         with naming_arguments():
             if not isinstance(url, str):
                 raise UsageError(f"fetch() needs one URL, not {type(url).__name__}.")
-            session_options.refuse_password(url := checked_url(url))
+            session_options.refuse_password(url := checked_url(self._vetted(url)))
             return await page_at(url, await self._running_engine(url), self._say)
 
     async def crawl(self, url: Any = (), **options: Any) -> Records:
         """Crawl from a URL, or a list of them. Only the session's own options cannot be given."""
-        return await self._crawl(url, options)
+        return await self.crawl_reporting(url, options, None)
 
-    async def _crawl(
-        self, url: Any, own: dict[str, Any], on_record: Callable[[Record], None] | None = None
+    async def crawl_reporting(
+        self, url: Any, own: dict[str, Any], on_record: Callable[[Record], Awaitable[None]] | None
     ) -> Records:
         with naming_arguments():
+            url = [self._vetted(each) for each in checked("urls", url)]
             options = session_options.crawl_options(self._plan.job, self._options, url, own)
-            first = url if isinstance(url, str) else next(iter(url), None)
-            engine = await self._running_engine(first)
+            engine = await self._running_engine(url[0] if url else None)
         # In a task of its own, so that `close` can end it without cancelling the caller.
         crawl = asyncio.create_task(SessionCrawler(engine, options).collect(on_record))
         self._crawls.add(crawl)
@@ -100,6 +100,14 @@ class Session:
         if crawl.cancelled():
             raise CrawlError(CLOSED)
         return crawl.result()
+
+    def _vetted(self, url: str) -> str:
+        """The usual message for what is no URL would tell a stranger which files there are."""
+        if self._trusts_caller:
+            return url
+        if (whole := typed_url(url)) is None:
+            raise UsageError("That is not an http or https URL.")
+        return whole
 
     async def _running_engine(self, url: str | None = None) -> SharedEngine:
         """After an error that has ended the engine, the next call starts another."""

@@ -1,0 +1,1 @@
+"""A server for the Model Context Protocol: three tools on one `GuardedSession`."""
