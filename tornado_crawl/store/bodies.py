@@ -6,7 +6,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from tornado_crawl.model.compression import decompress
-from tornado_crawl.model.messages import Load, Response
+from tornado_crawl.model.messages import Response
 from tornado_crawl.model.packed import DIGEST_SIZE, Packed, pack
 from tornado_crawl.model.secrets import without_secrets
 from tornado_crawl.store.format import Meta, decoder, encode
@@ -64,7 +64,7 @@ class Bodies:
         head = without_secrets(response.head, secret_headers)
         if rendering := response.rendering:
             loads = [
-                Load(load.task, self._packed(load.response, secret_headers, digests))
+                replace(load, response=self._packed(load.response, secret_headers, digests))
                 for load in rendering.loads
             ]
             rendering = replace(rendering, loads=loads, screenshot=None)
