@@ -49,6 +49,7 @@ NUMBERS = {
         "-EUR 5": -5, "($1,200.00)": -1200.0, "(12 reviews)": 12, "In stock (22 available)": 22,
         "1.2k": 1200, "3M views": 3000000, "$5m": 5000000, "2.5 billion": 2500000000, "5 km": 5,
         "5 m": 5, "2L": 2, "1.5e-3": 0.0015, "$12^99": 12.99, "12€99": 12.99, "412[3]": 412,
+        "$20 T-shirt": 20, "$3 L": 3, "5 M€": 5000000, "EUR 2m": 2000000, "USB cable, 2m": None,
         "١٢٣٫٥": 123.5, "１２３円": 123, "12345678901234567890": 12345678901234567890,
         **dict.fromkeys([
             "1,234", "1.234", "", "Free", "$10 – $20", "4.5 out of 5", "2^32", "12^99", "1½",
@@ -211,6 +212,13 @@ def test_json_gives_rows_wherever_it_stands():
 def test_a_bad_ending_is_refused(selector):
     with pytest.raises(UsageError, match="is not a valid selector"):
         Fields({"name": selector})
+
+
+def test_only_a_field_takes_input_for_a_column():
+    rows = rows_of(
+        "<input><input type=radio value=2 checked>", {"a": "::attr(value)"}, "input:checked"
+    )
+    assert rows == [{"a": "2"}]
 
 
 def test_a_field_has_the_type_of_its_last_ending():

@@ -118,11 +118,11 @@ def _as_sent(value: str) -> str:
 class Query:
     """An option's selector. It searches a row, or the whole page if that is `PAGE`."""
 
-    def __init__(self, option: str, text: str) -> None:
+    def __init__(self, option: str, text: str, is_field: bool = False) -> None:
         self.option = option
         try:
             selector, self._endings = compile_endings(option, text)
-            self._compile(selector.strip())
+            self._compile(selector.strip(), is_field)
         except (ValueError, RecursionError) as error:
             raise _invalid(option, text, error) from None
         #: The endings up to the last that searches, and those after it, which take one value.
@@ -133,11 +133,11 @@ class Query:
             self._searches.pop()
         self.gives_json = self._endings[-1].gives_json if self._endings else self.is_json
 
-    def _compile(self, selector: str) -> None:
+    def _compile(self, selector: str, is_field: bool) -> None:
         self.is_json = is_json_selector(selector)
         #: The name after `header:`, or after `input:`.
         self.header = _name_after("header:", selector).lower()
-        self.column = _name_after("input:", selector)
+        self.column = _name_after("input:", selector) if is_field else ""
         self.markup: Selector | None = None
         #: Who selects a property of microdata wants its value, not the way in which it is shown.
         self._wants_content = "itemprop" in selector
@@ -277,7 +277,7 @@ class Fields:
                 raise UsageError("--table reads HTML. For the rows of JSON, use --each.")
         self._queries: dict[str, tuple[Query, bool]] = {}
         for given, text in fields.items():
-            name, query = given.removesuffix("[]"), Query(f"{option} {given}", text)
+            name, query = given.removesuffix("[]"), Query(f"{option} {given}", text, is_field=True)
             if not name or name in self._queries:
                 raise UsageError(f"{query.option}: each field needs a name of its own.")
             self.check_fits_rows(query)
@@ -362,7 +362,7 @@ def _query_with_endings(selector: str) -> Query | None:
 
 def markup_selector(text: str) -> Selector | None:
     """Return the part of a field's selector that searches HTML, if it has one."""
-    return Query("--field", text).markup
+    return Query("--field", text, is_field=True).markup
 
 
 def _invalid(option: str, selector: str, error: Exception) -> UsageError:

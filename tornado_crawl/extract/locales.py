@@ -4,7 +4,7 @@ Babel is imported by the first value that cannot be read without it. Most can.
 """
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -35,6 +35,13 @@ def decimal_mark(language: str) -> str | None:
     return get_decimal_symbol(locale) if locale else None
 
 
+@cache
+def currency_codes() -> set[str]:
+    from babel.numbers import list_currencies
+
+    return list_currencies()
+
+
 @lru_cache(maxsize=256)
 def date_order(language: str) -> str | None:
     """Return "dmy", "mdy" or "ymd". English has no order unless its country is given."""
@@ -50,8 +57,8 @@ def scale_words(language: str) -> dict[str, list[tuple[str, int]]]:
 
     They are in lower case, and the longest come first.
     """
-    words = {"bn": 10**9, "mn": 10**6}
-    for locale in filter(None, (_locale("en-IN"), _locale("en"), _locale(language))):
+    words = {"bn": 10**9, "lakh": 10**5, "crore": 10**7}
+    for locale in filter(None, (_locale("en"), _locale(language))):
         for plurals in locale.compact_decimal_formats.values():
             for size, form in (pair for forms in plurals.values() for pair in forms.items()):
                 if word := re.fullmatch(r"(0+)\s*([^0]+?)[.']*", form.pattern):

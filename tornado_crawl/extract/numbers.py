@@ -94,13 +94,14 @@ def _scale(before: str, after: str, language: str) -> int:
         is_ideograph = unicodedata.east_asian_width(word[-1]) == "W"
         if not lower.startswith(word) or (following.isalpha() and not is_ideograph):
             continue
-        is_attached, letter = rest == after, rest[0]
-        if len(word) > 2 or not word.isascii() or word == "bn" or _has_currency(before + after):
+        if len(word) > 1 or is_ideograph or rest[0] == "k":
             return scale
-        if letter == "k" or (is_attached and letter in "KM"):
+        is_money = _has_currency(before + after)
+        is_attached = rest == after or _has_currency(following)  # as in 5 M€
+        if is_attached and (is_money or rest[0] in "KM"):
             return scale
         # 5m may be minutes or millions, and 512 B bytes or billions. 5 m and 2 L are measures.
-        if word in "kmb" and (is_attached or letter.isupper()):
+        if word in "kmb" and (is_attached or is_money or rest[0].isupper()):
             raise ValueError("a letter that may be a unit or a multiplier")
     return 1
 
@@ -117,7 +118,10 @@ def _is_negative(before: str, after: str) -> bool:
 
 
 def _has_currency(text: str) -> bool:
-    return "Sc" in map(unicodedata.category, text) or bool(_CURRENCY_CODE.search(text))
+    if "Sc" in map(unicodedata.category, text):
+        return True
+    codes = _CURRENCY_CODE.findall(text)
+    return any(len(code) == 2 or code in locales.currency_codes() for code in codes)
 
 
 def _begins_with_a_fraction(text: str) -> bool:

@@ -39,7 +39,7 @@ def carried_columns(job: Job) -> list[str]:
             if text.lstrip().startswith("input:"):
                 from tornado_crawl.extract.fields import Query
 
-                columns.append(Query(f"{option} {name}", text).column)
+                columns.append(Query(f"{option} {name}", text, is_field=True).column)
                 if columns[-1] and job.joins_details and fields is job.detail:
                     raise UsageError(f"--detail {name}: a column of the input is a --field.")
     return list(filter(None, columns))
