@@ -27,6 +27,7 @@ def rows(markup):
         ("<tr><td><th>a<th>a<tr><th>r<td>1<td>2", [{"column 1": "r", "a": "1", "a 2": "2"}]),
         ("<tr><th>Tax<td>0", [{"column 1": "Tax", "column 2": "0"}]),
         ("<tr><th>a<tr><td>1<tr><th>a<tr><tr><td colspan=x>2", [{"a": "1"}, {"a": "2"}]),
+        ("<tr><th>a<th>b<tr><td colspan=100>all", [{"a": "all", "b": "all"}]),
         ("<tr><th>a<tr><td>a", [{"a": "a"}]),
         ("<tr><th>a<tr><td><table><tr><td>in<td>side</table>", [{"a": "in side"}]),
     ],

@@ -1,6 +1,6 @@
 """`--table`: a table's rows, with the names that its header gives to their cells."""
 
-from collections.abc import Iterator
+from bisect import bisect
 from itertools import takewhile
 
 from turbohtml import Element, Node
@@ -24,7 +24,7 @@ def tables_in(node: Node) -> list[Element]:
 
 def named_rows(table: Element) -> list[tuple[Element, Item]]:
     """Return each row below the header with its values. A cell fills every place that it spans."""
-    grid = list(_grid(table))
+    grid = _grid(table)
     header = [cells for _, cells in takewhile(lambda row: _is_header(row[0]), grid)]
     width = max((len(cells) for _, cells in grid), default=0)
     _check_size(width * len(grid))
@@ -41,8 +41,11 @@ def _children(node: Node, *tags: str) -> list[Element]:
     return [c for c in node.children if isinstance(c, Element) and (not tags or c.tag in tags)]
 
 
-def _grid(table: Element) -> Iterator[tuple[Element, Cells]]:
+def _grid(table: Element) -> list[tuple[Element, Cells]]:
+    """A column in which no cell begins is none: `colspan=100` only means "the whole width"."""
     size = 0
+    placed: list[tuple[Element, dict[int, str]]] = []
+    beginnings = set()
     for tag in ("thead", "tbody", "tfoot"):
         for group in _children(table, tag):
             rows = _children(group, "tr")
@@ -52,13 +55,19 @@ def _grid(table: Element) -> Iterator[tuple[Element, Cells]]:
                 for cell in _children(row, "td", "th"):
                     while column in own:
                         column += 1
+                    beginnings.add(column)
                     width = min(_span(cell, "colspan") or 1, _MOST_COLUMNS_SPANNED)
                     spanned = places[number : number + (_span(cell, "rowspan") or len(rows))]
                     _check_size(size := size + width * len(spanned))
                     filled = dict.fromkeys(range(column, column + width), text_of(cell))
                     for place in spanned:
                         place.update(filled)
-                yield row, [own.get(n) for n in range(max(own, default=-1) + 1)]
+                placed.append((row, own))
+    columns = sorted(beginnings)
+    return [
+        (row, [own.get(n) for n in columns[: bisect(columns, max(own, default=-1))]])
+        for row, own in placed
+    ]
 
 
 def _check_size(cells: int) -> None:
