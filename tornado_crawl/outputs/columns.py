@@ -1,8 +1,8 @@
 """A column's type: the narrowest that holds each of its values as it is."""
 
 import re
-from collections.abc import Callable, Sequence
-from datetime import date, datetime
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import Any
 
@@ -35,11 +35,6 @@ _HOLDS = {
     Type.DATE: {Type.DATE},
     Type.LOCAL_TIME: {Type.DATE, Type.LOCAL_TIME},
     Type.INSTANT: {Type.INSTANT},
-}
-TIMES: dict[Type, Callable[[str], object]] = {
-    Type.DATE: date.fromisoformat,
-    Type.LOCAL_TIME: datetime.fromisoformat,
-    Type.INSTANT: datetime.fromisoformat,
 }
 
 
@@ -90,6 +85,10 @@ def as_text(value: object) -> str | None:
     return value if value is None or type(value) is str else msgspec.json.encode(value).decode()
 
 
+def in_utc(text: str) -> datetime:
+    return datetime.fromisoformat(text).astimezone(UTC)
+
+
 def _elements(value: object) -> Sequence[object]:
     return value if isinstance(value, list) else (value,)
 
@@ -104,7 +103,7 @@ def _type_of_text(text: str) -> Type:
     if not (match := _ISO.fullmatch(text)):
         return Type.TEXT
     try:
-        datetime.fromisoformat(text)
-    except ValueError:
+        (in_utc if match[2] else datetime.fromisoformat)(text)
+    except (ValueError, OverflowError):
         return Type.TEXT
     return Type.INSTANT if match[2] else Type.LOCAL_TIME if match[1] else Type.DATE

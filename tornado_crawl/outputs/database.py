@@ -12,7 +12,7 @@ import msgspec
 
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Record, Result
-from tornado_crawl.outputs.columns import Column, Type, as_text
+from tornado_crawl.outputs.columns import Column, Type, as_text, in_utc
 from tornado_crawl.outputs.formats import Layout, in_batches
 from tornado_crawl.outputs.records import QUICK_ENOUGH_TO_STOP, QUICK_TO_REWRITE
 from tornado_crawl.outputs.table_file import Records, TableFile, Writer
@@ -108,7 +108,15 @@ def _definition(name: str, column: Column) -> str:
 
 
 def _converted(column: Column, values: Sequence[Any]) -> Sequence[object]:
-    return list(map(as_text, values)) if _sql_type(column) == "TEXT" else values
+    if _sql_type(column) == "TEXT":
+        return list(map(as_text, values))
+    if column.type is Type.INSTANT:  # so that they sort, and since DuckDB would ignore an offset
+        return [text and _with_z(text) for text in values]
+    return values
+
+
+def _with_z(text: str) -> str:
+    return text if text[-1] == "Z" else in_utc(text).isoformat().replace("+00:00", "Z")
 
 
 def _connect(path: Path) -> sqlite3.Connection:

@@ -1,12 +1,13 @@
 """A Parquet file. Nothing can be added to one, so it is written when a run ends."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Result
-from tornado_crawl.outputs.columns import TIMES, Column, Type, as_text
+from tornado_crawl.outputs.columns import Column, Type, as_text, in_utc
 from tornado_crawl.outputs.formats import Layout, in_batches
 from tornado_crawl.outputs.table_file import Records, TableFile, Writer
 from tornado_crawl.outputs.tables import FlatTable
@@ -16,6 +17,12 @@ from tornado_crawl.outputs.tracked import writing
 _ROW_GROUP_BYTES = 8 * limits.MIB
 #: After Ctrl-C, nobody should wait for more pages than these to be written.
 _QUICK_ENOUGH_TO_STOP = 50_000
+_CONVERSIONS: dict[Type, Callable[[Any], object]] = {
+    Type.DATE: date.fromisoformat,
+    Type.LOCAL_TIME: datetime.fromisoformat,
+    Type.INSTANT: in_utc,
+    Type.TEXT: as_text,
+}
 
 
 class Parquet(Writer):
@@ -71,7 +78,7 @@ def _arrow_type(column: Column) -> Any:
 
 
 def _converted(column: Column, values: Sequence[Any]) -> Sequence[object]:
-    convert = as_text if column.type is Type.TEXT else TIMES.get(column.type)
+    convert = _CONVERSIONS.get(column.type)
     if convert is None:
         return values
 
