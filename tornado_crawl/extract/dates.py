@@ -16,6 +16,8 @@ from tornado_crawl.extract import locales
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d|(?:19|20)\d{6})([T ]\d\d:?\d\d[\d:.,+Z-]*)?")
 _UNIX_TIME = re.compile(r"1\d{9}(\d{3})?")
 _IN_FIGURES = re.compile(r"(?<![\d:])(\d{4}|\d\d?)([./-] ?| )(\d\d?)\2(\d{4}|\d\d?)(?![\d:])")
+_DAY, _NAME = r"(\d\d?)(?:st|nd|rd|th|\.)?", r"([^\W\d]+)\.?"
+_WITH_A_NAME = re.compile(rf"\b(?:{_DAY} (?:de )?{_NAME}|{_NAME} {_DAY}),? (?:de )?(\d{{4}})\b")
 _NUMBER = re.compile(r"\d+")
 _CLOCK = re.compile(
     r"\d\d?(?:(?: ?[:h時时시] ?\d\d){1,2}(?:[.,]\d+)?|(?:\.\d\d)?(?= ?(?:[ap]\.?m\b|uhr)))"
@@ -27,7 +29,6 @@ _UNCLEAR_ZONE = re.compile(r"\b(?:[ABCI]ST|CDT)\b")
 _WITHOUT_A_LANGUAGE = ("de", "fr", "es", "it", "pt", "nl", "ru", "zh", "ja", "ko")
 #: Outside these, a year in figures is of another calendar, such as the Persian or the Thai.
 _YEARS = range(1500, 2200)
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _LONGEST = 200
 
 
@@ -48,17 +49,15 @@ def date_of(text: str, language: str = "") -> str:
     numbers = _NUMBER.findall(text)
     if len(numbers) < 2:
         raise ValueError("no whole date")
-    if len(numbers) == 2:
-        day, year = sorted(numbers, key=len)
-        if len(day) <= 2 and len(year) == 4:
-            return _by_month_name(text, day, year, language)
-    elif figures := _IN_FIGURES.search(text):
+    if len(numbers) == 2 and (named := _by_month_name(text, language)):
+        return named
+    if figures := _IN_FIGURES.search(text):
         found = _from_figures(figures[1], figures[3], figures[4], language)
         if len(numbers) == 3:
             return found.isoformat()
         # With its month by name, it has only one reading. What came before it may be the time.
         rest = f"{text[figures.end() :].removeprefix('T')} {text[: figures.start()]}"
-        text = f"{found.day} {_MONTHS[found.month - 1]} {found.year} {rest}"
+        text = f"{found.day} {locales.MONTHS[found.month - 1]} {found.year} {rest}"
     return _parsed(text, language)
 
 
@@ -81,16 +80,14 @@ def _from_figures(first: str, second: str, third: str, language: str) -> date:
     raise ValueError("an ambiguous order of day and month, and the page names no country")
 
 
-def _by_month_name(text: str, day: str, year: str, language: str) -> str:
-    """dateparser takes a millisecond, so it is asked once for each month, not for each day."""
-    before, _, after = text.partition(year)
-    found = _parsed(f"{before.replace(day, '17')}2001{after.replace(day, '17')}", language)
-    if int(year) >= _YEARS.stop:
-        raise ValueError("no such date")
-    try:
-        return date(int(year), int(found[5:7]), int(day)).isoformat() + found[10:]
-    except ValueError:
-        raise ValueError("no such date") from None
+def _by_month_name(text: str, language: str) -> str | None:
+    """dateparser takes a millisecond for each, so the most usual form is spared it."""
+    if named := _WITH_A_NAME.search(text):
+        day, name = (named[1], named[2]) if named[1] else (named[4], named[3])
+        if (month := locales.month_of(name.lower(), language)) and int(named[5]) < _YEARS.stop:
+            with suppress(ValueError):
+                return date(int(named[5]), month, int(day)).isoformat()
+    return None
 
 
 def _parsed(text: str, language: str) -> str:

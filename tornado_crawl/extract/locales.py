@@ -11,6 +11,24 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from babel import Locale
 
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_ENGLISH_SCALES = {
+    **dict.fromkeys(("thousand", "k"), 10**3),
+    **dict.fromkeys(("million", "m"), 10**6),
+    **dict.fromkeys(("billion", "bn", "b"), 10**9),
+    **dict.fromkeys(("trillion", "t"), 10**12),
+    "lakh": 10**5,
+    "crore": 10**7,
+}
+
+
+def _unless_english(language: str) -> "Locale | None":
+    """English words turn up on pages of any language, so they are known without Babel."""
+    return None if language[:3].lower() in ("", "en", "en-", "en_") else _locale(language)
+
 
 @lru_cache(maxsize=256)
 def _locale(language: str) -> "Locale | None":
@@ -51,14 +69,24 @@ def date_order(language: str) -> str | None:
     return "".join(dict.fromkeys(re.findall("[dmy]", locale.date_formats["short"].pattern.lower())))
 
 
+@lru_cache(maxsize=1024)
+def month_of(name: str, language: str) -> int | None:
+    """Return the number of a month, given its name or its short form in lower case."""
+    names = [(number, each) for number, full in enumerate(MONTHS, 1) for each in (full, full[:3])]
+    if locale := _unless_english(language):
+        forms = (form for widths in locale.months.values() for form in widths.values())
+        names = [pair for form in forms for pair in form.items() if len(pair[1]) > 2] + names
+    return next((number for number, each in names if each.lower().rstrip(".") == name), None)
+
+
 @lru_cache(maxsize=256)
 def scale_words(language: str) -> dict[str, list[tuple[str, int]]]:
     """Return the words that multiply a number, such as "million", by their first letters.
 
     They are in lower case, and the longest come first.
     """
-    words = {"bn": 10**9, "lakh": 10**5, "crore": 10**7}
-    for locale in filter(None, (_locale("en"), _locale(language))):
+    words = dict(_ENGLISH_SCALES)
+    if locale := _unless_english(language):
         for plurals in locale.compact_decimal_formats.values():
             for size, form in (pair for forms in plurals.values() for pair in forms.items()):
                 if word := re.fullmatch(r"(0+)\s*([^0]+?)[.']*", form.pattern):
