@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from statistics import fmean, median
 
 from tornado_crawl.extract.fields import Content
@@ -56,7 +57,8 @@ class Columns:
 
     def _title(self) -> Column | None:
         leads = {row: _main_href(row) for row in self.rows}
-        judged = [(_worth_as_title(c, leads), c) for c in self.all if c.fill >= 0.5]
+        signs = cache(lambda row, core: _signs_of_title(core, row, leads[row]))
+        judged = [(_worth_as_title(c, signs), c) for c in self.all if c.fill >= 0.5]
         ranked = sorted(judged, key=lambda pair: -pair[0])
         best = next((column for worth, column in ranked if worth and column.is_true), None)
         same = (c for c in self.all if best and c.texts == best.texts and c.cost < TAG)
@@ -251,7 +253,7 @@ class Columns:
                 self._opened.add(outer)
 
 
-def _worth_as_title(column: Column, leads: dict[Box, str]) -> float:
+def _worth_as_title(column: Column, signs: Callable[[Box, Box], float]) -> float:
     texts = column.texts
     length = median(map(len, texts))
     wordy = fmean(map(_wordiness, texts))
@@ -260,17 +262,17 @@ def _worth_as_title(column: Column, leads: dict[Box, str]) -> float:
     if kinds.are_dates(texts) and length < 30:
         worth /= 5
     some = list(column.cells.items())[:12]
-    return worth * fmean(_signs_of_title(cell, row, leads[row]) for row, cell in some)
+    return worth * fmean(signs(row, cell.core) for row, cell in some)
 
 
+@lru_cache(maxsize=4096)
 def _wordiness(text: str) -> float:
     """Return 1 for a text of which at least half is letters, and less for a code or a price."""
     start = text[:60]
     return 0 if kinds.is_price(text) else min(1, 2 * sum(map(str.isalpha, start)) / len(start)) ** 2
 
 
-def _signs_of_title(cell: Box, row: Box, lead: str) -> float:
-    core = cell.core
+def _signs_of_title(core: Box, row: Box, lead: str) -> float:
     chain = core.up_to(row)
     whole = [box for box in chain if box.size == core.size]
     worth = 1.0
@@ -290,7 +292,7 @@ def _signs_of_title(cell: Box, row: Box, lead: str) -> float:
         box.tag == "img" and box.element.attr("alt") == core.text for box in inside
     ):
         worth *= 1.5
-    before = sum(len(box.own) for box in inside if box.start < cell.start and not box.holds(cell))
+    before = sum(len(box.own) for box in inside if box.start < core.start and not box.holds(core))
     return worth / (1 + before / 15)
 
 

@@ -17,7 +17,8 @@ _YEAR, _MONTH = r"(?:19|20)\d\d", r"[^\W\d]{3,}\.?"
 _DATE = re.compile(
     rf"\b{_YEAR}(?:[-/.]\d\d?[-/.]|[年년]\s?\d\d?[月월]\s?)\d"
     r"|\b\d\d?([-/.])\d\d?\1(?:19|20)?\d\d\b"
-    rf"|(?:\b\d\d?\S{{0,3}}[ -](?:de |of )?{_MONTH},?[ -](?:de )?|{_MONTH} \d\d?\w{{0,2}},? ){_YEAR}\b"
+    rf"|\b\d\d?\S{{0,3}}[ -](?:de |of )?{_MONTH},?[ -](?:de )?{_YEAR}\b"
+    rf"|{_MONTH} \d\d?\w{{0,2}},? {_YEAR}\b"
 )
 #: Digits under these names are labels, with which nobody reckons.
 _CODES = names("sku isbn upc ean gtin mpn phone tel telephone fax zip postcode version model code")
