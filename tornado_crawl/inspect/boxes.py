@@ -72,6 +72,14 @@ class Box:
             box = inner[0]
         return box
 
+    @cached_property
+    def shell(self) -> "Box":
+        """The outermost box that has no text but this one's."""
+        box = self
+        while box.parent and box.parent.size == self.size:
+            box = box.parent
+        return box
+
     def inside(self, most: int = _MOST_INSIDE) -> "list[Box]":
         """Return itself and what it holds, in the page's order."""
         return self._page[self.start : min(self.end, self.start + most)]

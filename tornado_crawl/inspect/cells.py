@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from tornado_crawl.extract.selectors import compile_selector
-from tornado_crawl.inspect.boxes import Box
+from tornado_crawl.inspect.boxes import HEADINGS, Box
 from tornado_crawl.inspect.hooks import POSITION, STATE, TAG, Hook, tag_of
 
 
@@ -113,3 +113,31 @@ def _selectors(box: Box, row: Box, scopes: Sequence[Hook]) -> Iterator[tuple[str
             yield f"{hook.css} > {placed}", hook.cost + POSITION + 1
     if box.parent.tag == "td":
         yield f"td:nth-of-type({box.parent.nth}) {tag}", POSITION + TAG
+
+
+def is_one_value(core: Box) -> bool:
+    """Whether it is a run of text, as opposed to a frame around several values."""
+    own = sum(map(len, core.own))
+    inner = [child for child in core.children if child.size]
+    if not inner or core.tag in HEADINGS or core.tag == "time":
+        return True
+    if any(child.tag in HEADINGS or (child.tag == "a" and own < 40) for child in inner):
+        return False
+    if all(child.tag == "p" for child in inner):
+        return core.size > 60 * len(inner) and len({child.kind for child in inner}) == 1
+    is_named = any(child.hooks[0].is_name for child in inner if not child.text.endswith(":"))
+    return own > core.size / 2 or (own > 0 and not is_named)
+
+
+def are_several(column: Column) -> bool:
+    """Whether a row has any number of it side by side, as with tags."""
+    counts = {len(found) for found in column.matches.values()}
+    tags = {"a" if cell.core.href else cell.tag for cell in column.cells.values()}
+    # Two or three bare pieces are more often a year, a length and a rating than a list.
+    least = 2 if tags <= {"a", "li"} else 4
+    if max(counts) < least or (len(counts) == 1 and (tags != {"li"} or max(counts) < 3)):
+        return False
+    return all(
+        len({(box.kind, box.parent and (box.parent.kind, box.parent.parent)) for box in found}) == 1
+        for found in column.matches.values()
+    )

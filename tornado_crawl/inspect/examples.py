@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from tornado_crawl.extract.fields import PAGE, Content, Query
 from tornado_crawl.inspect.boxes import HEADINGS, Box, boxes_of
-from tornado_crawl.inspect.cells import Column
-from tornado_crawl.inspect.columns import are_several
+from tornado_crawl.inspect.cells import Column, are_several
 from tornado_crawl.inspect.fields import Field, Place, typed
 from tornado_crawl.inspect.json_lists import json_fields, leaves
 from tornado_crawl.inspect.labels import label_selector
@@ -98,8 +97,7 @@ def _in_list(
         if are_several(column) and not sighting.ending:
             fields.append(Field(name.removesuffix("[]"), column.css, "list"))
         else:
-            places = [(source, row.element) for row in rows.columns.rows]
-            fields.append(_field(name, examples[name], column.css, sighting, places))
+            fields.append(_field(name, examples[name], column.css, sighting, rows.columns.places))
     return Proposal(fields, rows.each, next=next_selector(source, rows.boxes))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from tornado_crawl.extract.fields import Content, Query
@@ -22,7 +23,7 @@ _FILLERS = names(
     "module styles style body box block info details detail card list entry field el js component "
     "typography row cell col column left right top bottom main primary secondary default base "
     "small medium large sm md lg xl xs light dark muted bold normal icon btn button result "
-    "parent child product post section group holder line data view views wp"
+    "only screen reader parent child product post section group holder line data view views wp"
 )
 #: These need the word before them, as in `vote_count`.
 _QUALIFIED = names("name count date time title number type price id")
@@ -48,20 +49,20 @@ class Field(NamedTuple):
 
 def typed(name: str, selector: str, places: Sequence[Place]) -> Field:
     """Return the field with `::number` or `::date`, if that reads nearly all of its texts."""
-    texts = [text for text in _read(selector, places) if isinstance(text, str) and text]
+    texts = [text for text in read(selector, places) if isinstance(text, str) and text]
     kind: Type = "text"
     if name == "title":
         return Field(name, selector)
     if kinds.are_dates(texts) or (name.endswith(("date", "ed")) and _have_times(selector, places)):
         kind = "date"
     elif (
-        kinds.are_mostly([kinds.is_price(text) or kinds.are_prices(text) for text in texts])
+        kinds.are_mostly([*map(kinds.is_money, texts)])
         or kinds.unit_of(texts, words(name)) is not None
     ):
         kind = "number"
     if kind != "text" and texts:
-        read = [v for v in _read(f"{selector}::{kind}", places) if v is not None]
-        if len(read) >= 0.9 * len(texts):
+        values = [v for v in read(f"{selector}::{kind}", places) if v is not None]
+        if len(values) >= 0.9 * len(texts):
             return Field(name, f"{selector}::{kind}", kind)
     return Field(name, selector)
 
@@ -70,36 +71,22 @@ def _have_times(selector: str, places: Sequence[Place]) -> bool:
     """Whether its text stands for a date that is marked up, as "yesterday" may."""
     if "::" in selector or selector.startswith(("json:", "xpath:")):
         return False
-    return any(" datetime=" in (markup or "") for markup in _read(f"{selector}::html", places[:5]))
+    return any(" datetime=" in (markup or "") for markup in read(f"{selector}::html", places[:5]))
 
 
-def _read(selector: str, places: Sequence[Place]) -> list[Any]:
+def read(selector: str, places: Sequence[Place]) -> list[Any]:
     query = Query("--field", selector)
     return [query.first(source, row) for source, row in places]
 
 
-def with_old_price(fields: list[Field], places: Sequence[Place]) -> list[Field]:
-    """Of two prices that the markup does not tell apart, the one that is never lower is the old."""
-    prices = [field for field in fields if field.name == "price" and field.type == "number"]
-    if len(prices) == 2:
-        both = zip(*(_read(field.selector, places) for field in prices), strict=True)
-        is_first = {a > b for a, b in both if a and b and a != b}
-        if len(is_first) == 1:
-            old = prices[0] if is_first.pop() else prices[1]
-            return [field._replace(name="old_price") if field is old else field for field in fields]
-    return fields
-
-
-def name_for(chain: Sequence[Box], texts: Sequence[str], label: str = "") -> str:
-    """Name a column by its label, its look or its classes. `chain` leads outwards from a cell."""
-    if label:
-        return slug(label)
+def name_for(chain: Sequence[Box], texts: Sequence[str]) -> str:
+    """Name a column by its look or its classes. `chain` leads outwards from a cell."""
     # A box that holds much else is named for all of that.
     near = [box for box in chain[:4] if box.pieces <= chain[0].pieces + 1 or not texts]
     said = [word for box in near for word in reversed(box.hooks[0].words)]
-    if kinds.are_mostly([kinds.is_price(text) or kinds.are_prices(text) for text in texts]):
+    if kinds.are_mostly([*map(kinds.is_money, texts)]):
         is_saving = kinds.are_mostly([re.search(r"(?i)\b(save|off)\b", text) for text in texts])
-        return "saving" if is_saving else "old_price" if is_struck(chain) else "price"
+        return "saving" if is_saving else "old_price" if is_struck(chain[0]) else "price"
     offered = [*filter(None, map(_by_hooks, near))]
     by_class = next(filter(is_usual, offered), offered[0] if offered else "")
     is_date = kinds.are_dates(texts) or (chain[0].tag == "time" and "duration" not in said)
@@ -132,11 +119,13 @@ def is_usual(name: str) -> bool:
     return name.rpartition("_")[2] in _USUAL
 
 
-def is_struck(chain: Sequence[Box]) -> bool:
+def is_struck(box: Box) -> bool:
     """Whether a price is the one that no longer holds."""
-    return any(
-        box.tag in ("del", "s", "strike") or not _OLD.isdisjoint(words(" ".join(box.classes)))
-        for box in chain[:3]
+    near = [box, *islice(box.ancestors(), 5)]
+    return any(outer.tag in ("del", "s", "strike") for outer in near) or any(
+        _OLD.intersection(words(" ".join(outer.classes)))
+        for outer in near
+        if outer.size <= box.size + 30
     )
 
 

@@ -13,7 +13,9 @@ from tornado_crawl.parsing.html import Element
 #: What a part of a selector costs. The cheapest selector that does the job is the one proposed.
 NAME, TAG, POSITION, STYLE, HASH, STATE = 1.0, 2.5, 4.0, 6.0, 8.0, 20.0
 
-_NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-test-id", "data-qa", "data-cy")
+_NAMING_ATTRIBUTE = re.compile(
+    r"itemprop|data-(?:test|qa|cy|selenium|automation|ui|hook|component)(?:-?id|-type)?"
+)
 _TELLING_TAGS = re.compile(r"h[1-6]|article|main|time|address|del|ins|img|table|\w+-[\w-]+")
 #: Only such names are used, so a selector needs no escapes and carries no other text of the page.
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,79}")
@@ -34,7 +36,7 @@ _STYLE = re.compile(
     r"|italic|small|large|left|right|center|border|rounded|shadow|grow|shrink.*|transition|(?!id)\w\w?"
 )
 #: CSS modules add a hash to the name that the author wrote: `Card_title__x7Kp2`.
-_MODULE = re.compile(r"(_?[A-Za-z][\w-]*?[a-z]{3})(?:_{1,3}|--)([\w-]{4,8})")
+_MODULE = re.compile(r"(_?[A-Za-z][\w-]*[a-z]{3})(?:_{1,3}|--?)(\w{4,10}|(?<=__)[\w-]{5})")
 _HASH = re.compile(
     r"^(?:css|sc|jsx|svelte|astro|emotion)-|^(?:undefined|null|false)$|\d[A-Za-z]|\d{3}"
     r"|^(?=[A-Za-z]{5,7}$).*[A-Z][a-z]?[A-Z]|^(?=[A-Za-z]{5,7}$)[a-z]{1,2}[A-Z]"
@@ -57,12 +59,10 @@ def hooks_of(element: Element) -> list[Hook]:
     """Return the simple selectors that match an element, the best first."""
     attributes = element.attrs
     found = list(_by_class(element.tag, element.attr("class") or ""))
-    for name in _NAMING_ATTRIBUTES:
-        if name in attributes and _PLAIN.fullmatch(value := element.attr(name) or ""):
-            cost = NAME + (0.1 if name == "itemprop" else 0.6)
-            found.append(
-                Hook(HASH if _has_digit(value) else cost, f"[{name}={value}]", words(value))
-            )
+    for name in filter(_NAMING_ATTRIBUTE.fullmatch, attributes):
+        if _PLAIN.fullmatch(value := element.attr(name) or ""):
+            cost = HASH if _has_digit(value) else NAME + (0.1 if name == "itemprop" else 0.6)
+            found.append(Hook(cost, f"[{name}={value}]", words(value)))
     if "id" in attributes and _PLAIN.fullmatch(value := element.attr("id") or ""):
         is_made_up = _has_digit(value) or _HASH.search(value)
         found.append(Hook(STATE if is_made_up else NAME + 0.3, f"#{value}", words(value)))
@@ -84,32 +84,35 @@ def _by_class(tag: str, classes: str) -> tuple[Hook, ...]:
     found = [Hook(NAME + 0.5 if is_telling else TAG, tag if _PLAIN.fullmatch(tag) else "*")]
     # Authors write what an element is before they write how it differs from its like.
     names = filter(_PLAIN.fullmatch, classes.split()[:12])
+    follows_a_hash = False
     for place, name in enumerate(names):
-        # styled-components follows its `sc-` class with a hash that may look like a word.
-        is_styled = classes.startswith("sc-") and name.isalpha() and len(name) < 8
-        hook = Hook(HASH, f".{name}") if is_styled else _of_class(name)
+        # styled-components follows its own class with a hash that may look like a word.
+        is_hash = follows_a_hash and name.isalpha() and 4 < len(name) < 8
+        hook = Hook(HASH, f".{name}") if is_hash else _of_class(name)
+        follows_a_hash |= name.startswith("sc-") or hook.css.endswith("-]")
         found.append(hook._replace(cost=hook.cost + min(place, 4) / 10 + len(name) / 100))
     return tuple(found)
 
 
 def _of_class(name: str) -> Hook:
-    module = _MODULE.fullmatch(name)
-    if module and re.search(r"[A-Z\d]", module[2]) and not _is_camel_case(module[2]):
+    if (module := _MODULE.fullmatch(name)) and _looks_random(module[2]):
         return Hook(NAME + 0.6, f"[class*={name[: module.end(1) + 1]}]", words(module[1]))
     if _STATE.fullmatch(name):
         return Hook(STATE, f".{name}")
     if _STYLE.fullmatch(name):
         return Hook(STYLE, f".{name}")
-    if _HASH.search(name):
+    if _HASH.search(name) or (name != "id" and not re.search(r"[A-Za-z][a-z]{2}|[A-Z]{3}", name)):
         return Hook(HASH, f".{name}")
     if _has_digit(name):
         return Hook(STYLE, f".{name}")
-    return Hook(NAME + 2 * ("--" in name), f".{name}", words(name))
+    is_incidental = "--" in name or re.match(r"(?:js|gtm|ga)[-_]|.*typography", name)
+    return Hook(NAME + (2 if is_incidental else 0), f".{name}", words(name))
 
 
 def _has_digit(name: str) -> bool:
     return any(map(str.isdigit, name))
 
 
-def _is_camel_case(text: str) -> bool:
-    return bool(re.fullmatch(r"[A-Za-z][a-z]{2,}(?:[A-Z][a-z]{2,})*", text))
+def _looks_random(text: str) -> bool:
+    is_camel_case = re.fullmatch(r"[A-Za-z][a-z]{2,}(?:[A-Z][a-z]{2,})*\d?", text)
+    return not is_camel_case and bool(re.search(r"[A-Z]|\d[a-z]|[a-z]\d", text))

@@ -1,7 +1,6 @@
 """What a column's texts look like. Reading them as numbers and dates is left to `extract`."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from tornado_crawl.markdown.tree import names
@@ -35,10 +34,10 @@ def is_price(text: str) -> bool:
     return count == 1 and len(rest) <= _AROUND_A_PRICE and not re.search(r"\d", rest)
 
 
-def are_prices(text: str) -> bool:
-    """Whether it is several amounts: a range, or an old price and a new one."""
+def is_money(text: str) -> bool:
+    """Whether it is a price or a few: a range, or an old price and a new one."""
     rest, count = MONEY.subn("", text[:200])
-    return 1 < count < 5 and len(rest) <= count * _AROUND_A_PRICE
+    return is_price(text) or (1 < count < 5 and len(rest) <= count * _AROUND_A_PRICE)
 
 
 def are_mostly(texts: Sequence[object], share: float = 0.8) -> bool:
@@ -56,18 +55,16 @@ def unit_of(texts: Sequence[str], called: Sequence[str] = ()) -> str | None:
     """
     if any(re.fullmatch(r"0\d+|\d{13,}", text) for text in texts):
         return None
-    units = [_unit(text) for text in texts]
-    # "1 point" and "2 points" are alike.
-    singulars = Counter(re.sub(r"s\b", "", unit) for unit in units if unit is not None)
-    if not singulars or singulars.most_common(1)[0][1] < 0.9 * len(texts):
+    # "Sold out" may be among the numbers, but a number of anything else would mislead.
+    units = [_unit(text) for text in texts if re.search(r"\d", text)]
+    singulars = {unit and re.sub(r"s\b", "", unit) for unit in units}
+    if len(singulars) != 1 or None in singulars or len(units) < 0.9 * len(texts):
         return None
-    unit = max((unit for unit in units if unit is not None), key=len)
+    unit, singular = max(map(str, units), key=len), str(singulars.pop()).split()
     # It takes two to show that "12 Main Street" is no count of main streets.
     is_unproven = len(set(texts)) < 2 and " " in unit
-    is_measure = _MEASURES.intersection(singulars.most_common(1)[0][0].split())
-    return (
-        None if is_unproven or is_measure or _CODES.intersection([*called, *unit.split()]) else unit
-    )
+    is_label = _CODES.intersection([*called, *singular]) or _MEASURES.intersection(singular)
+    return None if is_unproven or is_label else unit
 
 
 def _unit(text: str) -> str | None:

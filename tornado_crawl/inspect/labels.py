@@ -1,6 +1,7 @@
 """Values that a label names, as in a table of a product's particulars."""
 
 import re
+from collections.abc import Iterable
 
 from tornado_crawl.extract.selectors import compile_selector
 from tornado_crawl.inspect.boxes import Box
@@ -54,3 +55,8 @@ def label_selector(box: Box, html: Html) -> str | None:
         if compile_selector(css).find(html.document, str) == [box.element]:
             return css + ending
     return None
+
+
+def shared(labels: Iterable[str]) -> str:
+    """Return the label that all the cells of a column have, if they do."""
+    return distinct.pop() if len(distinct := set(labels)) == 1 else ""

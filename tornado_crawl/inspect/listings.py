@@ -77,7 +77,7 @@ def _propose(rows: list[Box], source: Content) -> Proposal | None:
     if not has_header(found.boxes[0]):
         proposal.fields = columns.fields()
     elif not has_spans(found.boxes):
-        proposal.fields = with_own_names([*headed_fields(columns, source), *columns.addresses()])
+        proposal.fields = with_own_names([*headed_fields(columns), *columns.addresses()])
     else:
         assert source.html
         tables = list(dict.fromkeys(map(table_of, found.boxes)))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tornado_crawl.extract.fields import PAGE, Content, Query
 from tornado_crawl.inspect import kinds, labels
 from tornado_crawl.inspect.boxes import Box, boxes_of
-from tornado_crawl.inspect.columns import is_one_value
+from tornado_crawl.inspect.cells import is_one_value
 from tornado_crawl.inspect.fields import (
     Field,
     is_struck,
@@ -85,7 +85,7 @@ def _values(html: Html) -> Iterator[_Value]:
     if heading:
         yield _Value(heading, "title")
     prices = (box for box in main if 1 < box.size < 40 and kinds.is_price(box.text))
-    if price := next((box for box in prices if not is_struck(box.core.up_to())), None):
+    if price := next((box for box in prices if not is_struck(box.core)), None):
         named = next((box for box in price.core.up_to(price) if box.hooks[0].is_name), price)
         yield _Value(named, "price", labels.label_selector(price, html), is_sure=True)
     yield from islice(_labelled(boxes, html), _MOST_TRIED // 2)

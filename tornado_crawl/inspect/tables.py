@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from tornado_crawl.extract.fields import Content
 from tornado_crawl.extract.tables import named_rows
 from tornado_crawl.inspect.boxes import Box
 from tornado_crawl.inspect.columns import Columns
@@ -31,11 +30,10 @@ def has_spans(rows: Sequence[Box]) -> bool:
     )
 
 
-def headed_fields(columns: Columns, source: Content) -> Iterator[Field]:
+def headed_fields(columns: Columns) -> Iterator[Field]:
     """Yield a field for each column that holds data. No cell may span others."""
     rows, title = columns.rows, columns.title
     headings = next(iter(named_rows(table_of(rows[0]).element)), (None, {}))[1]
-    places = [(source, row.element) for row in rows]
     by_column = zip(*(row.children for row in rows), strict=True)
     for number, (heading, cells) in enumerate(zip(headings, by_column, strict=False), 1):
         texts = [cell.text for cell in cells if cell.text]
@@ -53,7 +51,7 @@ def headed_fields(columns: Columns, source: Content) -> Iterator[Field]:
         if title and first and cells[0].holds(first) and title.fill == 1:
             css = title.css if cells[0].pieces > first.pieces + 2 else css
         has_words = not is_unheaded and any(map(str.isalnum, heading))
-        yield typed(slug(heading) if has_words else name_for(cells[:1], texts), css, places)
+        yield typed(slug(heading) if has_words else name_for(cells[:1], texts), css, columns.places)
 
 
 def _finds(css: str, rows: Sequence[Box], cells: Sequence[Box]) -> bool:
