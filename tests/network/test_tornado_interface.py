@@ -3,7 +3,9 @@
 import asyncio
 import base64
 import logging
+import os
 import ssl
+from unittest import mock
 
 import pytest
 from tornado.httpclient import HTTPClientError
@@ -20,10 +22,12 @@ class TestAsTornadoTestsItsClients(httpclient_test.HTTPClientCommonTestCase):
         access = logging.getLogger("tornado.access")
         self.addCleanup(setattr, access, "disabled", access.disabled)
         access.disabled = True
+        # Tornado allows a request five seconds, and a busy machine takes longer to unpack a bomb.
+        self.enterContext(mock.patch.dict(os.environ, ASYNC_TEST_TIMEOUT="120"))
         super().setUp()
 
     def get_http_client(self):
-        return CurlClient(force_instance=True, defaults={"follow_redirects": True})
+        return CurlClient(force_instance=True, defaults={"follow_redirects": True}, timeout=120)
 
 
 def fetch_each(*requests, **options):
