@@ -16,6 +16,8 @@ from tornado_crawl.outputs.tracked import writing
 _MOST_TASKS = 50_000
 _LABEL_LENGTH = 200
 _SAMPLES = 400
+#: Seconds. A page that was passed on sooner has needed no browser.
+_SHORTEST_RENDERING = 0.002
 _TITLE = "workers on one thread: "
 #: With no shortage, a worker's next task waits only for the thread to hand it over.
 _IDLE: dict[Shortage | None, State] = {
@@ -31,6 +33,9 @@ _LEGEND = {
     "no work": "idle: no work",
     "limit": "idle: the host's limit",
     "sleeping": "idle: a delay",
+    "check": "waiting for a check of the site",
+    "login": "waiting for the login",
+    "browser": "in the browser",
 }
 
 
@@ -43,22 +48,35 @@ class Recorder:
         self._start = start
         self._lanes: list[list[Span]] = [[] for _ in range(job.workers)]
         self._tasks = 0
+        self._claimed_at = 0.0
         #: Each moment at which the reason for being idle changed.
-        self._changes = [(-math.inf, _IDLE["no work"])]
+        self._changes = [(-math.inf, "login" if job.login or job.cookies else "no work")]
+        self._renders = job.renders
 
-    def turn(self, worker: int, started: float, downloaded: float, ended: float, url: str) -> None:
+    def turn(self, worker: int, moments: tuple[float, float, float, float], url: str) -> None:
         self._tasks += 1
         if self._tasks <= _MOST_TASKS:
             path = unquote(url[url.index("/", 8) :])[-_LABEL_LENGTH:]
-            started, downloaded, ended = (t - self._start for t in (started, downloaded, ended))
+            started, downloaded, built, ended = (moment - self._start for moment in moments)
             lane = self._lanes[worker]
-            lane += [Span(started, downloaded, "blocked", path), Span(downloaded, ended, "running")]
+            lane.append(Span(started, downloaded, "blocked", path))
+            if self._renders and built - downloaded > _SHORTEST_RENDERING:
+                lane.append(Span(downloaded, built, "browser", path))
+            lane.append(Span(lane[-1].end, ended, "running"))
 
     def claim(self, now: float, shortage: Shortage | None) -> None:
         """Until the next claim, this is why any worker is idle."""
-        state = _IDLE[shortage]
+        self._claimed_at = now - self._start
+        self._change_to(_IDLE[shortage])
+
+    def note_check(self) -> None:
+        """The last claim may have found no work only because answers wait to be believed."""
+        if self._changes[-1][1] == "no work":
+            self._change_to("check")
+
+    def _change_to(self, state: State) -> None:
         if self._tasks < _MOST_TASKS and state != self._changes[-1][1]:
-            self._changes.append((now - self._start, state))
+            self._changes.append((self._claimed_at, state))
 
     def save(self) -> None:
         turns = f"{self._tasks:,}"
