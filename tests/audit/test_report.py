@@ -22,6 +22,16 @@ from tornado_crawl.store.state import Store
 pytestmark = pytest.mark.xdist_group("report")  # one browser
 
 HOSTILE = '</script><script>document.title="taken"</script><!--<img src=x onerror=alert(1)>'
+OVERLAPPING_LABELS = """
+    const labels = [...document.querySelectorAll(".bars span, .bars b")]
+      .filter(label => label.checkVisibility({ visibilityProperty: true })).map(label => {
+        const range = document.createRange();
+        range.selectNodeContents(label);
+        return Object.assign(range.getBoundingClientRect(), { text: label.textContent });
+      });
+    const meet = (a, b) =>
+      a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+    return labels.filter(a => labels.some(b => meet(a, b))).map(label => label.text);"""
 
 
 class Report:
@@ -290,7 +300,7 @@ def test_a_report_says_what_its_crawl_did_not_look_at(serve, report):
     cli(site.url, "--state", "whole")
     report.open("whole")
     assert "Missing titles" in report.texts("#passed li")
-    assert "Missing descriptions" not in report.texts("#passed li")
+    assert not {"Missing descriptions", "Heavy pages"} & set(report.texts("#passed li"))
 
 
 @pytest.mark.parametrize(
@@ -438,6 +448,32 @@ def test_a_search_brings_out_what_is_encoded_or_folded_away(report):
         assert report.rows() == [["/dead7", "HTTP 404", "/p/café"]]
 
 
+def test_a_search_needs_only_a_keyboards_punctuation(report):
+    state_of(Path("s"), [(record("http://a/", title="What’s “new” – ﬁve…"), [])]).close()
+    report.open()
+    for words in ("what's", "what’s", '"new" - five...'):
+        report.go(f"urls?q={words}")
+        assert len(report.rows()) == 1
+
+
+def test_back_returns_to_the_place_and_the_link_that_were_left(report):
+    many_broken_links()
+    report.open()
+    report.go("broken-links")
+    row = report.find("tbody tr:nth-child(40)")
+    row.find_element(By.TAG_NAME, "summary").click()
+    link = row.find_elements(By.TAG_NAME, "a")[-1]
+    report.browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", link)
+    place = "return [scrollY, document.activeElement.innerText]"
+    before = [report.browser.execute_script(place)[0], link.text]
+    assert before[0] > 1000
+    link.click()
+    wait_until(lambda: report.texts("#view h2")[1:2] == ["How it was found"])
+    wait_until(lambda: report.browser.execute_script(place) == [0, report.texts("#view h2")[0]])
+    report.browser.back()
+    wait_until(lambda: report.browser.execute_script(place) == before)
+
+
 def test_a_problem_on_a_page_leads_to_that_pages_rows_alone(report):
     many_broken_links()
     report.open()
@@ -472,6 +508,9 @@ def test_a_phone_gives_each_url_the_whole_width(report):
         for address in ("top", "broken-links", "page?url=http://a/p/1", "pages", "urls"):
             report.go(address)
             assert report.find("html").get_property("scrollWidth") <= 390
+        report.go("top")
+        assert report.browser.execute_script(OVERLAPPING_LABELS) == []
+        report.go("urls")
         assert report.find("td.url").size["width"] > 300
         Select(report.find(".order")).select_by_value("-size")
         assert report.rows()[0][0] == "/"

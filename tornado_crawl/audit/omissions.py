@@ -71,7 +71,9 @@ class Omissions:
         if not job.get("check"):
             if not any(link.via == Via.ASSET for link in graph.links):
                 self._missing.add("assets")
-                yield Omission("Images, scripts, style sheets and mixed content", _USE_CHECK)
+                yield Omission(
+                    "Images, scripts, style sheets, their weight and mixed content", _USE_CHECK
+                )
             yield Omission("Anchors, links to other sites and the links' texts", _USE_CHECK)
         elif not check.coverage.anchors:
             yield Omission("Anchors", "The check ran with --no-anchors.")

@@ -63,6 +63,8 @@ class Rule(NamedTuple):
     columns: dict[str, CellType]
     find: Callable[[Site], Found]
     needs: tuple[Evidence, ...] = ()
+    #: Without these it can find some cases, but cannot say that there are none.
+    needs_to_pass: tuple[Evidence, ...] = ()
 
 
 class Problem(NamedTuple):
@@ -326,7 +328,7 @@ RULES = [
     Rule("broken-links", "error", "Broken links",
         "A visitor who follows one of these finds an error, or not the part of the page that the "
         "link promised.",
-        _LINKS, _findings("link")),
+        _LINKS, _findings("link"), needs_to_pass=("links",)),
     Rule("broken-files", "error", "Broken images, scripts and style sheets",
         "Each leaves a hole in the pages that use it, or stops them from looking and working as "
         "they should.",
@@ -383,7 +385,8 @@ RULES = [
     Rule("heavy-pages", "warning", "Heavy pages",
         f"Over {MOST_HTML_BYTES // 1000} kB of HTML, or {MOST_PAGE_BYTES // 1000_000} MB with "
         "images, scripts and style sheets, is slow on a phone and uses up its data.",
-        {"Page": "url", "HTML": "bytes", "With files": "bytes", "Largest": "url"}, _heavy),
+        {"Page": "url", "HTML": "bytes", "With files": "bytes", "Largest": "url"}, _heavy,
+        needs_to_pass=("assets",)),
     Rule("links-to-redirects", "notice", "Links to redirects",
         "They work, but cost a second request and break on the day that the redirect is removed.",
         {"URL": "url", "Status": "status", "Ends at": "url", "Linked from": "inlinks"},
@@ -407,6 +410,6 @@ RULES = [
         {"Page": "url", "Title": "text"}, _unlinked_files, ("folder", "all links")),
     Rule("unverified", "notice", "Links that could not be verified",
         "The crawler got no clear answer or did not ask, so these may be broken: try them by hand.",
-        _LINKS, _findings("unverified")),
+        _LINKS, _findings("unverified"), needs_to_pass=("links",)),
 ]
 # fmt: on

@@ -68,7 +68,9 @@ def report(store: Store) -> tuple[bytes, list[str]]:
         when=strftime("%Y-%m-%d %H:%M UTC", gmtime(graph.ended)) if graph.ended else "",
         omissions=omissions,
         problems=[problem for problem in found if problem.table.rows],
-        passed=[problem.rule.title for problem in found if not problem.table.rows],
+        passed=[
+            p.rule.title for p in found if not p.table.rows and omissions.has(p.rule.needs_to_pass)
+        ],
         changes=changed and Counter(row[0] for row in changed.rows),
         pages=len(graph.pages),
         urls=check.urls,

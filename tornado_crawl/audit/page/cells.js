@@ -27,10 +27,11 @@ function readable(url) {
   });
 }
 
-// What is searched, and searched for, has neither case nor accents.
+// What is searched, and searched for, has no case, no accents, and only a keyboard's punctuation.
 function folded(text) {
-  const lower = text.toLowerCase();
-  return /[^ -~]/.test(lower) ? lower.normalize("NFD").replace(/[\u0300-\u036f]/g, "") : lower;
+  if (!/[^ -~]/.test(text)) return text.toLowerCase();
+  return text.replace(/[‘’‚‛ʼ′´]/g, "'").replace(/[“”„‟″«»]/g, '"').replace(/[\p{Pd}−]/gu, "-")
+    .normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f\u00ad\u200b]/g, "");
 }
 
 const shortName = (name) => readable(ORIGIN && name.startsWith(`${ORIGIN}/`) ? name.slice(ORIGIN.length) : name);

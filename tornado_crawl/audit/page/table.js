@@ -24,7 +24,7 @@ function listOf(items, count) {
   if (items.length > count) {
     const more = make("details", {}, make("summary", {}, `${NUMBER.format(items.length - count)} more`));
     const unfold = () => more.append(listOf(items.slice(count), ITEMS_UNFOLDED));
-    more.addEventListener("toggle", unfold, { once: true });
+    more.addEventListener("click", unfold, { once: true });
     shown.append(make("li", {}, more));
   }
   return shown;

@@ -144,9 +144,31 @@ function preparePrint() {
   APPENDIX.replaceChildren(...views.flatMap(({ elements }) => elements));
 }
 
-addEventListener("hashchange", show);
-// Back and Forward return to where the reader was, but a link leads to the top of its view.
-addEventListener("click", ({ target }) => target.closest("a[href^='#']") && setTimeout(scrollTo, 0, 0, 0));
+// Before a link is followed, the history keeps where the reader was, for Back and Forward.
+function notePlace(link) {
+  const lists = [...document.querySelectorAll("details")].flatMap((list, n) => (list.open ? [n] : []));
+  history.replaceState({ y: scrollY, link: [...document.links].indexOf(link), lists }, "");
+}
+
+// Any other arrival is at the top of its view, where a keyboard and a screen reader then go on.
+function goToPlace() {
+  const { y = 0, link, lists = [] } = history.state ?? {};
+  for (const n of lists) document.querySelectorAll("details")[n]?.firstChild.click();
+  const heading = (OVERVIEW.hidden ? VIEW : document).querySelector("h1, h2");
+  heading.tabIndex = -1;
+  (document.links[link] ?? heading).focus({ preventScroll: true });
+  scrollTo(0, y);
+}
+
+addEventListener("hashchange", () => {
+  const before = shown;
+  show();
+  if (shown !== before) goToPlace();
+});
+addEventListener("click", ({ target }) => {
+  const link = target.closest("a[href^='#']");
+  if (link) notePlace(link);
+});
 addEventListener("beforeprint", preparePrint);
 addEventListener("afterprint", () => (APPENDIX.replaceChildren(), show()));
 show();
