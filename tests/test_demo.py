@@ -12,8 +12,10 @@ from xml.etree import ElementTree
 
 import pytest
 from bs4 import BeautifulSoup
+from selenium.webdriver.common.by import By
 from tornado.httpclient import AsyncHTTPClient
 
+from tests.support import wait_until
 from tornado_crawl.demo import practice_site
 
 
@@ -133,6 +135,23 @@ def test_the_shop_and_the_api_page_through_the_same_goods(site):
 @pytest.mark.parametrize("path", ["shop/?page=6", "shop/?page=x", "shop/item/0", "contents/xx"])
 def test_pages_past_the_end_are_missing(site, path):
     assert fetch(site + path).status == 404
+
+
+def test_the_app_adds_no_row_twice_and_says_when_an_item_is_missing(site, browser):
+    def texts(selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
+        return browser.execute_script(script, selector)
+
+    browser.get(site + "app/")
+    wait_until(lambda: texts(".more"))
+    more = browser.find_element(By.CLASS_NAME, "more")
+    browser.execute_script("arguments[0].click(); arguments[0].click()", more)
+    wait_until(lambda: len(texts(".name")) >= 20)
+    more.click()
+    wait_until(lambda: len(texts(".name")) >= 30)
+    assert len(set(texts(".name"))) == len(texts(".name")) == 30
+    browser.get(site + "app/#/item/51")
+    wait_until(lambda: texts("h1") == ["Not found"])
 
 
 def test_logging_in_and_out(site):

@@ -1,5 +1,10 @@
 const main = document.querySelector("main");
-const get = async (path) => (await fetch(path)).json();
+
+async function get(path) {
+  const response = await fetch(path);
+  if (!response.ok) throw new Error(response.status === 404 ? "Not found" : `Error ${response.status}`);
+  return response.json();
+}
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -14,29 +19,33 @@ function row(product) {
   return element("li", { className: "product" }, link, " ", price(product));
 }
 
-async function showList() {
+async function listView() {
   const list = element("ul"), more = element("button", { className: "more" }, "Show more");
   async function add(path) {
-    const page = await get(path);
+    more.disabled = true; // A second click would add the same rows again.
+    const page = await get(path).finally(() => (more.disabled = false));
     list.append(...page.products.map(row));
     more.onclick = () => add(page.next);
     more.hidden = !page.next;
   }
   await add("/api/products?page=1");
-  document.title = "Shop";
-  main.replaceChildren(element("h1", {}, "Shop"), list, more);
+  return ["Shop", list, more];
 }
 
-async function showItem(number) {
+const back = () => element("a", { href: "#/" }, "All products");
+
+async function itemView(number) {
   const product = await get(`/api/products/${number}`);
-  const back = element("a", { href: "#/" }, "All products");
-  document.title = product.name;
-  main.replaceChildren(element("h1", {}, product.name), element("p", {}, price(product)), back);
+  return [product.name, element("p", {}, price(product)), back()];
 }
 
-function route() {
-  const item = location.hash.match(/^#\/item\/(\d+)$/);
-  return item ? showItem(item[1]) : showList();
+async function route() {
+  const { hash } = location, item = hash.match(/^#\/item\/(\d+)$/);
+  const view = item ? itemView(item[1]) : listView();
+  const [title, ...content] = await view.catch((error) => [error.message, back()]);
+  if (hash !== location.hash) return; // The visitor has moved on meanwhile.
+  document.title = title;
+  main.replaceChildren(element("h1", {}, title), ...content);
 }
 
 addEventListener("hashchange", route);
