@@ -35,7 +35,7 @@ def main(arguments: Sequence[str]) -> int:
     process = os.getpid()
     seen.start()
     try:
-        status = _run(options.script, [*theirs, *arguments[cut + 1 :]])
+        status = _run(options.script, [*theirs, *arguments[cut + 1 :]], seen)
     finally:
         seen.stop()
     if os.getpid() != process:
@@ -73,7 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _run(script: Path, arguments: list[str]) -> int:
+def _run(script: Path, arguments: list[str], seen: Watch) -> int:
     """As `python SCRIPT ARGUMENTS` would."""
     sys.argv[:] = [str(script), *arguments]
     sys.path[: not sys.flags.safe_path] = [str(script.resolve().parent)]
@@ -88,6 +88,7 @@ def _run(script: Path, arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return 130
     except BaseException as error:
+        seen.note_ending(error)
         frames = error.__traceback__
         while frames and frames.tb_frame.f_code.co_filename != path:
             frames = frames.tb_next

@@ -12,6 +12,7 @@ However much data goes in, the picture holds at most MAX_LANES lanes and MAX_BAR
 
 import base64
 import math
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ MAX_LANES = 200
 MAX_BARS = 10_000
 
 WIDTH = 960
+NARROW = 520  # For a small or zoomed window, in which the full width would shrink the letters.
 MARGIN = 16
 LETTER = 0.62  # The width of a monospace letter, as a share of its height.
 INK = "#14213d"
@@ -96,10 +98,15 @@ class Timeline:
         return self.text()
 
     def _repr_html_(self) -> str:
-        return picture_html(self.svg(), self._heading() or "A timeline")
+        return self.html(self._heading() or "A timeline")
 
     def _repr_svg_(self) -> str:
         return self.svg()
+
+    def html(self, description: str) -> str:
+        """An image that is drawn a second time, with the same letters, for a narrow window."""
+        narrow = f'media="(max-width:1000px)" srcset="{_data_url(self.svg(NARROW))}" width="640"'
+        return f"<picture><source {narrow}>{picture_html(self.svg(), description)}</picture>"
 
     def save(self, path: str | PathLike[str]) -> None:
         Path(path).write_text(self.svg(), encoding="utf-8")
@@ -130,16 +137,18 @@ class Timeline:
         lines.append(f"{'':{indent}}  {key}")
         return "\n".join(lines)
 
-    def svg(self) -> str:
+    def svg(self, width: int = WIDTH) -> str:
         """The picture for a notebook or a browser. Viewers strip styles, so shapes use none."""
         end, lanes, looks = self.end, self._shown_lanes(), self._looks()
         row = min(40, max(5, 520 // max(1, len(lanes))))
-        top = 48 if self._heading() else MARGIN
+        heading = textwrap.wrap(self._heading(), int((width - 2 * MARGIN) / (18 * LETTER)))
+        top = 24 + 24 * len(heading) if heading else MARGIN
         bottom = top + row * len(lanes)
         left = 2 * MARGIN + 15 * LETTER * max((len(name) for name, _ in lanes), default=0)
-        axis = _Axis(left, WIDTH - 2 * MARGIN, end)
+        axis = _Axis(left, width - 2 * MARGIN, end)
 
-        shapes = [_text(MARGIN, 24, self._heading(), size=18), *self._grid(axis, top, bottom)]
+        shapes = [_text(MARGIN, 24 * n, words, size=18) for n, words in enumerate(heading, 1)]
+        shapes += self._grid(axis, top, bottom)
         name_every = 1 if row >= 16 else 5 if row >= 8 else 10
         for number, (name, spans) in enumerate(lanes):
             middle = top + row * (number + 0.5)
@@ -148,17 +157,18 @@ class Timeline:
             for span in _in_drawing_order(_simplify(spans, end, MAX_BARS // len(lanes)), looks):
                 shapes.extend(_bar(span, looks[span.state], axis, middle, row))
 
-        x, y = left, bottom + 46
+        indent = left if width == WIDTH else MARGIN
+        x, y = indent, bottom + 46
         for look, words in self._key():
-            width = 34 + 15 * LETTER * len(words)
-            if x + width > WIDTH - MARGIN:
-                x, y = left, y + 28
+            length = 34 + 15 * LETTER * len(words)
+            if x + length > width - MARGIN:
+                x, y = indent, y + 28
             shapes += [_rect(x, y, 26, 22 * look.height, look), _text(x + 34, y, words)]
-            x += width + 26
-        return svg_document(WIDTH, y + 22, shapes)
+            x += length + 26
+        return svg_document(width, y + 22, shapes)
 
     def _grid(self, axis: "_Axis", top: float, bottom: float) -> Iterator[str]:
-        gap = round_gap(axis.end)
+        gap = round_gap(axis.end, parts=min(10, (axis.right - axis.left) / 60))
         if self.unit == "step":
             gap = max(1, gap)
         for number in range(int(axis.end / gap + 1e-9) + 1):
@@ -202,10 +212,10 @@ class _Axis(NamedTuple):
         return self.left + (self.right - self.left) * moment / self.end
 
 
-def round_gap(length: float) -> float:
-    """A distance of 1, 2 or 5 times a power of ten that cuts `length` into at most ten parts."""
-    power = 10.0 ** math.floor(math.log10(length / 10))
-    return next(power * n for n in (1, 2, 5, 10, 20) if power * n * 10 >= length)
+def round_gap(length: float, parts: float = 10) -> float:
+    """A distance of 1, 2 or 5 times a power of ten that cuts `length` into at most `parts`."""
+    power = 10.0 ** math.floor(math.log10(length / parts))
+    return next(power * n for n in (1, 2, 5, 10, 20) if power * n * parts >= length)
 
 
 def svg_document(width: float, height: float, shapes: Sequence[str]) -> str:
@@ -224,12 +234,14 @@ def svg_document(width: float, height: float, shapes: Sequence[str]) -> str:
     )
 
 
-def picture_html(svg: str, description: str) -> str:
+def picture_html(svg: str, description: str, width: int = WIDTH) -> str:
     """An SVG as an image that fits its column, and that an untrusted notebook shows too."""
-    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-    return (
-        f'<img src="{source}" alt="{escape(description)}" width="{WIDTH}" style="max-width:100%">'
-    )
+    size = f'width="{width}" style="max-width:100%"'
+    return f'<img src="{_data_url(svg)}" alt="{escape(description)}" {size}>'
+
+
+def _data_url(svg: str) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
 
 
 def _simplify(spans: Sequence[Span], end: float, limit: int) -> Sequence[Span]:

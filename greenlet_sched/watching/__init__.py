@@ -1,7 +1,7 @@
 """Watches a real asyncio or Tornado program: its timeline, and what went wrong in it.
 
 recorder.py keeps the tasks' lanes, and is fed by hooks.py and tornado_hooks.py. holds.py,
-unawaited.py and waits.py each make one kind of finding, and report.py words them.
+unawaited.py, sequences.py and waits.py each make one kind of finding, and report.py words them.
 """
 
 from typing import TYPE_CHECKING

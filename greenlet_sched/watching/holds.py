@@ -1,18 +1,21 @@
 """Finds the lines that hold the loop. While a step lasts, a thread looks at where it has got to."""
 
 import gc
+import os
 import sys
 import threading
 from collections import defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from time import perf_counter
 from types import FrameType
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from ..diagnostics.source import Line, is_library, line_of
 
 INTERVAL = 0.004  # Seconds between looks. A step that is shorter holds nobody up.
+_STATISTICS = Path("/proc/thread-self/schedstat")
 
 
 class Site(NamedTuple):
@@ -22,6 +25,7 @@ class Site(NamedTuple):
 
 @dataclass(slots=True)
 class Step:
+    queued: float  # What `Sampler._queued` said when it began.
     last_look: float = field(default_factory=perf_counter)
     looks: list[tuple[Site, float]] = field(default_factory=list)  # With the seconds before each.
 
@@ -45,6 +49,7 @@ class Sampler:
         self._threshold = threshold
         self._holds: dict[Site, Hold] = {}
         self._collection_began: float | None = None
+        self._statistics: BinaryIO | None = None
 
     def start(self, stack: ExitStack) -> None:
         stopped = threading.Event()
@@ -56,6 +61,11 @@ class Sampler:
         stack.callback(stopped.set)
         gc.callbacks.append(self._on_collection)
         stack.callback(gc.callbacks.remove, self._on_collection)
+        with suppress(OSError):  # Only Linux has it.
+            self._statistics = stack.enter_context(_STATISTICS.open("rb"))
+
+    def begin(self) -> None:
+        self.step = Step(self._queued())
 
     def account(self, step: Step, task: str, resumed_at: Line | None) -> Line | None:
         """Share a finished step's time among its lines. Return the line that took the most."""
@@ -67,8 +77,10 @@ class Sampler:
         else:
             return None
         shares = defaultdict[Site, float](float)
+        total = sum(seconds for _, seconds in step.looks)
+        own_share = max(0, 1 - (self._queued() - step.queued) / total) if total > 0 else 0
         for site, seconds in step.looks:
-            shares[site] += seconds
+            shares[site] += seconds * own_share
         for site, seconds in shares.items():
             if seconds >= INTERVAL:
                 hold = self._holds.setdefault(site, Hold(*site))
@@ -86,6 +98,12 @@ class Sampler:
             h for h in self._holds.values() if h.longest >= self._threshold or h.seconds >= often
         ]
         return sorted(found, key=lambda hold: -hold.seconds)
+
+    def _queued(self) -> float:
+        """The seconds for which this thread has waited for a processor. No line is to blame."""
+        if not self._statistics or self._statistics.closed:
+            return 0
+        return int(os.pread(self._statistics.fileno(), 80, 0).split()[1]) / 1e9
 
     def _sample(self, thread: int, stopped: threading.Event) -> None:
         while not stopped.wait(INTERVAL):

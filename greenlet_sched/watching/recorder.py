@@ -13,7 +13,8 @@ from weakref import WeakKeyDictionary
 
 from ..diagnostics.source import Line, is_library, line_of
 from ..pictures.timeline import Span, State, Timeline
-from .holds import Sampler, Step
+from .holds import Sampler
+from .sequences import Progress, Sequences
 from .tasks import (
     GATHERERS,
     Origin,
@@ -39,9 +40,11 @@ class Lane:
     line: Line | None = None  # Where it last paused.
     state: State = ""
     since: float = 0
+    resumed: float = 0  # When its latest step began.
     due: float | None = None  # When its sleep should end.
     woken: bool = False  # It was made ready while it ran, as `sleep(0)` does.
     spans: list[Span] = field(default_factory=list)
+    progress: Progress = field(default_factory=Progress)
 
 
 def harmless(method: Callable[["Recorder", T], None]) -> Callable[["Recorder", T], None]:
@@ -64,6 +67,7 @@ class Recorder:
         self.lane_of = WeakKeyDictionary[Any, Lane]()  # Weak: a watch keeps no task alive.
         self.holder_of = WeakKeyDictionary[Any, Lane]()  # By lock.
         self.callbacks = Lane("callbacks")
+        self.sequences = Sequences()
         self.running: Lane | None = None
         self.fault = ""
         self.steps = self.tasks = 0
@@ -114,7 +118,7 @@ class Recorder:
         self._task = task
         lane = self.running = self.callbacks if task is None else self.lane(task)
         self._enter(lane, "running", self.now())
-        self._sampler.step = Step()
+        self._sampler.begin()
 
     @harmless
     def credit(self, task: Any) -> None:
@@ -156,6 +160,8 @@ class Recorder:
             origin = origin_of(task, stack)
             self._enter(lane, self._state_in(origin), now)
             lane.due = now + origin.subject if origin.call == "sleep" else None
+            if lane.is_own and self._could_overlap(origin, lane.resumed):
+                self.sequences.pause(task, lane.progress, now)
 
     def finish(self) -> None:
         if self._task is not None:  # The task that leaves the `with` block does not pause.
@@ -202,6 +208,13 @@ class Recorder:
             return "stalled" if self.awaited_tasks(origin) else "blocked"
         return "stalled" if origin.call else "blocked"
 
+    def _could_overlap(self, origin: Origin, resumed: float) -> bool:
+        """Not if it waits for a lock or a queue, for many at once, or for a task started before."""
+        if origin.call != "gather":
+            return origin.call in ("", "sleep")
+        parts = [self.lane_of.get(part) for part in origin.subject]
+        return len(parts) == 1 and all(not lane or lane.born >= resumed for lane in parts)
+
     def _locate(self, task: Any, lane: Lane) -> list[Any]:
         stack = stack_of(task)
         own = [frame for frame in stack if not is_library(frame)]
@@ -229,6 +242,8 @@ class Recorder:
             self._enter(lane, "ready", due)  # A loop that is held wakes its sleepers late.
         if lane.state == state:
             return
+        if lane.progress.waits_in:
+            self.sequences.wake(lane.progress, now)
         if lane.state and (self._full_at is None or lane.since < self._full_at):
             if lane.state not in ("ready", "running") and lane.line:
                 label = _awaited_in(lane.line)
@@ -237,6 +252,8 @@ class Recorder:
             if self._spans == MOST_SPANS:
                 self._full_at = now
         lane.state, lane.since = state, now
+        if state == "running":
+            lane.resumed = now
 
 
 @lru_cache(maxsize=1024)

@@ -1,15 +1,21 @@
 """Words a watch's findings, for a terminal, a notebook or a page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
 from typing import NamedTuple
 
-from ..pictures.timeline import Timeline, picture_html
+from ..pictures.timeline import Timeline
 from .holds import Hold
 from .recorder import Recorder
-from .unawaited import Unawaited
+from .sequences import Sequential
+from .unawaited import Kind, Unawaited
 
 MOST_ENTRIES = 12
+_UNAWAITED: dict[Kind, tuple[str, str]] = {  # A heading, and the words before the last line.
+    "forgotten": ("Never awaited:", ""),
+    "failed": ("Failed, and nobody retrieved the exception:", "raised at"),
+    "unfinished": ("Cut off, because the program ended first:", "still at"),
+}
 
 
 class Section(NamedTuple):
@@ -17,7 +23,7 @@ class Section(NamedTuple):
     entries: Sequence[str] = ()
 
 
-NO_LOOP = Section("No event loop ran in the watched thread, so there is nothing to show.")
+NO_LOOP = Section("No event loop ran in the watched thread, so there is no timeline.")
 
 
 def summary(recorder: Recorder) -> Section:
@@ -40,12 +46,32 @@ def holds(found: Sequence[Hold], threshold: float, collection: float) -> Section
     return Section("Held the loop, so that no other task could run:", entries)
 
 
-def never_awaited(found: Sequence[Unawaited]) -> Section:
+def crash(words: str) -> Section:
+    return Section("The program crashed:", [words]) if words else Section("")
+
+
+def unawaited(found: Sequence[Unawaited]) -> Iterator[Section]:
+    for kind, (heading, last) in _UNAWAITED.items():
+        entries = []
+        for each in (each for each in found if each.kind == kind):
+            lines = [f"{each.name}() {each.fate}" if each.name else each.fate, f"    {each.line}"]
+            if each.times > 1:
+                lines[0] += f" ({each.times:,} times)"
+            if each.last_line not in (None, each.line):
+                lines.append(f"    {last} {each.last_line}")
+            entries.append("\n".join(lines))
+        if entries:
+            yield Section(heading, entries)
+
+
+def sequential(found: Sequence[Sequential]) -> Section:
     entries = [
-        f"{name}() {fate}{f' ({times:,} times)' * (times > 1)}\n    {line}"
-        for name, line, fate, times in found
+        f"{waits.count:,} waits took {waits.seconds:.2f}s, and the longest {waits.longest:.2f}s"
+        f"\n    {waits.line}"
+        for waits in found
     ]
-    return Section("Never awaited:" if entries else "", entries)
+    heading = "Awaited one by one. If their order does not matter, gather them:"
+    return Section(heading if entries else "", entries)
 
 
 def waits(lines: Sequence[str]) -> Section:
@@ -57,7 +83,7 @@ def text(sections: Sequence[Section]) -> str:
 
 
 def html(timeline: Timeline, sections: Sequence[Section]) -> str:
-    parts = [picture_html(timeline.svg(), "The tasks' timeline")] if timeline.lanes else []
+    parts = []
     for section in sections:
         if section.entries:
             body = escape("\n".join(_lines(section)))
@@ -65,6 +91,8 @@ def html(timeline: Timeline, sections: Sequence[Section]) -> str:
             parts.append(f'<pre style="white-space:pre-wrap;margin:0 0 1em">{body}</pre>')
         elif section.heading:
             parts.append(f"<p>{escape(section.heading)}</p>")
+    if timeline.lanes:
+        parts.append(timeline.html("The tasks' timeline"))
     return "\n".join(parts)
 
 
@@ -77,11 +105,11 @@ def page(title: str, body: str) -> str:
 <title>{escape(title or "Watched")}</title>
 <link rel="icon" href="data:,">
 <style>
-:root {{ color-scheme: light dark; font: 19px / 1.4 system-ui, sans-serif; }}
+:root {{ color-scheme: light dark; font: 18px / 1.4 system-ui, sans-serif; }}
 body {{ max-width: 1200px; margin: 1rem auto; padding: 0 1rem; }}
 p {{ margin: .5em 0; }}
 pre {{ font-size: 1rem; overflow-wrap: anywhere; }}
-img, svg {{ width: 100%; }}
+@media (min-width: 1001px) {{ img {{ width: 100%; }} }}
 </style>
 {body}
 </html>

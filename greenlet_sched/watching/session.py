@@ -9,11 +9,14 @@ from pathlib import Path
 from types import FrameType
 from typing import ClassVar, Self
 
+from ..diagnostics.errors import describe
+from ..diagnostics.source import line_of_error
 from ..pictures.timeline import Timeline
 from . import hooks, report, tornado_hooks, waits
 from .holds import Hold, Sampler
 from .patches import Patches
 from .recorder import Recorder
+from .sequences import Sequential
 from .unawaited import Ledger, Unawaited
 
 
@@ -28,6 +31,8 @@ class Watch:
         self.title, self.threshold, self._all_tasks = title, threshold, all_tasks
         self.holds: list[Hold] = []
         self.never_awaited: list[Unawaited] = []
+        self.sequential: list[Sequential] = []
+        self.crash = ""  # The exception that ended the program, and its line.
         self.waits: list[str] | None = None  # Who waited for what, if Ctrl-C was pressed.
         self._sampler = Sampler(threshold)
         self._recorder = Recorder(self._sampler)
@@ -38,7 +43,8 @@ class Watch:
         self.start()
         return self
 
-    def __exit__(self, kind: object, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
+        self.note_ending(error)
         self.stop()
         if kind and self.waits is not None:  # The cell will not get as far as showing the watch.
             print(report.text([report.waits(self.waits)]), file=sys.stderr)
@@ -61,12 +67,21 @@ class Watch:
             self._recorder.begin(asyncio.current_task())
             loop.call_soon(lambda: None)  # Any callback tells the recorder that this step is over.
 
+    def note_ending(self, error: BaseException | None) -> None:
+        """It keeps only words, since a traceback would keep the forgotten coroutines alive."""
+        if isinstance(error, Exception):
+            first: BaseException = error
+            while isinstance(first, BaseExceptionGroup):
+                first = first.exceptions[0]
+            self.crash = f"{describe(error)}\n    {line_of_error(first) or ''}".rstrip()
+
     def stop(self) -> None:
         with self._patches:
             self._recorder.finish()
             gc.collect()  # Python tells of a coroutine that never ran only when it frees it.
         self.holds = self._sampler.holds(self._recorder.seconds)
-        self.never_awaited = self._ledger.close()
+        self.never_awaited = self._ledger.close(has_crashed=bool(self.crash))
+        self.sequential = self._recorder.sequences.found(self.threshold)
 
     def timeline(self, until: float = 0) -> Timeline:
         return self._recorder.timeline(self.title, self._all_tasks, until)
@@ -85,22 +100,24 @@ class Watch:
         return report.html(self.timeline(), self._sections())
 
     def _sections(self) -> list[report.Section]:
-        if self._recorder.fault:
-            return [
-                report.Section(
-                    "The watch broke off, and left the program to run:", [self._recorder.fault]
-                )
-            ]
-        if not self._recorder.steps:
-            return [report.NO_LOOP]
-        sections = [
-            report.summary(self._recorder),
+        """Findings come first, and the gravest of those first."""
+        recorder = self._recorder
+        sections = [report.crash(self.crash), *report.unawaited(self.never_awaited)]
+        if recorder.fault:
+            heading = "The watch broke off, and left the program to run:"
+            return [*sections, report.Section(heading, [recorder.fault])]
+        if not recorder.steps:
+            return [*sections, report.NO_LOOP]
+        if self.waits is not None:
+            sections.append(report.waits(self.waits))
+        return [
+            *sections,
+            report.sequential(self.sequential),
             report.holds(self.holds, self.threshold, self._sampler.longest_collection),
-            report.never_awaited(self.never_awaited),
+            report.summary(recorder),
         ]
-        return sections if self.waits is None else [*sections, report.waits(self.waits)]
 
     def _on_interrupt(self, frame: FrameType | None) -> None:
         if self.waits is None:  # By a second Ctrl-C, the first has cancelled the evidence.
-            self._ledger.interrupted = True
+            self._ledger.was_cut_short = True
             self.waits = waits.who_waits(self._recorder, frame, self._all_tasks)

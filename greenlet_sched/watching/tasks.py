@@ -34,8 +34,17 @@ def maker_of_task(through: Collection[str] = ()) -> FrameType:
     return frame
 
 
+def coroutine_of(task: Any) -> Any:
+    return task.get_coro() if isinstance(task, asyncio.Task) else task.gen
+
+
+def future_of(task: Any) -> Any:
+    """The one that it waits for."""
+    return getattr(task, "_fut_waiter" if isinstance(task, asyncio.Task) else "future", None)
+
+
 def stack_of(task: Any) -> list[FrameType]:
-    return frames(task.get_coro() if isinstance(task, asyncio.Task) else task.gen)
+    return frames(coroutine_of(task))
 
 
 def has_ended(task: Any) -> bool:
@@ -44,7 +53,7 @@ def has_ended(task: Any) -> bool:
 
 def origin_of(task: Any, stack: list[FrameType]) -> Origin:
     """What a task waits in. A lock or a sleep deep inside a library is that library's affair."""
-    future = getattr(task, "_fut_waiter" if isinstance(task, asyncio.Task) else "future", None)
+    future = future_of(task)
     own = [depth for depth, frame in enumerate(stack) if not is_library(frame)]
     for frame in stack[own[-1] + 1 if own else 0 :]:
         module, call = frame.f_globals.get("__name__", ""), frame.f_code.co_qualname

@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import logging
 import re
 import signal
 import subprocess
@@ -123,6 +124,7 @@ def test_what_was_never_awaited(run):
         await asyncio.sleep(seconds)
         if error:
             raise error
+        return "a result"
 
     async def main():
         job()
@@ -260,7 +262,8 @@ def test_it_puts_everything_back_even_after_an_error():
     def state():
         owners = asyncio.selector_events.BaseSelectorEventLoop, asyncio.Lock, gen.Runner
         return (
-            [dict(vars(owner)) for owner in (*owners, queues.Queue, signal)],
+            [dict(vars(owner)) for owner in (*owners, queues.Queue, signal, gen)],
+            [asyncio.tasks._GatheringFuture, *logging.getLogger("asyncio").filters],
             warnings._warn_unawaited_coroutine,
             signal.getsignal(signal.SIGINT),
             sys.get_coroutine_origin_tracking_depth(),
