@@ -9,56 +9,26 @@ import math
 import selectors
 import socket
 import time
-from collections.abc import Callable, Iterator, Sized
-from contextlib import contextmanager
+from collections.abc import Callable, Sized
 from datetime import timedelta
-from typing import TypeVar
 
-from .stopwatch import Stopwatch
-
-T = TypeVar("T")
 Undo = Callable[[], object]
 Duration = float | timedelta
 
 
 class Clock:
-    """Virtual time. It stands still while any task is ready, so an hour passes in no time."""
+    """Virtual time. It moves only when tasks say so, and never looks at the wall."""
 
     def __init__(self) -> None:
         self.alarms: dict[object, Callable[[], None]] = {}  # Whatever may yet wake a task.
         self._deadlines: list[tuple[float, int]] = []  # A heap: the earliest comes first.
         self._tickets = itertools.count()  # Alarms set for the same moment ring in order.
         self._now = 0.0
-        self._stopwatch: Stopwatch | None = None
-        self.skips_real_sleeps = False  # If true, a task's `time.sleep` takes only virtual time.
+        self.rings_for = math.inf  # While an alarm rings, its deadline, which may be long past.
 
     @property
     def now(self) -> float:
-        watch = self._stopwatch
-        if watch and watch.is_running and (seconds := watch.lap()):
-            self._now = round(self._now + seconds, 9)
         return self._now
-
-    @contextmanager
-    def timing(self) -> Iterator[None]:
-        """Let many steps share a stopwatch, since it is slow to set one up."""
-        earlier = self._stopwatch
-        try:
-            with Stopwatch(self.skips_real_sleeps) as self._stopwatch:
-                yield
-        finally:
-            self._stopwatch = earlier
-
-    def time_step(self, step: Callable[[T], None], argument: T) -> None:
-        """Run a task's step. If it makes a real blocking call, that takes virtual time too."""
-        if self._stopwatch is None:
-            with self.timing():
-                return self.time_step(step, argument)
-        self._stopwatch.start()
-        try:
-            step(argument)
-        finally:
-            self._now, self._stopwatch.is_running = self.now, False
 
     def after(self, duration: Duration) -> float:
         """The moment that is `duration` from now."""
@@ -79,8 +49,9 @@ class Clock:
         while self.alarms:
             self._idle_until(self.now if ready else self._next_deadline())
             while self._next_deadline() <= self.now:
-                _, ticket = heapq.heappop(self._deadlines)
+                self.rings_for, ticket = heapq.heappop(self._deadlines)
                 self.alarms.pop(ticket)()
+                self.rings_for = math.inf
             if ready:
                 return
 
@@ -108,13 +79,6 @@ class RealClock(Clock):
     @property
     def now(self) -> float:
         return time.monotonic() - self._started
-
-    @contextmanager
-    def timing(self) -> Iterator[None]:
-        yield
-
-    def time_step(self, step: Callable[[T], None], argument: T) -> None:
-        step(argument)
 
     def spend(self, seconds: float) -> None:
         time.sleep(seconds)

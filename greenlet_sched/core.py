@@ -261,9 +261,8 @@ class TaskScheduler:
     def run(self) -> None:
         """Step until nothing can run. Raise any failure that no task joined, or Deadlock."""
         try:
-            with self.clock.timing():
-                while self.step():
-                    pass
+            while self.step():
+                pass
         except KeyboardInterrupt as interrupt:  # Perhaps a failure is why the rest never ended.
             for task, error in self.unjoined.items():
                 interrupt.add_note(f"Earlier, task {task.name} failed with {error!r}")
@@ -282,7 +281,7 @@ class TaskScheduler:
         self.ready.remove(task)
         self.record(task, "running")
         self.steps += 1
-        self.clock.time_step(task.context.run, task.resume)
+        task.context.run(task.resume)
         return True
 
     def record(self, task: Task, state: TaskState) -> None:
@@ -290,7 +289,8 @@ class TaskScheduler:
         task.state = state
         if self.trace is not None:
             detail = (task.wait.what, task.wait.on_network) if task.wait else ("", False)
-            self.trace.append(TraceEvent(self.steps, self.now, task.name, state, *detail))
+            time = min(self.now, self.clock.rings_for)  # A late sleeper is ready since it was due.
+            self.trace.append(TraceEvent(self.steps, time, task.name, state, *detail))
 
     def raise_failures(self, tasks: Collection[Task]) -> None:
         """Raise the failure among `tasks`, or an ExceptionGroup if there are several."""

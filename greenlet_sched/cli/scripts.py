@@ -79,6 +79,7 @@ class _PausedScript:
         self._go_on = SimpleQueue[bool]()
         self._outcome = SimpleQueue[BaseException | None]()
         self._namespaces: list[Any] = []
+        self._profiler: Any = None
         real_step = TaskScheduler.step
 
         def first_step(own: TaskScheduler) -> bool:
@@ -97,6 +98,7 @@ class _PausedScript:
             raise Mistake(NO_TASKS.format(code.co_filename, code.co_filename))
 
     def __call__(self) -> None:
+        self._profiler = sys.getprofile()
         self._go_on.put(True)
         self._await_outcome()
 
@@ -134,6 +136,12 @@ class _PausedScript:
         self._outcome.put(None)
         if not self._go_on.get():
             raise _Abandoned
+        if callable(
+            self._profiler
+        ):  # It looks for a check, which may be in any frame that goes on.
+            for frame in callers:
+                self._profiler(frame, "call", None)
+            sys.setprofile(self._profiler)
 
     def _await_outcome(self) -> None:
         if error := self._outcome.get():

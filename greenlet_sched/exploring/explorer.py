@@ -1,7 +1,6 @@
 """Runs a program under every schedule, and finds the simplest one that fails.
 
-The simplest schedule is round robin. Next come those that depart from it once, then twice, and so
-on: a breadth-first search, which meets each schedule exactly once. The schedules include every
+The simplest is the one with the fewest departures from round robin. The schedules include every
 order in which sleeps, fetches and timeouts could end, so a sleep cannot hide a race.
 
 >>> def program(scheduler):
@@ -21,24 +20,18 @@ AssertionError: ['tock', 'tick']
 """
 
 import textwrap
-from collections import deque
-from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from functools import partial
 from html import escape
-from itertools import islice
 from typing import Literal
 
 from ..diagnostics.errors import describe
 from ..pictures.timeline import Timeline
 from ..player import Player
-from ..player.replay import Move, Program, Replay, unrepeatable
+from ..player.checks import HOW_TO_CHECK
+from ..player.replay import Move, Program, Replay
+from ..player.search import BUDGET, MAX_STEPS, search
 from .stepper import Stepper
-
-# The start of a schedule: so many moves of an earlier one, and then a different move.
-Branch = tuple[Sequence[Move], int, Move]
 
 LATE = "Something is late in this schedule, as it can be on a slow network or a busy computer."
 
@@ -83,6 +76,7 @@ class Exploration:
     failure: Failure | None = None
     out_of_budget: bool = False
     cut_short: int = 0
+    checked: bool = True  # If not, only a deadlock or a crash could have failed a schedule.
 
     @property
     def exhaustive(self) -> bool:
@@ -102,13 +96,17 @@ class Exploration:
             )
         tried = f"{self.schedules:,} schedule{'s' * (self.schedules != 1)}"
         if self.exhaustive:
-            return f"PASSED under {tried}. The search was exhaustive: there are no others."
-        reasons = ["it hit its budget"] if self.out_of_budget else []
-        if self.cut_short:
-            reasons.append(f"{self.cut_short:,} had not ended after max_steps")
-        return (
-            f"No failure in {tried}, but the search was NOT exhaustive: {', and '.join(reasons)}."
-        )
+            verdict = "PASSED" if self.checked else "No deadlock and no crash"
+            told = f"{verdict} under {tried}. The search was exhaustive: there are no others."
+        else:
+            reasons = ["it hit its budget"] if self.out_of_budget else []
+            if self.cut_short:
+                reasons.append(f"{self.cut_short:,} had not ended after max_steps")
+            why = ", and ".join(reasons)
+            told = f"No failure in {tried}, but the search was NOT exhaustive: {why}."
+        if self.checked or self.cut_short == self.schedules:  # Or no run has got to its check.
+            return told
+        return f"{told}\nBut NOTHING WAS CHECKED, so the result may be wrong.\n{HOW_TO_CHECK}"
 
 
 def explore(
@@ -116,8 +114,8 @@ def explore(
     *,
     cancel: bool | str = False,
     on_time: bool = False,
-    budget: int = 10_000,
-    max_steps: int = 1_000,
+    budget: int = BUDGET,
+    max_steps: int = MAX_STEPS,
 ) -> Exploration:
     """Try up to `budget` schedules. One fails if `run()` or the program's check raises.
 
@@ -125,54 +123,9 @@ def explore(
     those whose names match a pattern such as "worker*". With `on_time`, nothing is ever late,
     which suits a check that looks at the clock.
     """
-    pattern = "*" if cancel is True else cancel or ""
-    pending: deque[Branch] = deque()
-    start: Sequence[Move] = ()
-    schedules = cut_short = 0
-    cancelled = False
-    while schedules < budget:
-        schedules += 1
-        with closing(Replay(program)) as run, run.scheduler.clock.timing():
-            others = _play(run, start, pattern, not on_time, max_steps)
-        if run.error and not _gave_up(run):
-            return Exploration(schedules, Failure(program, run.moves, run.error, run.on_time))
-        cut_short += not run.finished
-        cancelled = cancelled or any(move.cancel for move in run.moves)
-        # One branch past the budget is enough to know that the search was not exhaustive.
-        pending += islice(_branches(run.moves, others), budget + 1 - schedules - len(pending))
-        if not pending:
-            if pattern and not cancelled:
-                raise ValueError(f"nothing was cancelled: no task has a name like {pattern!r}")
-            return Exploration(schedules, cut_short=cut_short)
-        moves, length, departure = pending.popleft()
-        start = [*moves[:length], departure]
-    return Exploration(schedules, out_of_budget=True, cut_short=cut_short)
-
-
-def _play(
-    run: Replay, start: Sequence[Move], pattern: str, late: bool, max_steps: int
-) -> dict[int, list[Move]]:
-    """Play `start`, then round robin. Return the options that round robin passed over, by move."""
-    cancellable = partial(fnmatchcase, pat=pattern) if pattern else None
-    for move in start:
-        if move not in run.options(cancellable, late):
-            raise unrepeatable()
-        run.play(move)
-        if move.cancel:
-            cancellable = None
-    others = {}
-    while not run.finished and len(run.moves) < max_steps:
-        first, *rest = run.options(cancellable, late)
-        others[len(run.moves)] = rest
-        run.play(first)
-    return others
-
-
-def _gave_up(run: Replay) -> bool:
-    """Any timeout runs out if things are late enough. If it then ends the run, it did its job."""
-    errors = run.error.exceptions if isinstance(run.error, ExceptionGroup) else [run.error]
-    return not run.on_time and all(isinstance(error, TimeoutError) for error in errors)
-
-
-def _branches(moves: Sequence[Move], others: dict[int, list[Move]]) -> Iterator[Branch]:
-    return ((moves, length, move) for length, options in others.items() for move in options)
+    found = search(program, "*" if cancel is True else cancel or "", not on_time, budget, max_steps)
+    run = found.failed
+    failure = Failure(program, run.moves, run.error, run.on_time) if run and run.error else None
+    return Exploration(
+        found.schedules, failure, found.out_of_budget, found.cut_short, found.checked
+    )

@@ -1,11 +1,14 @@
 // Buttons, keys, the theme and the frame. Its last lines start the player.
 
-let scenes = future(firstScene(), schedule),
+const failing = failure.length ? failure : wayToFailure();
+const canFail = Boolean(failing);
+const canDeadlock = states.some(state => state[3] === "deadlock");
+const firstOrder = future(firstScene(), schedule),
+  failingOrder = canFail ? future(firstScene(), failing) : [];
+let scenes = firstOrder,
   position = 0,
   choices = [],
   timer = null;
-const canFail = Boolean(wayToFailure(0));
-const canDeadlock = states.some(state => state[3] === "deadlock");
 
 function show(index) {
   position = Math.max(0, Math.min(index, scenes.length - 1));
@@ -16,7 +19,8 @@ function show(index) {
   $("clock").textContent = `Step ${scene.step} · ${duration(scene.time)}`;
   $("story").className = scene.state.verdict ?? "";
   $("story").replaceChildren(...story(scene));
-  $("restart").disabled = $("back").disabled = !position;
+  $("restart").disabled = !position && scenes === firstOrder;
+  $("back").disabled = !position;
   $("step").disabled = $("play").disabled = atEnd;
   drawTasks(scene);
   drawTimeline(past);
@@ -25,8 +29,9 @@ function show(index) {
   drawSource(scene);
 }
 
-function branch(index, scene, plan) {
-  scenes = [...scenes.slice(0, index), ...future(scene, plan)];
+function take(order, index) {
+  scenes = order;
+  layOutTasks(); // The new order may have more waiters at once than any before it.
   show(index);
 }
 
@@ -34,7 +39,10 @@ function choose(move) {
   pause();
   if (!move) return;
   if (scenes[position + 1]?.move?.id === move.id) show(position + 1);
-  else branch(position + 1, afterMove(scenes[position], move), []);
+  else {
+    const past = scenes.slice(0, position + 1);
+    take([...past, ...future(afterMove(past.at(-1), move), [])], past.length);
+  }
 }
 
 function pause() {
@@ -49,20 +57,15 @@ function play() {
   show(position + 1);
 }
 
-// Go back only as far as is needed, and play an order that fails.
 function breakIt() {
   if (!canFail) return;
-  const index = scenes
-    .slice(0, position + 1)
-    .findLastIndex(scene => wayToFailure(scene.number)?.length);
-  if (index < 0) return;
-  branch(index, scenes[index], wayToFailure(scenes[index].number));
-  play();
+  take(failingOrder, 0);
+  $("play").focus(); // Or Space would press this button again.
 }
 
 const root = document.documentElement;
 const actions = {
-  restart: () => show(0),
+  restart: () => take(firstOrder, 0),
   back: () => show(position - 1),
   step: () => show(position + 1),
   end: () => show(Infinity),
@@ -94,6 +97,7 @@ function act(name) {
 for (const button of document.querySelectorAll("nav button")) button.onclick = () => act(button.id);
 addEventListener("keydown", event => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === " " && event.target.matches("button:enabled")) return; // It presses that.
   const name = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
   if (name) act(name);
   else if (/^[1-9]$/.test(event.key)) choose(choices[event.key - 1]);

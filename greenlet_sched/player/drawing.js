@@ -11,6 +11,7 @@ const COLOURS = [
   "#d9b38c",
 ];
 const MOST_MARKERS = 6; // On one row.
+const VERBS = { cancel: "cancel", timeout: "time out" };
 
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
@@ -106,25 +107,25 @@ function drawSource(scene) {
 
 function drawTasks(scene) {
   choices = [];
-  const button = (task, look) => {
-    const move = moveOf(scene, task),
-      element = coloured(make("button", `task ${look}`, task), task);
-    element.dataset.task = task;
+  const button = (task, look, move = moveOf(scene, task)) => {
+    const words = move && move.kind !== "run" ? `${VERBS[move.kind]} ${task}` : task,
+      element = coloured(make("button", `task ${look}`, words), task);
+    element.dataset.task = words;
     element.disabled = !move;
     if (move && choices.push(move) < 10) element.prepend(make("kbd", "", choices.length));
-    element.title = move
-      ? look
-        ? "End this wait first, and run the task"
-        : "Run this task"
-      : "This order is not in the recording";
+    if (!move) element.title = "This order is not in the recording";
+    else if (move.kind === "run")
+      element.title = look ? "End this wait first, and run the task" : "Run this task";
     element.onclick = () => choose(move);
     return element;
   };
+  const others = scene.state.moves.filter(move => move.kind !== "run");
   fill(
     "ready",
     scene.ready.map(task => button(task, "")),
     "empty",
   );
+  $("ready").append(...others.map(move => button(move.task, "waits", move)));
   const missing = scene.ready.some(task => !moveOf(scene, task));
   $("invitation").textContent = missing
     ? "too many orders to record them all"
@@ -136,8 +137,7 @@ function drawTasks(scene) {
     .filter(({ state }) => state in WAITS)
     .map(({ task, state, detail }) => {
       const holders = scene.state.markers.get(task).holders;
-      const name =
-        state !== "stalled" && moveOf(scene, task) ? button(task, "waits") : chip(task, "waits");
+      const name = state === "stalled" ? chip(task, "waits") : button(task, "waits");
       return make(
         "div",
         "",
@@ -210,6 +210,19 @@ function drawOutput(past) {
   $("output").scrollTop = $("output").scrollHeight;
 }
 
+// Where the axis is crowded, a label gives way to the one before it, and a step's to a time's.
+function hideOverprints(ticks) {
+  const taken = [],
+    range = document.createRange(),
+    isTime = tick => tick.classList.contains("time");
+  const boxes = new Map(ticks.map(tick => [tick, (range.selectNodeContents(tick), range.getBoundingClientRect())]));
+  for (const tick of [...ticks.filter(isTime), ...ticks.filter(tick => !isTime(tick))]) {
+    const { left, right } = boxes.get(tick);
+    if (taken.some(box => left < box.right + 4 && box.left < right + 4)) tick.replaceChildren();
+    else taken.push({ left, right });
+  }
+}
+
 // A column is a step, or a stretch of time in which no task runs. Long runs slide off to the left.
 function drawTimeline(past) {
   const scene = past.at(-1),
@@ -217,7 +230,7 @@ function drawTimeline(past) {
   const longest = Math.max(
     ...scenes.flatMap(each => each.columns.map(column => column.seconds ?? 0)),
   );
-  const widthOf = ({ seconds }) => (seconds ? 1.5 + (1.5 * seconds) / longest : 1);
+  const widthOf = ({ seconds }) => (seconds ? 2 + seconds / longest : 1);
   let columns = past.flatMap((each, index) =>
     each.columns.map(column => ({
       ...column,
@@ -290,6 +303,7 @@ function drawTimeline(past) {
   );
   panel.style.setProperty("--lane", names.length > 4 ? "1.3rem" : "1.9rem");
   panel.replaceChildren(...cells, make("span", ""), lane("lane axis", ticks));
+  hideOverprints(ticks);
   reveal(panel, cells[2 * names.indexOf(scene.move?.task)]);
 }
 
@@ -307,6 +321,25 @@ function drawLegend() {
   $("waits").hidden = !Object.keys(WAITS).some(look => used.has(look));
 }
 
+function happyEnding(isChecked) {
+  const verdict = make("b", "", isChecked ? "Passed. " : "Finished, but nothing was checked. ");
+  if (canFail) return [verdict, "Every task has ended. But another order fails. Go back and find it."];
+  const tried = searched.toLocaleString("en");
+  if (isChecked)
+    return [
+      verdict,
+      complete
+        ? "Every task has ended, and no other order fails."
+        : `Nor does any of the ${tried} simplest orders fail, but there are too many to try them all.`,
+    ];
+  const code = words => make("code", "", words);
+  return [
+    verdict,
+    ...["To check the result, add an ", code("assert"), " after ", code("scheduler.run()")],
+    ...[", or in a function that ", code("program"), " returns."],
+  ];
+}
+
 function story(scene) {
   const { verdict, reason, markers } = scene.state,
     { move, before } = scene;
@@ -315,15 +348,12 @@ function story(scene) {
   if (verdict === "failed") return [strong("Failed. "), reason];
   if (verdict === "late")
     return [strong("Timed out. "), "A wait was made so late that a timeout did its job."];
-  if (verdict) {
-    const more = canFail ? " But another order fails. Go back and find it." : "";
-    return [
-      strong(verdict === "passed" ? "Passed. " : "Finished. "),
-      `Every task has ended.${more}`,
-    ];
-  }
+  if (verdict) return happyEnding(verdict === "passed");
   if (scene === scenes.at(-1))
     return [`The recording stops here, after ${scene.step} steps. The program goes on.`];
+  const isOpeningOfFailure = scenes === failingOrder || (scenes === firstOrder && `${schedule}` === `${failure}`);
+  if (!before && isOpeningOfFailure)
+    return [strong("This order fails. "), "Press → to step through it, or Space to play. Where does it go wrong?"];
   if (!before)
     return [
       "You are the scheduler. Click a ready task, or press its number. → steps, ← goes back, and Space plays.",

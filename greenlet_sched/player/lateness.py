@@ -4,8 +4,10 @@ A sleep or a fetch never ends early, but on a real computer it may end late. So 
 the next to end: the clock moves to that one's deadline, and whatever was due before it is late.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from ..clocks import Clock, Undo
 from ..core import Task, running
@@ -55,3 +57,21 @@ class SteerableClock(Clock):
         self._idle_until(alarm.deadline)
         alarm.unset()
         alarm.callback()
+
+
+@contextmanager
+def sleeps_skipped() -> Iterator[None]:
+    """The same moves are played thousands of times, so let `time.sleep` stand for `block`."""
+    previous, time.sleep = time.sleep, _block_or_sleep
+    try:
+        yield
+    finally:
+        time.sleep = previous
+
+
+def _block_or_sleep(seconds: Any, /, real_sleep: Callable[[float], None] = time.sleep) -> None:
+    task = running.get()
+    if task and isinstance(task.scheduler.clock, SteerableClock):
+        task.scheduler.clock.spend(seconds)
+    else:
+        real_sleep(seconds)

@@ -42,23 +42,29 @@ function layOutSource() {
 // Draws a panel for each of the scenes that fill it most, and leaves it with the tallest.
 function drawTallest(panel, draw, weigh) {
   const height = scene => (draw(scene), panel.scrollHeight);
-  const fullest = [...scenes].sort((a, b) => weigh(b) - weigh(a)).slice(0, 5);
+  const fullest = [...scenes, ...firstOrder, ...failingOrder].sort((a, b) => weigh(b) - weigh(a)).slice(0, 5);
   draw(fullest.reduce((a, b) => (height(a) >= height(b) ? a : b)));
 }
 
-function layOut() {
-  for (const id of ["ready", "waiting", "variables"]) $(id).style.cssText = "";
-  drawTimeline(scenes.slice(0, 1));
-  layOutSource();
-  const waiters = scene => [...scene.tasks.values()].filter(({ state }) => state in WAITS).length;
+function layOutTasks() {
+  for (const id of ["ready", "waiting"]) $(id).style.cssText = "";
+  const waitsOf = scene => [...scene.tasks.values()].filter(({ state }) => state in WAITS);
   for (const [id, weigh] of [
-    ["ready", scene => scene.ready.length],
-    ["waiting", waiters],
+    ["ready", scene => Math.max(scene.ready.length, scene.state.moves.length)],
+    ["waiting", scene => waitsOf(scene).reduce((sum, { detail }) => sum + 20 + detail.length, 0)],
   ]) {
     drawTallest($(id), drawTasks, weigh);
+    largestThatFits($(id), 1, 0.75);
     $(id).style.flexBasis = `${$(id).scrollHeight + 1}px`;
   }
+}
+
+function layOut() {
   const panel = $("variables");
+  panel.style.cssText = "";
+  drawTimeline(scenes.slice(0, 1));
+  layOutSource();
+  layOutTasks();
   drawTallest(panel, drawVariables, scene => scene.state.values.join().length);
   largestThatFits(panel, 1.15, 0.8);
   panel.style.flexBasis = `${panel.scrollHeight + 1}px`;

@@ -32,6 +32,7 @@ class _Endless(BaseException):
 class Listing:
     def __init__(self) -> None:
         self._functions: dict[tuple[str, CodeType], None] = {}
+        self.lines_run = 0  # In the latest block that was traced.
 
     def include(self, frame: FrameType) -> bool:
         """Show the frame's function, if the learner wrote it."""
@@ -45,17 +46,16 @@ class Listing:
     def tracing(self) -> Iterator[dict[Line, None]]:
         """Collect the lines that tasks run in the block."""
         lines: dict[Line, None] = {}
-        count = 0
+        self.lines_run = 0
 
         def on_call(frame: FrameType, event: str, argument: object) -> Any:
             return on_line if running.get() and self.include(frame) else None
 
         def on_line(frame: FrameType, event: str, argument: object) -> Any:
-            nonlocal count
             if event == "line":
                 lines[line_of(frame)] = None
-                count += 1
-                if count > MOST_LINES_IN_A_STEP:
+                self.lines_run += 1
+                if self.lines_run > MOST_LINES_IN_A_STEP:
                     raise _Endless(
                         f"{current_task().name} ran {MOST_LINES_IN_A_STEP:,} lines and never "
                         f"yielded. Does this loop end?\n  {line_of(frame)}"

@@ -7,7 +7,6 @@ from os import PathLike
 from pathlib import Path
 
 from ..diagnostics.source import Line
-from ..pictures.timeline import picture_html
 from .recording import Effect, Recording, State
 from .replay import Move, Program
 
@@ -37,7 +36,7 @@ class Player:
         return f'<div class="greenlet-player">{self._still()}<script>{script}</script></div>'
 
     def _still(self) -> str:
-        picture = picture_html(self._recording.timeline.svg(), "The timeline of one schedule")
+        picture = self._recording.timeline.html("The timeline of one schedule")
         return f"{picture}<p><i>This is a still. Where scripts may run, it is a player.</i></p>"
 
     def _page(self, still: str) -> str:
@@ -66,6 +65,9 @@ class _Packer:
             "opening": self._effect(recording.opening),
             "states": [self._state(state) for state in recording.states],
             "schedule": [self._move(move) for move in recording.schedule],
+            "failure": [self._move(move) for move in recording.failure],
+            "complete": recording.complete,
+            "searched": recording.searched,
             "parts": list(self._parts),
         }
 

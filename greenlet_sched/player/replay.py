@@ -7,14 +7,15 @@ build the program afresh and play the same moves again.
 import inspect
 import io
 from collections.abc import Callable, Iterable
-from contextlib import redirect_stdout, suppress
+from contextlib import nullcontext, redirect_stdout, suppress
 from typing import Literal, NamedTuple
 
 from ..core import Task, TaskScheduler
 from ..diagnostics.mistakes import Mistake
 from ..pictures.drawing import draw
 from ..pictures.timeline import Timeline
-from .lateness import Alarm, SteerableClock
+from .checks import CheckSpotter
+from .lateness import Alarm, SteerableClock, sleeps_skipped
 
 # A program adds tasks to a new scheduler. It may return a function that checks the outcome.
 Program = Callable[[TaskScheduler], object]
@@ -37,7 +38,9 @@ class Move(NamedTuple):
 class Replay:
     """A program, paused between two moves. What it prints is kept in `output`."""
 
-    def __init__(self, program: Program, moves: Iterable[Move] = ()) -> None:
+    def __init__(
+        self, program: Program, moves: Iterable[Move] = (), spotter: CheckSpotter | None = None
+    ) -> None:
         if (
             not callable(program)
             or inspect.isgeneratorfunction(program)
@@ -49,7 +52,7 @@ class Replay:
                 "      scheduler.new_task(worker())"
             )
         self._clock = SteerableClock()
-        self._clock.skips_real_sleeps = True  # The same moves are played many times over.
+        self._looking = spotter.looking if spotter else nullcontext
         self.scheduler = TaskScheduler(clock=self._clock, trace=True)
         self.moves: list[Move] = []
         self.output = io.StringIO()
@@ -57,13 +60,21 @@ class Replay:
         self.on_time = True  # Until a move lets one wait overtake a task or another wait.
         self.finished = False
         self.error: Exception | None = None
-        with redirect_stdout(self.output):
-            self._check = program(self.scheduler)
-            self._settle()
+        with redirect_stdout(self.output), sleeps_skipped():
+            self.check = program(self.scheduler)
+            with self._looking():
+                self._settle()
         for move in moves:
             if move not in self.options(cancellable=lambda name: True, late=True):
                 raise unrepeatable()
             self.play(move)
+
+    @property
+    def gave_up(self) -> bool:
+        """Any timeout runs out if things are late enough. If that ends the run, it did its job."""
+        if self.on_time or not self.error:
+            return False
+        return not ExceptionGroup("", [self.error]).split(TimeoutError)[1]
 
     def options(
         self, cancellable: Callable[[str], bool] | None = None, late: bool = False
@@ -82,7 +93,7 @@ class Replay:
     def play(self, move: Move) -> None:
         task = self.scheduler.tasks[move.task]
         self.moves.append(move)
-        with redirect_stdout(self.output):
+        with redirect_stdout(self.output), sleeps_skipped(), self._looking():
             if move.cancel:
                 task.cancel()
             elif move.timeout or task.wait:
@@ -120,8 +131,8 @@ class Replay:
             self.finished = True
             try:
                 self.scheduler.run()
-                if callable(self._check):
-                    self._check()
+                if callable(self.check):
+                    self.check()
             except Exception as error:
                 self.error = error
 

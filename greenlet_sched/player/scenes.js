@@ -2,7 +2,9 @@
 // Walks a recording, as page.py packs it. The other scripts follow this one, in one element.
 
 const $ = id => document.getElementById(id);
-const { rows, opening, states, schedule, parts } = JSON.parse($("recording").textContent);
+const { rows, opening, states, schedule, failure, complete, searched, parts } = JSON.parse(
+  $("recording").textContent,
+);
 const WAITS = { sleeping: "sleeping", blocked: "waits: network", stalled: "waits: a task" };
 const ENDINGS = { done: "finished", failed: "failed", cancelled: "ended, cancelled" };
 const MOST_SCENES = 2000; // A program may go round for ever.
@@ -69,6 +71,20 @@ function follow(scene) {
   };
 }
 
+// An alarm rings late if a task keeps the thread. Its task has been ready since it was due.
+function backdate(scene, change) {
+  let end = scene.time;
+  for (let n = scene.columns.length - 1; n >= 0 && end > change.time; n--) {
+    const column = scene.columns[n],
+      start = end - (column.seconds ?? 0),
+      tasks = new Map(column.tasks).set(change.task, change);
+    const before = { ...column, seconds: change.time - start },
+      after = { ...column, tasks, seconds: end - change.time };
+    scene.columns.splice(n, 1, ...(before.seconds > 1e-9 ? [before, after] : [{ ...column, tasks }]));
+    end = start;
+  }
+}
+
 function apply(scene, change) {
   const { task, time, state } = change;
   const runner = [...scene.tasks.values()].find(other => other.state === "running");
@@ -77,7 +93,7 @@ function apply(scene, change) {
     if (runner) scene.held = scene.columns.at(-1).seconds = scene.held + seconds;
     else scene.columns.push({ tasks: new Map(scene.tasks), seconds });
     scene.time = time;
-  }
+  } else if (time < scene.time) backdate(scene, change);
   scene.tasks.set(task, change);
   scene.ready = [
     ...scene.ready.filter(name => name !== task),
@@ -139,9 +155,9 @@ function future(scene, plan) {
   return scenes;
 }
 
-// The fewest moves from a state to a failure, or nothing if the recording has no such way.
-function wayToFailure(start) {
-  const ways = new Map([[start, []]]);
+// The fewest moves to a failure, or nothing if the recording has no such way.
+function wayToFailure() {
+  const ways = new Map([[0, []]]);
   for (const [number, way] of ways) {
     const [, , moves, verdict] = states[number];
     if (verdict === "failed" || verdict === "deadlock") return way;

@@ -116,6 +116,47 @@ def test_a_teachers_file_starts_afresh_for_each_schedule(mine, capsys, ending, e
     assert [part[2] for part in recording["parts"] if part[:2] == ["", "balance"]] == list("012")
 
 
+TURNS = """\
+import sys, unittest
+from greenlet_sched import TaskScheduler
+def verify(): assert task
+def unused(): assert task
+def task():
+    yield
+    {in_task}
+assert "setting up is not checking"
+"""
+AS_SCRIPT = "scheduler = TaskScheduler()\nscheduler.new_task(task())\nscheduler.run()\n"
+AS_PROGRAM = "def program(scheduler):\n    scheduler.new_task(task())\n    "
+
+
+@pytest.mark.parametrize(
+    "in_task, ending, is_checked",
+    [
+        ("pass", AS_SCRIPT, False),
+        ("pass", AS_SCRIPT + "print('sold twice')", False),
+        ("pass", AS_PROGRAM, False),
+        ("pass", AS_PROGRAM + "return lambda: 1 == 2", False),
+        ("assert task", AS_SCRIPT, True),
+        ("assert task", AS_PROGRAM, True),
+        ("pass", AS_SCRIPT + "assert task", True),
+        ("pass", AS_SCRIPT + "verify()", True),
+        ("pass", AS_SCRIPT + "if not task: sys.exit('lost')", True),
+        ("pass", AS_SCRIPT + "unittest.TestCase().assertTrue(task)", True),
+        ("pass", AS_PROGRAM + "return verify", True),
+    ],
+)
+def test_passed_means_that_something_was_checked(mine, capsys, in_task, ending, is_checked):
+    mine.write_text(TURNS.format(in_task=in_task) + ending)
+    assert main(["mine.py", "--explore", "--html", "mine.html"]) == 0
+    said = capsys.readouterr().out
+    assert ("PASSED" in said) == is_checked
+    assert ("NOTHING WAS CHECKED" in said and "`assert " in said) != is_checked
+    page = mine.with_suffix(".html").read_text(encoding="utf-8")
+    states = json.loads(re.search('id="recording">(.*)</script>', page)[1])["states"]
+    assert states[-1][3] == ("passed" if is_checked else "finished")
+
+
 @pytest.mark.parametrize(
     "source, message",
     [

@@ -58,6 +58,7 @@ def scripted(scripts):
 actions = st.sampled_from(["write", "read", "acquire", "release", "put", "get", "sleep"])
 
 
+@pytest.mark.long
 @settings(max_examples=30)
 @given(st.lists(st.lists(actions, max_size=3), min_size=2, max_size=3), st.randoms())
 def test_any_walk_through_a_recording_is_what_the_program_really_does(scripts, chance):
@@ -146,9 +147,49 @@ def test_a_timeout_that_only_lateness_caused_is_no_failure():
 
 def test_a_full_recording_says_so_and_has_no_dead_end(monkeypatch):
     monkeypatch.setattr(recording, "MOST_STATES", 100)
+    monkeypatch.setattr(recording, "BUDGET", 50)
     recorded = Recording(countdown.program, [])
-    assert not recorded.complete
+    assert (recorded.complete, recorded.searched, recorded.failure) == (False, 50, [])
     assert all(state.moves or state.verdict for state in recorded.states)
+
+
+def late_philosophers(scheduler):
+    def philosopher(nap, left, right):
+        yield sleep(nap)
+        with (yield left.acquire()), (yield right.acquire()):
+            pass
+
+    forks = [Lock(f"fork {number}") for number in range(5)]
+    for seat in range(5):
+        scheduler.new_task(philosopher(seat + 1, forks[seat], forks[seat - 4]), f"p{seat}")
+
+
+def test_even_a_full_recording_has_the_failure_that_the_explorer_finds(monkeypatch):
+    monkeypatch.setattr(recording, "MOST_STATES", 50)
+    recorded = Recording(late_philosophers, [])
+    assert not recorded.complete
+    assert recorded.failure == explore(late_philosophers).failure.moves
+    state = recorded.states[0]
+    for move in recorded.failure:
+        state = recorded.states[state.moves[move][1]]
+    assert state.verdict[0] == "deadlock"
+
+
+def test_slow_steps_end_a_recording_by_their_lines_and_not_by_the_time(monkeypatch):
+    def count(lines):
+        for _ in range(3):
+            for _ in range(lines):
+                pass
+            yield
+
+    def recorded(lines):
+        return Recording(lambda scheduler: [scheduler.new_task(count(lines)) for _ in "ab"], [])
+
+    monkeypatch.setattr(recording, "MOST_WORK", 20_000)
+    hours = itertools.count(step=3600)
+    monkeypatch.setattr(time, "monotonic", lambda: next(hours))
+    assert recorded(1).complete
+    assert not recorded(1000).complete
 
 
 def test_a_program_that_never_ends_is_cut_short(monkeypatch):

@@ -1,11 +1,13 @@
+import base64
 import re
+from itertools import pairwise
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
-from greenlet_sched import Player, Span, Timeline, sleep
+from greenlet_sched import Event, Lock, Player, Span, Timeline, explore, sleep
 from greenlet_sched.demos import DEMOS, blocking, philosophers, race, sleepers
 
 pytestmark = pytest.mark.xdist_group("player")
@@ -96,6 +98,93 @@ def test_space_plays_and_pauses_and_b_finds_a_failure(page):
     assert page.text("#play") == "Play"
     page.press(Keys.END, "b", Keys.END)
     assert page.text("#story").startswith("Failed.")
+
+
+def owl_starts_late(scheduler):
+    def take_both(first, second, nap):
+        yield sleep(nap)
+        with (yield first.acquire()), (yield second.acquire()):
+            pass
+
+    database, log = Lock("database"), Lock("log")
+    scheduler.new_task(take_both(database, log, nap=0), "fox")
+    scheduler.new_task(take_both(log, database, nap=5), "owl")
+
+
+def test_a_steered_order_fits_its_panels_and_restart_forgets_it(page):
+    page.open(Player(owl_starts_late).html())
+    page.click("fox", "owl", "fox", "owl", "owl", "fox")
+    assert page.text("#story").startswith("Deadlock.")
+    assert len(page.texts("#waiting > div")) == 2
+    assert page.ask("$('waiting').scrollHeight <= $('waiting').clientHeight + 1")
+    page.press(Keys.HOME, Keys.END)
+    assert page.text("#story").startswith("Finished, but nothing was checked.")
+
+
+def test_b_opens_the_explorers_failure_at_its_first_step(page):
+    page.open(Player(owl_starts_late).html())
+    page.press(Keys.END, "b")
+    assert page.text("#clock") == "Step 0 · 0s"
+    assert page.text("#story").startswith("This order fails.")
+    movers = page.ask("scenes.filter(scene => scene.move).map(scene => scene.move.task)")
+    assert movers == [move.task for move in explore(owl_starts_late).failure.moves]
+
+
+def test_a_timeout_can_be_made_to_run_out(page):
+    def program(scheduler):
+        def waiter():
+            yield event.wait(timeout=5)
+
+        def setter():
+            yield sleep(1)
+            event.set()
+
+        event = Event()
+        scheduler.new_task(waiter())
+        scheduler.new_task(setter())
+
+    page.open(Player(program).html())
+    page.click("waiter", "time out waiter")
+    page.press(Keys.END)
+    assert page.text("#story").startswith("Timed out.")
+
+
+def test_space_presses_the_button_that_has_the_focus(page):
+    page.open(Player(race.program).html())
+    page.ask("$('theme').focus()")
+    page.press(" ")
+    assert (page.ask("root.className"), page.text("#clock")) == ("dark", "Step 0 · 0s")
+
+
+def test_a_late_sleeper_is_drawn_as_ready_and_no_labels_overprint(page):
+    page.open(Player(blocking.program).html())
+    page.press(Keys.END)
+    edges = "[...document.querySelectorAll('%s')].map(e => e.getBoundingClientRect().right)"
+    hog_ends = page.ask(edges % ".lane:nth-of-type(2) .running")[-1]
+    assert pytest.approx(hog_ends, abs=1) in page.ask(edges % ".lane:nth-of-type(1) .ready")
+
+    def naps():
+        for _ in range(12):
+            yield sleep(1234.125)
+
+    page.open(Player(lambda scheduler: scheduler.new_task(naps())).html())
+    page.press(Keys.END)
+    boxes = page.ask("""[...document.querySelectorAll(".axis .bar")].filter(e => e.textContent).map(e => {
+        const range = document.createRange();
+        range.selectNodeContents(e);
+        return [range.getBoundingClientRect().left, range.getBoundingClientRect().right];
+    })""")  # noqa: E501
+    assert len(boxes) > 2
+    assert all(left[1] <= right[0] for left, right in pairwise(boxes))
+
+
+def test_a_timelines_letters_stay_legible_in_a_zoomed_window(page):
+    picture = Timeline({"a": [Span(0, 1, "running")]})._repr_html_()
+    for window, column in (1280, 830), (853, 440):  # JupyterLab at 100% and at 150%.
+        page.open(f'<div style="width:{column}px">{picture}</div>', width=window)
+        svg = base64.b64decode(page.ask("document.images[0].currentSrc").partition(",")[2])
+        drawn_for = int(re.search(rb'viewBox="0 0 (\d+)', svg)[1])
+        assert 15 * page.ask("document.images[0].width") / drawn_for > 12
 
 
 def test_time_passes_in_a_scene_of_its_own_and_a_sleeper_can_be_chosen(page):

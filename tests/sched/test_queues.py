@@ -63,8 +63,8 @@ def test_a_worker_pool_gives_the_same_result_as_on_tornado(links, workers, lose)
     assert result(ours) == asyncio.run(theirs)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("maxsize", [0, 1])
+@pytest.mark.long
 def test_no_item_is_lost_or_doubled_whenever_a_task_is_cancelled(maxsize):
     def program(scheduler):
         queue, sent, received = Queue(maxsize), [], []
