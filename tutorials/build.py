@@ -5,6 +5,7 @@ python tutorials/build.py 3 5    lessons 3 and 5
 """
 
 import argparse
+import re
 from pathlib import Path
 
 import jupytext
@@ -55,7 +56,7 @@ def execute(notebook: NotebookNode) -> NotebookNode:
 def as_run_copy(notebook: NotebookNode, lesson: int) -> NotebookNode:
     """Fit a notebook that has been run for its place, one folder down."""
     for cell in notebook.cells:
-        cell.source = cell.source.replace("](solutions/", "](../solutions/")
+        cell.source = re.sub(r"\]\((?=solutions/|\.\./)", "](../", cell.source)
     notice = nbformat.v4.new_markdown_cell(NOTICE.format(notebook_name(lesson)), id="notice")
     notebook.cells.insert(0, notice)
     return notebook

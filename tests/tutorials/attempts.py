@@ -43,6 +43,7 @@ NUMBERS = 'float(price.removeprefix("€"))'
 # fmt: off
 WRONG_ANSWERS = [
     change("article_urls", "stops at the wrong place", "last + 1", "last"),
+    change("article_urls", "Put an `f` before", 'f"', '"'),
     change("article_urls", "prepared them all", "range(first, last + 1)", "[*range(first, last + 1)]"),
     body("article_urls", "Build no list", f"yield from [{URL} for n in range(first, last + 1)]"),
     body("article_urls", "yields one list", f"yield [{URL} for n in range(first, last + 1)]"),
@@ -60,6 +61,9 @@ WRONG_ANSWERS = [
     change("link_filter", "set of every URL", "set()", "''", "seen.add(url)", "seen += url"),
     change("link_filter", "inside the function", "()", "(seen=set())", "    seen = set(seen=set())\n", ""),
     change("link_filter", "loop for ever", "while True", "for _ in range(4)"),
+    body("link_filter", "runs first", "seen = set()\nwhile True:\n    url = yield url not in seen\n    seen.add(url)"),
+    body("link_filter", "too late to ask", "seen, url = set(), None\nwhile True:\n    url = yield url not in seen\n    seen.add(url)"),
+    body("link_filter", "too late to ask", "seen, url = set(), (yield)\nwhile True:\n    url = yield url not in seen\n    seen.add(url)"),
     body("link_filter", "Use one `yield`", """
         seen = set()
         while True:
@@ -333,6 +337,36 @@ WRONG_ANSWERS = [
     change("fetch_and_renew", "in a `finally`", "return (yield site.fetch(url))\n    finally:", "page = yield site.fetch(url)\n    except KeyError: pass\n    else:", "task.cancel()", "task.cancel(); return page"),
     change("fetch_and_renew", "times of the renewals", "while True", "for _ in range(3)"),
     change("fetch_and_renew", "Return the page", "return (", "("),
+
+    change("pick_latencies", "order of a set", "sorted(set(urls))", "set(urls)"),
+    change("pick_latencies", "dice of your own", "dice.uniform", "random.uniform"),
+    change("pick_latencies", "give them the seed", "Random(seed)", "Random()"),
+    change("pick_latencies", "give them the seed", "Random(seed)", "Random(7)"),
+    change("pick_latencies", "Make the dice once", "dice.uniform", "random.Random(seed).uniform"),
+    change("pick_latencies", "between 0 and 2", "(0, 2)", "(0, 20)"),
+
+    change("shrink", "Go on until none can", "return shrink(fewer, fails)", "return fewer"),
+    change("shrink", "only if `fails` is still true", "if fails(fewer)", "if fewer"),
+    change("shrink", "in their order", "return items", "return sorted(items)"),
+    change("shrink", "Make a new list", "return shrink(fewer, fails)", "del items[place]; return shrink(items, fails)"),
+    change("shrink", "Return the smallest list", "return shrink(", "return print("),
+    body("shrink", "Go on until none can", """
+        for place in reversed(range(len(items))):
+            if fails(fewer := items[:place] + items[place + 1 :]):
+                items = fewer
+        return items
+    """),
+
+    change("latest_search", "look at the note", 'screen["wanted"] == text', "True"),
+    change("latest_search", "look at the note", 'screen["wanted"] == text', 'text == "/3"'),
+    change("latest_search", "look at the note", 'screen["wanted"] = text', 'screen.setdefault("wanted", text)'),
+    change("latest_search", "page's title", "page.title", "text"),
+    change("latest_search", "Send each search at once", "page =", "yield sleep(1); page ="),
+
+    change("earliest_request", "must not cut that short", "max(not_before, now + seconds)", "now + seconds"),
+    change("earliest_request", "do not add up", "now + seconds)", "now) + seconds"),
+    change("earliest_request", "counts from `now`", "now + seconds", "seconds"),
+    change("earliest_request", "counts from `now`", "max(", "min("),
 ]
 
 # Right answers that are not the solution. A check must judge behaviour, and not spelling.
@@ -362,5 +396,8 @@ RIGHT_ANSWERS = [
         yield site.fetch(url)
     """),
     change("fetch_and_renew", "Passed", "yield sleep(1)\n            renew()", "renew()\n            yield sleep(1)"),
+    change("pick_latencies", "Passed", "sorted(set(urls))", "urls"),
+    change("shrink", "Passed", "range(len(items))", "reversed(range(len(items)))"),
+    change("latest_search", "under all", '"] = text', '"] = mine = screen.get("wanted", 0) + 1', "== text", "== mine"),
 ]
 # fmt: on

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from .answers import SOLUTIONS
+
 
 class Experiment(NamedTuple):
     """`words` are from a **Try it** paragraph. What the cells then show must match `result`.
@@ -55,8 +57,8 @@ EXPERIMENTS = [
     Experiment(
         3,
         "real `time.sleep(3)`",
-        [("def hog", "block(3)", "time.sleep(3)")],
-        "tick at 1.0\ntick at 4.5\ntick at 5.5",
+        [("def hog", "block(3)", "time.sleep(3)", "hog())", "hog(), clock=RealClock())")],
+        r"(?s)tick at (4\.[5-9]|[5-9]|\d\d).*hog \|[^|]*#{10}",
     ),
     Experiment(5, "9 to 100", [("Nine workers", ", 9", ", 100")], "13 requests in 3.0 seconds"),
     Experiment(6, "mean streak", [clicks("program", "fox", "owl", "owl")], "/1 was fetched twice"),
@@ -103,6 +105,18 @@ EXPERIMENTS = [
         ],
         r"name,price\n(.*no\. \d,€.*\n){3}",
     ),
+    Experiment(
+        12,
+        "Two rows are left",
+        [SOLUTIONS["shrink"][1], ("picture(shrink",)],
+        "fails with 2 keys",
+    ),
+    Experiment(
+        12,
+        "watch the clock jump",
+        [SOLUTIONS["earliest_request"][1], ("mended =",)],
+        r"(?s)-> 429.*seed \d+: no problems",
+    ),
     # Not in the text, but learners do these.
     Experiment(
         7,
@@ -111,7 +125,7 @@ EXPERIMENTS = [
             ("def take_both", "take_both(log, database", "take_both(database, log"),
             ("explore(program)",),
         ],
-        "PASSED",
+        "No deadlock and no crash.*was exhaustive",
     ),
     Experiment(
         9,
@@ -122,6 +136,12 @@ EXPERIMENTS = [
             ("slow_picture =",),
         ],
         "(?s)^True.*the default client",
+    ),
+    Experiment(
+        9,
+        "",
+        ["AsyncHTTPClient().close()", ("hopeful =",), "print(AsyncHTTPClient().max_clients)"],
+        "^10 True\n10\n$",
     ),
     Experiment(
         11,

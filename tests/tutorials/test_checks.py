@@ -17,11 +17,16 @@ def verdict_on(attempt):
     return judge(attempt.function())
 
 
-def name_of(attempt):
-    return attempt.exercise
+def cases(attempts):
+    """The checks of the lessons that run real servers are left to the long tests."""
+    lessons = {name: each.examine.__module__[-2:] for name, each in exercises()}
+    return [
+        pytest.param(a, id=a.exercise, marks=[pytest.mark.long] * (lessons[a.exercise] in ("09", "10")))
+        for a in attempts
+    ]
 
 
-@pytest.mark.parametrize("attempt", WRONG_ANSWERS, ids=name_of)
+@pytest.mark.parametrize("attempt", cases(WRONG_ANSWERS))
 def test_a_wrong_answer_fails_with_the_hint_that_fits(attempt):
     verdict = verdict_on(attempt)
     assert not verdict.passed, attempt.source
@@ -29,7 +34,7 @@ def test_a_wrong_answer_fails_with_the_hint_that_fits(attempt):
     assert not re.search(r"\.py, line|0x", verdict.text), "it shows a line that is not theirs"
 
 
-@pytest.mark.parametrize("attempt", RIGHT_ANSWERS, ids=name_of)
+@pytest.mark.parametrize("attempt", cases(RIGHT_ANSWERS))
 def test_another_right_answer_passes(attempt):
     verdict = verdict_on(attempt)
     assert verdict.passed, verdict.text
@@ -60,6 +65,7 @@ def test_a_failure_shows_the_schedule_that_broke_it_and_what_it_printed():
     assert list(verdict.picture.lanes) == ["fox", "owl"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "code", "words"),
     [
@@ -117,6 +123,6 @@ def test_a_variable_that_is_left_over_from_another_cell_is_named():
 
 
 def test_a_changed_name_or_signature_is_explained():
-    assert "no exercise called name_of" in judge(name_of).text
+    assert "no exercise called cases" in judge(cases).text
     assert "with no ()" in judge(n for n in "ab").text
     assert "starter's parameters" in verdict_on(change("accept", "", ", title)", ")")).text

@@ -24,7 +24,14 @@ REBUILD = "the notebook is stale: run python tutorials/build.py {}"
 needs_redis = pytest.mark.skipif(
     not shutil.which("redis-server"), reason="redis-server is not installed"
 )
-each_lesson = pytest.mark.parametrize("lesson", build.LESSONS)
+HEAVY = {1, 9, 10, 11, 12}  # They start servers and processes, and run whole crawls.
+
+
+def case(lesson, *values, marks=()):
+    return pytest.param(lesson, *values, marks=[*marks, *[pytest.mark.long] * (lesson in HEAVY)])
+
+
+each_lesson = pytest.mark.parametrize("lesson", [case(lesson) for lesson in build.LESSONS])
 COUNT_SITES = """
 import psutil
 print(sum("practice_site" in " ".join(child.cmdline()) for child in psutil.Process().children()))
@@ -178,17 +185,23 @@ def test_there_are_pictures_that_fit_and_no_complaints(lesson):
 @pytest.mark.parametrize(
     ("lesson", "pattern"),
     [
-        (1, r"\b[34]\d\d pages in"),
-        (9, r"^after \S+, owl can read b'HTTP/1.1 200 OK'\n$"),
-        (9, r"20 pages in"),
-        (9, r"(?:[^|]+ \| ){100}\s+100 titles in"),
-        (9, r"time\.sleep\(0\.3\)"),
-        (9, r"rules\.read\(\)"),
-        (9, r"tasks: 10 workers (?!0\.[0-8])"),
-        (10, r"(?s)class WorkerPool.*queue\.join.*task_done"),
-        (11, r"6 squared is 36"),
-        (11, r"56 pages, two processes"),
-        pytest.param(11, r"status \[0, 0\]\n320 records, of 320 different", marks=needs_redis),
+        case(1, r"\b[34]\d\d pages in"),
+        case(9, r"^after \S+, owl can read b'HTTP/1.1 200 OK'\n$"),
+        case(9, r"20 pages in"),
+        case(9, r"(?:[^|]+ \| ){100}\s+100 titles in"),
+        case(9, r"time\.sleep\(0\.3\)"),
+        case(9, r"rules\.read\(\)"),
+        case(9, r"tasks: 10 workers (?!0\.[0-8])"),
+        case(10, r"(?s)class WorkerPool.*queue\.join.*task_done"),
+        case(11, r"6 squared is 36"),
+        case(11, r"56 pages, two processes"),
+        case(11, r"status \[0, 0\]\n320 records, of 320 different", marks=[needs_redis]),
+        case(10, r"(?s)class Engine.*_fetcher\.fetch.*_committer\.add.*_harvest.*_frontier\.claim"),
+        case(12, r"^[.F]{15}  15 tests"),
+        case(12, r"^[1-4]\d\d of 1000 tests failed"),
+        case(12, r"^\.*F\nseed \d+: (?!no problems)"),
+        case(12, r"(?s)^exactly the same: True.*-> 429"),
+        case(12, r"(?s)-> 429.*\n\nseed \d+: (?!no problems)"),
     ],
 )
 def test_output_that_varies_still_shows_what_the_prose_says(lesson, pattern):

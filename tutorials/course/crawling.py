@@ -2,10 +2,11 @@
 
 import time
 from typing import Any
+from unittest.mock import patch
 
 from IPython.display import display
 
-from greenlet_sched.pictures.timeline import picture_html
+from greenlet_sched import Timeline
 from tornado_crawl import Crawler
 
 from .network import scratch_file, start_practice_site
@@ -16,9 +17,10 @@ async def crawl_a_slow_site(workers: int) -> None:
 
 
 async def crawl_and_draw(url: str, **options: Any) -> None:
-    picture, started = scratch_file("crawl.svg"), time.monotonic()
-    records = await Crawler(url, timeline=picture, **options).run()
+    started = time.monotonic()
+    # Its file has one width, and a notebook needs a picture that suits any window.
+    with patch.object(Timeline, "save", autospec=True) as save:
+        records = await Crawler(url, timeline=scratch_file("crawl.svg"), **options).run()
     print(f"{len(records)} pages in {time.monotonic() - started:.1f} seconds")
-    words = "What each worker did"
-    html = picture_html(picture.read_text(encoding="utf-8"), words)
-    display({"text/html": html, "text/plain": words}, raw=True)
+    timeline, words = save.call_args.args[0], "What each worker did"
+    display({"text/html": timeline.html(words), "text/plain": words}, raw=True)

@@ -53,7 +53,7 @@ class Plot:
         )
 
     def _repr_html_(self) -> str:
-        return picture_html(self._repr_svg_(), self.title)
+        return picture_html(self._repr_svg_(), self.title, width=640)
 
     def _repr_svg_(self) -> str:
         counts = sorted({count for line in self.lines.values() for count in line})
@@ -80,9 +80,9 @@ class Plot:
             points = [(x(count), y(seconds)) for count, seconds in line.items()]
             shapes.append(f'<polyline points="{" ".join(f"{a},{b}" for a, b in points)}" {pen}/>')
             shapes += [f'<circle cx="{a}" cy="{b}" r="4" fill="{colour}"/>' for a, b in points]
-            shapes.append(f'<path d="M{RIGHT + 24} {TOP + 30 * row}h42" {pen}/>')
-            shapes.append(_label(RIGHT + 76, TOP + 30 * row + 5, name, "start"))
-        return svg_document(RIGHT + 220, BOTTOM + 66, shapes)
+            shapes.append(f'<path d="M{LEFT} {BOTTOM + 76 + 24 * row}h42" {pen}/>')
+            shapes.append(_label(LEFT + 52, BOTTOM + 81 + 24 * row, name, "start"))
+        return svg_document(RIGHT + 30, BOTTOM + 72 + 24 * len(self.lines), shapes)
 
 
 def _label(x: float, y: float, words: str, anchor: str = "middle") -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from greenlet_sched import SimulatedSite, Span, TaskScheduler, Timeline, draw
+from greenlet_sched import Clock, SimulatedSite, Span, TaskScheduler, Timeline, draw
 from greenlet_sched.core import Work
 from greenlet_sched.diagnostics.errors import describe
 from greenlet_sched.player.replay import discard
@@ -20,11 +20,11 @@ def expect_failure() -> Iterator[None]:
         print("Nothing failed.")
 
 
-def run(*works: Work, title: str = "", until: float = 0) -> None:
+def run(*works: Work, title: str = "", until: float = 0, clock: Clock | None = None) -> None:
     """Run generators as the tasks of a new scheduler, and show the timeline even if they fail."""
     from IPython.display import display  # Slow to import, and other processes have no use for it.
 
-    scheduler = TaskScheduler(trace=True)
+    scheduler = TaskScheduler(clock=clock, trace=True)
     for work in works:
         scheduler.new_task(work)
     try:

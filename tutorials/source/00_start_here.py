@@ -1,7 +1,7 @@
 # %% [markdown]
 # # How can one thread fetch a hundred pages at once?
 #
-# Eleven lessons answer that, from one new word of Python to a crawler on many computers. You need
+# Twelve lessons answer that, from one new word of Python to a crawler on many computers. You need
 # to know functions, loops, lists and `try`. You do not need the internet.
 #
 # ## [Begin with lesson 1](01_a_function_that_pauses.ipynb)
@@ -19,6 +19,7 @@
 # | [9. Real sockets, real Tornado](09_real_sockets_real_tornado.ipynb) | build an event loop |
 # | [10. A polite crawler](10_a_polite_crawler.ipynb) | scrape a site without harming it |
 # | [11. From one process to many](11_from_one_process_to_many.ipynb) | survive a dead worker |
+# | [12. Testing without waiting](12_testing_without_waiting.ipynb) | catch a flaky test |
 #
 # Each takes about 45 minutes. If you are short of time, take 1, 2, 3, 5 and 9.
 #

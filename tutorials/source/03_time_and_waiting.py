@@ -19,7 +19,7 @@ import heapq
 import time
 
 from course import check, expect_failure, run
-from greenlet_sched import SimulatedSite, TaskScheduler, block, now, sleep
+from greenlet_sched import RealClock, SimulatedSite, TaskScheduler, block, now, sleep
 
 
 def nap():
@@ -132,7 +132,7 @@ run(*[blocking_download() for _ in urls], title="Blocking: four tasks, no gain",
 def ticker():
     for _ in range(3):
         yield sleep(1)
-        print("tick at", now())
+        print("tick at", round(now(), 1))
 
 
 def hog():
@@ -143,10 +143,12 @@ def hog():
 run(ticker(), hog())
 
 # %% [markdown]
-# The ticker did nothing wrong, and it was still late. `sleep(1)` means "no sooner than one second".
+# The ticker did nothing wrong, and it was still late. Its alarm rang on time, and then it was
+# *ready*, but could not get the thread. `sleep(1)` means "no sooner than one second".
 #
-# **Try it.** Write a real `time.sleep(3)` in place of `block(3)`. The picture is the same, but this
-# time you have to sit through it too.
+# **Try it.** Write a real `time.sleep(3)` in place of `block(3)`. The virtual clock knows nothing
+# of real time, so use the real one too: `run(ticker(), hog(), clock=RealClock())`. The picture is
+# the same, but this time you have to sit through it.
 #
 # Long calculations do the same harm. Tasks overlap waiting. They cannot overlap *work*.
 

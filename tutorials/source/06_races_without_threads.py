@@ -204,8 +204,12 @@ def three_turns():
 
 
 def crowd(size, scheduler):
-    for _ in range(size):
-        scheduler.new_task(three_turns())
+    tasks = [scheduler.new_task(three_turns()) for _ in range(size)]
+
+    def test():
+        assert all(task.finished for task in tasks)
+
+    return test
 
 
 for size in (2, 3, 4):

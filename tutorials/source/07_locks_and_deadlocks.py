@@ -164,6 +164,9 @@ def orderly_program(scheduler):
 explore(orderly_program)
 
 # %% [markdown]
+# It does not say "PASSED", since this program has no test of its result. But a deadlock needs no
+# test to be seen, and that was our question.
+#
 # ### Exercise 2: both directions
 #
 # `move_url` moves a URL from one list to another, while it holds the locks of both. There is only

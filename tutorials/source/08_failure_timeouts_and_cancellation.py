@@ -221,10 +221,18 @@ def save(lock):
     lock.release()
 
 
+def key_is_back(lock):
+    def test():
+        assert not lock.locked(), "the lock was never released"
+
+    return test
+
+
 def two_savers(scheduler):
     lock = Lock("database")
     scheduler.new_task(save(lock), "fox")
     scheduler.new_task(save(lock), "owl")
+    return key_is_back(lock)
 
 
 print(explore(two_savers))
@@ -249,6 +257,7 @@ def two_careful_savers(scheduler):
     lock = Lock("database")
     scheduler.new_task(careful_save(lock), "fox")
     scheduler.new_task(careful_save(lock), "owl")
+    return key_is_back(lock)
 
 
 explore(two_careful_savers, cancel=True)

@@ -242,8 +242,9 @@ slow_picture
 # The option is called `max_clients`. **Predict.** Does this fix it?
 
 # %%
+earlier = AsyncHTTPClient()  # As in the crawl above.
 hopeful = AsyncHTTPClient(max_clients=100)
-print(hopeful.max_clients, hopeful is AsyncHTTPClient())
+print(hopeful.max_clients, hopeful is earlier)
 
 # %% [markdown]
 # A second trap. `AsyncHTTPClient()` does not make a new client. It gives you the one that everybody

@@ -171,6 +171,40 @@ Code(inspect.getsource(WorkerPool), language="python")
 # they may be sent. The workers stay free for other sites.
 
 # %% [markdown]
+# The pool knows nothing of URLs. It calls `take` and `do` on an **engine**. You wrote one in
+# lesson 9, without giving it that name:
+#
+# ```python
+# while True:
+#     url = await queue.get()
+#     response = await client.fetch(url)
+#     title, links = parse(response.body, response.headers["Content-Type"])
+#     show(title)
+#     for link in links:
+#         add(urljoin(url, link))
+#     queue.task_done()
+# ```
+#
+# Here is the crawler's. Read `do` first, and find each of your lines in it.
+
+# %% tags=["varies"]
+from tornado_crawl.engine.loop import Engine
+
+Code(inspect.getsource(Engine), language="python")
+
+# %% [markdown]
+# | Yours | The `Engine`'s | What it has gained |
+# |:--|:--|:--|
+# | `queue.get()` | `_frontier.claim` | it hands out a URL only when the site's pace allows |
+# | `client.fetch` | `_fetcher.fetch` | robots.txt, and a `Retry` in place of a sleep |
+# | `parse` | `_harvest` | it may run on another core |
+# | `show` and `add` | `_committer.add` | a page and its links are saved together, or not at all |
+# | `queue.join()` | `Phase.FINISHED` | it also waits for the retries |
+#
+# Only the **quarantine** is new. It holds back an answer that may not be the real page, such as
+# "Down for maintenance", until it can tell.
+
+# %% [markdown]
 # ## Put it to work
 #
 # The job is a price list, for the site's shop and then for its members' catalogue.
@@ -231,7 +265,7 @@ check(members_prices)
 # - Rules that only decide, and do no waiting, are easy to test.
 # - A production crawler is the worker pool that you already know, with manners.
 #
-# The crawler's other options are in `docs/options.md`, for when you need them.
+# The crawler's other options are in [its manual](../docs/options.md), for when you need them.
 # In [lesson 11](11_from_one_process_to_many.ipynb), one computer is no longer enough.
 #
 # [Solutions](solutions/lesson10.py)

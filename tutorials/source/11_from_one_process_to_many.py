@@ -330,7 +330,8 @@ if redis_is_installed():
 
 # %% [markdown]
 # None lost, and none twice. Owl and hen waited for fox's leases to run out, fetched those pages
-# again, and then ended by themselves. `docs/cluster.md` takes it from here to several computers.
+# again, and then ended by themselves. [The manual](../docs/cluster.md) takes it from here to
+# several computers.
 
 # %% [markdown]
 # ## What you know now
@@ -339,7 +340,7 @@ if redis_is_installed():
 # - A worker can die without a word. Lend it work, with a deadline and a ticket.
 # - A page may then be *fetched* twice, but it is *recorded* once.
 #
-# You began with a function that pauses. Everything since has been that one idea: while you wait,
-# let somebody else work.
+# Nobody could try all the moments at which a worker might die. So how do we know that all this
+# works? That is [lesson 12](12_testing_without_waiting.ipynb).
 #
 # [Solutions](solutions/lesson11.py)

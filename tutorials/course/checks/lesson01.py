@@ -22,6 +22,8 @@ def article_urls(answer: Answer) -> None:
         urls = list(islice(answer(first, last), len(wanted) + 1))
         if urls and isinstance(urls[0], list):
             hint = "That yields one list. Yield the URLs one at a time, in a loop."
+        elif urls and "{" in str(urls[0]):
+            hint = 'The braces are still there. Put an `f` before the quote: f"/article/...".'
         elif len(urls) > 1 and urls[0] == urls[1]:
             hint = "The same URL comes again. Does the number go up on each turn of the loop?"
         elif urls == wanted[:-1] or urls[:-1] == wanted:
@@ -48,6 +50,10 @@ def article_urls(answer: Answer) -> None:
     hints={
         "just-started generator": "Keep `@primed`, so that it stands at its first `yield`.",
         "StopIteration": "The generator ended. It must loop for ever, to take any number of URLs.",
+        "UnboundLocalError": (
+            "The right side of `url = yield ...` runs first, before any URL has come. Start with "
+            "`is_new = None`, write `url = yield is_new`, and work out `is_new` after that."
+        ),
         "not an iterator": "Without a `yield`, it is not a generator.",
     },
 )
@@ -67,8 +73,11 @@ def link_filter(answer: Answer) -> None:
             hint = "This is a new filter, yet it remembers. Make the set inside the function."
         elif answers == [not each for each in wanted]:
             hint = "That is the wrong way round. True means that the URL is new."
-        elif not any(answers):
-            hint = "Ask whether the URL is new before you add it to the set."
+        elif not any(answers[1:]):
+            hint = (
+                "Ask whether the URL is new before you add it to the set. By the next `yield` it "
+                "is too late to ask, so keep the answer in a variable: `url = yield is_new`."
+            )
         else:
             hint = "Keep a set of every URL that was sent, and make it once, before the loop."
         expect(f"the answers to {links}", answers, wanted, hint)
