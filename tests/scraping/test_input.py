@@ -83,6 +83,8 @@ def test_a_page_that_two_rows_follow_is_read_for_both(site):
     write_terms("a", "b", "none")
     records = run(site, follow="li a", field=ID | {"name": "h1"})
     assert values(records) == [("000", "Item"), ("001", "Item"), ("002", None)]
+    records = run(site, follow="li a", field=ID, detail={"name": "h1"})
+    assert [row[:2] for row in values(records)] == [("000", "Item"), ("001", "Item"), ("002", None)]
 
 
 def test_a_list_of_urls_carries_its_columns(site):

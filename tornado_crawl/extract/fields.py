@@ -298,7 +298,8 @@ class Fields:
 
     def rows(self, source: Content) -> list[Row]:
         if self.rows_query is None:
-            can_read = any(query.fits(source) for query in self.outermost)
+            only_carries = self.carried and not self.outermost
+            can_read = only_carries or any(query.fits(source) for query in self.outermost)
             return [Row(PAGE, self._values(source, PAGE))] if can_read else []
         parts = self.rows_query.parts(source)
         if self._takes_objects:
