@@ -17,7 +17,7 @@ import pytest
 
 from tests.cluster.support import Cluster, Held, Server
 from tests.keeping.helpers import outputs
-from tests.support import cli, page, start_cli, wait_until
+from tests.support import cli, in_turn, page, redirect, reply, start_cli, wait_until
 from tornado_crawl import UsageError, crawl
 
 NAMES = ["a.db", "a.parquet", "a.jsonl.gz"]
@@ -92,6 +92,25 @@ def test_a_database_has_a_row_for_each_page_and_one_for_each_item(serve):
     assert pq.read_table("a.parquet").column_names == ["name", "price", "day", "tags"]
 
 
+def test_a_record_that_is_replaced_is_there_once(serve):
+    door = redirect("/1", headers={"Set-Cookie": "seen=1"})
+    site = serve(shop(2) | {"/1": in_turn(redirect("/door"), product(1)), "/door": door})
+    crawl(site.url, field=FIELDS, output=NAMES)
+    assert prices() == [1, 2]
+    assert query("SELECT status FROM pages WHERE url LIKE '%/1'") == [(200,)]
+
+
+def test_a_row_says_why_it_lacks_its_details(serve):
+    rows = "<li><a href=/1>One</a><li><a href=/2>Two</a>"
+    site = serve({"/": page(body=rows), "/1": product(1), "/2": reply(status=404)})
+    job = {"each": "li", "field": {"name": "a"}, "follow": "a", "detail": {"price": "b::number"}}
+    crawl(site.url, output=NAMES, **job)
+    flat = [row for row in pq.read_table("a.parquet").to_pylist() if row["name"]]
+    found = query("SELECT name, price, error FROM items")
+    assert found == [(row["name"], row["price"], row["error"]) for row in flat]
+    assert found[0] == ("One", 1, None) and "404" in found[1][2]
+
+
 def test_rows_are_the_items_or_else_the_pages(serve):
     site = serve(shop(1))
     field = {"price": "b::number"}
@@ -152,6 +171,7 @@ def test_kill_9_at_random_points(serve, seed):
     assert {path.name for path in Path().iterdir()} == {*NAMES, "a.db.crawl"}
 
 
+@pytest.mark.long
 def test_a_refresh_replaces_them_only_if_it_is_believed(serve):
     site = serve(shop(12))
     job = (site.url, *FIELD_FLAGS, *FLAGS, "--refresh")
