@@ -39,15 +39,23 @@ def packaged_file(path: str, package: str) -> Path:
 
 
 @cache
-def install_peers() -> None:
-    """Give the peers their own venv, so that they and the product share no dependency."""
-    wanted, installed = HERE / "peers.txt", WORK / "peers/installed.txt"
+def install_peers(name: str = "peers") -> None:
+    """Give the peers in NAME.txt their own venv, so that they and the product share nothing."""
+    wanted, installed = HERE / f"{name}.txt", WORK / name / "installed.txt"
     if installed.exists() and installed.read_text() == wanted.read_text():
         return
-    print("Installing the peers...", file=sys.stderr)
-    call(sys.executable, "-m", "venv", str(WORK / "peers"))
-    call(str(PEERS_PYTHON), "-m", "pip", "install", "--quiet", "--requirement", str(wanted))
+    print(f"Installing the {name}...", file=sys.stderr)
+    call(sys.executable, "-m", "venv", str(WORK / name))
+    python = python_of_peers(name, is_wanted=False)
+    call(python, "-m", "pip", "install", "--quiet", "--requirement", str(wanted))
     shutil.copy(wanted, installed)
+
+
+def python_of_peers(name: str, is_wanted: bool) -> str:
+    """Some peers take a gigabyte, so they are installed only for a race that they take part in."""
+    if is_wanted:
+        install_peers(name)
+    return str(WORK / name / "bin/python")
 
 
 def call(*command: str, cwd: Path | None = None) -> str:
