@@ -19,6 +19,7 @@ COMMANDS = {
     "changes": "List what a refresh found new, changed and gone.",
     "report": "Make an HTML report of a kept crawl.",
     "demo": "Serve the practice site.",
+    "mcp": "Serve pages, crawls and rows to an agent.",
     "cluster": "Run one crawl on many machines, on Redis.",
 }
 
