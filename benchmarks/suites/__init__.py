@@ -18,6 +18,7 @@ from benchmarks.suites import (
     render,
     scale,
     scrape,
+    tables,
 )
 
 
@@ -42,6 +43,7 @@ _OTHERS = (
     *(scale.million, scale.many_hosts, scale.stalled_host),
     *(scrape.fields, scrape.handlers, scrape.long_range, listing.listing),
     *(audit.check, folder.check_folder, audit.warc, audit.refresh, audit.html_report),
+    *(tables.formats, tables.long_tables),
     *(bodies.keeping, bodies.reading_again),
     *(cluster.one_node, cluster.four_nodes, cluster.redis_memory),
     markdown.markdown,
