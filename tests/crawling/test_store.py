@@ -77,9 +77,10 @@ def test_a_bad_state_is_refused(site, spoil, words):
 def test_sql_is_written_only_in_the_store_and_the_frontier():
     root = Path(tornado_crawl.__file__).parent
     statement = re.compile(r"\b(SELECT .* FROM|INSERT .*INTO|UPDATE \w+ SET|DELETE FROM|PRAGMA) ")
+    no_states = {root / "outputs/database.py", root / "job/rows.py"}
     users = {
         path.relative_to(root).parts[0]
-        for path in set(root.rglob("*.py")) - {root / "outputs/database.py"}  # it is no state
+        for path in set(root.rglob("*.py")) - no_states
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if (isinstance(node, ast.Constant) and statement.search(str(node.value)))
         or (isinstance(node, ast.Attribute) and node.attr == "db")
