@@ -56,13 +56,14 @@ class Plan:
             check_input(job, say)
         self.starts = starts or Starts(job, say)
         has_handler = self.code.handler is not None
-        self.needs = needs or Needs.of(job, has_handler, bool(self.starts.credentials))
+        self.credentials = Credentials(job, self.starts, environ)
+        has_secret = bool(self.starts.credentials) or self.credentials.has_secret_cookie
+        self.needs = needs or Needs.of(job, has_handler, has_secret)
         check_scraping(job, self.needs)
         for name in ("content", "drop", "no_markdown_links"):
             if getattr(job, name) and not (self.needs.markdown or has_handler):
                 raise UsageError(f"{flag(name)} needs --markdown, or --format markdown.")
         self.harvester = Harvester(job, self.needs, self.code)
-        self.credentials = Credentials(job, self.starts, environ)
         if problem := why_unsent(self.credentials.cookies, self.starts.origins):
             say(f"{job.cookies} {problem}.")
         if job.logged_in:

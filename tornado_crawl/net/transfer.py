@@ -15,7 +15,7 @@ from tornado_crawl.model.body import BodyFile
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Fault, Response, too_large
 from tornado_crawl.net import codings, failures, guard, resolver
-from tornado_crawl.net.headers import type_and_coding
+from tornado_crawl.net.headers import type_and_coding, without_cookies
 from tornado_crawl.urls import redirects
 
 #: An unwanted body up to this size is read all the same, which keeps the connection alive.
@@ -116,7 +116,9 @@ class Transfer:
                 curl.setopt(pycurl.POSTFIELDS, body)
             curl.setopt(pycurl.NOBODY, method == "HEAD")
             curl.setopt(pycurl.CUSTOMREQUEST, method)
-            curl.setopt(pycurl.HTTPHEADER, [b"Expect:", *headers])
+            others, cookies = without_cookies(headers)
+            curl.setopt(pycurl.HTTPHEADER, [b"Expect:", *others])
+            curl.setopt(pycurl.COOKIE, cookies)
             curl.setopt(pycurl.PIPEWAIT, is_secure)  # lets HTTP/2 requests share a connection
             curl.setopt(pycurl.FRESH_CONNECT, b"Connection: close" in headers)
         self.url = url
