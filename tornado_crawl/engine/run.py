@@ -28,6 +28,8 @@ from tornado_crawl.model.summary import Ending, Summary, cause_of, counts
 from tornado_crawl.net.descriptors import plan_descriptors
 from tornado_crawl.outputs.formats import Layout
 from tornado_crawl.outputs.summary_file import SummaryFile
+from tornado_crawl.readonly.actions import MAY_CHANGE
+from tornado_crawl.readonly.report import by_shape
 from tornado_crawl.refresh.kept import KeptAnswers
 from tornado_crawl.store.file import explained
 from tornado_crawl.store.retractions import is_notice_of_removal
@@ -326,6 +328,8 @@ class Run:
             unchanged=self._unchanged,
             examples=self._examples,
             refusals=self.store.refusal_counts() if has_time else {},
+            refused_shapes=by_shape(self.store.refusals(MAY_CHANGE)) if has_time else [],
+            as_guest=tally["as_guest"],
             rendered=counts(tally, "rendered"),
             script_built=tally["script_built"],
             lacks_items=is_over and Layout.of(vars(self._job)).leaves_nothing(self.store.records),
@@ -334,7 +338,7 @@ class Run:
                 name.removesuffix("[]") for name in self._job.field if not tally[f"field:{name}"]
             ],
             body_bytes=self.store.meta.body_bytes,
-            remarks=[*self._joiner.remarks(), *self._files.remarks()],
+            remarks=[*self._orders(is_final), *self._joiner.remarks(), *self._files.remarks()],
             state=self.store.path if keeps_state or not self._files.is_temporary else None,
             started=self._started,
             stale=tally["stale"],
@@ -345,6 +349,9 @@ class Run:
             shortfall=self._conclusion.shortfall,
             error=self._error,
         )
+
+    def _orders(self, is_final: bool) -> list[str]:
+        return self.store.shapes.warnings() if is_final and not self.store.is_broken else []
 
     # What the engine needs of its sink:
 

@@ -18,6 +18,7 @@ from tornado_crawl.model.doubts import Doubt, Provisional
 from tornado_crawl.model.errors import HostDown
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Lease, Response, Task
+from tornado_crawl.model.trial import Trial
 from tornado_crawl.urls import host_of
 
 #: Seconds for which the crawler's own back-offs may park a host, however little the patience.
@@ -67,6 +68,7 @@ class CallFrontier:
         self._hosts: dict[str, _Host] = {}
         self._touched: set[_Host] = set()
         self._ids = count(1)
+        self._trials: dict[str, Trial] = {}
         self.open_doubts = Doubts(clock)
         self.on_news: Callable[[], None] = lambda: None
 
@@ -216,6 +218,17 @@ class CallFrontier:
 
     async def doubts(self) -> list[Doubt]:
         return []  # each caller has those settled that it waits for
+
+    async def admit_guest_tasks(self) -> bool:
+        return False  # each crawl keeps its own
+
+    async def trials(self) -> dict[str, Trial]:
+        return self._trials
+
+    async def swap_trial(self, shape: str, expected: Trial, new: Trial) -> Trial:
+        if (found := self._trials.get(shape, Trial())) == expected:
+            self._trials[shape] = new
+        return found
 
     async def is_over(self, has_more_starts: bool) -> bool:
         return False
