@@ -21,6 +21,8 @@ _SOON = 3_000
 
 def is_buildable(task: Task, response: Response) -> bool:
     """JSON that is sent as HTML is no page: a browser would wrap it in markup."""
+    if task.as_guest:  # its scripts would have the browser's cookies
+        return False
     if task.role != "page" or response.status != 200 or response.fault or response.rendering:
         return False
     return (
