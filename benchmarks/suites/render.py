@@ -1,14 +1,13 @@
 """Suites on rendering: a React shop, memory over a long crawl, and a site that needs none."""
 
 import shutil
-import sys
 import zlib
 from pathlib import Path
 
 from benchmarks import report, sites
 from benchmarks.bench import Bench
 from benchmarks.contestants import JSONL, PROGRAMS, Contestant, ours
-from benchmarks.machine import HERE, WORK, built_once, call, program
+from benchmarks.machine import HERE, built_once, call, program, python_of_peers
 from benchmarks.results import Result
 from benchmarks.servers import Server, nginx
 
@@ -39,7 +38,7 @@ location ~ \.js$ { expires 1d; }
 def react(bench: Bench) -> None:
     """100 pages of a React shop, against browsers that are told what to wait for"""
     count = bench.size(100, 8)
-    with nginx(_shop()) as server:
+    with nginx(shop()) as server:
         pattern = server.url.replace("/item/0", "/item/{}")
         peers = [_peer(bench, name, function, pattern, count) for name, function, _ in PEERS]
         we, *others = results = bench.race(server, _ours(server, count), *peers, whole_site=False)
@@ -53,7 +52,7 @@ def react(bench: Bench) -> None:
 def long_render(bench: Bench) -> None:
     """memory over 5,000 rendered pages"""
     count = bench.size(5_000, 40)
-    with nginx(_shop()) as server:
+    with nginx(shop()) as server:
         entrants = [_ours(server, n, f"ours, {n:,} pages") for n in (count // 10, count)]
         short, long = bench.race(server, *entrants, whole_site=False)
         bench.agree("fields", [long], _fields, ("the site", _truth(server, count)))
@@ -72,7 +71,7 @@ def static_render(bench: Bench) -> None:
     bench.target("time with --render", plain.times_as_fast_as(rendering), at_most=2)
 
 
-def _shop() -> sites.Site:
+def shop() -> sites.Site:
     sources = sorted(path for path in APPS.iterdir() if path.is_file())
 
     def fill(folder: Path) -> None:
@@ -95,15 +94,7 @@ def _browser() -> str:
 
 
 def _peer(bench: Bench, name: str, function: str, pattern: str, count: int) -> Contestant:
-    """These peers have a venv of their own, since it is a gigabyte that no other suite needs."""
-    wanted, folder = HERE / "browser-peers.txt", WORK / "browser-peers"
-    python, installed = str(folder / "bin/python"), folder / "installed.txt"
-    is_stale = not installed.exists() or installed.read_text() != wanted.read_text()
-    if is_stale and name.lower().startswith(bench.only):
-        print("Installing the browser peers...", file=sys.stderr)
-        call(sys.executable, "-m", "venv", str(folder))
-        call(python, "-m", "pip", "install", "--quiet", "--requirement", str(wanted))
-        shutil.copy(wanted, installed)
+    python = python_of_peers("browser-peers", name.lower().startswith(bench.only))
     script = str(PROGRAMS / "browser_peers.py")
     return Contestant(name, [python, script, function, _browser(), pattern, str(count)])
 
