@@ -7,7 +7,7 @@ from itertools import compress
 
 from turbohtml import Element
 
-from tornado_crawl.markdown.tree import HEADINGS, names, parent_of
+from tornado_crawl.markdown.tree import names
 from tornado_crawl.parsing.html import strings
 
 _TAGS = ("nav", "aside", "footer", "header", "form", "menu")
@@ -16,10 +16,10 @@ _WORDS = names(
     "nav navbar navigation menu megamenu submenu breadcrumb breadcrumbs pagination pager skip "
     "footer masthead topbar toolbar sidebar rail toc buttons "
     "cookie cookies consent gdpr modal lightbox popup drawer offcanvas dropdown tooltip "
-    "ad ads advert advertisement sponsor sponsored promo cta newsletter subscribe subscription "
+    "ad ads advert advertisement sponsor sponsored promo newsletter subscribe subscription "
     "respond signup login share sharing sharedaddy social follow "
     "related relatedposts similar recommended recommendations trending popular recent upsell "
-    "author byline bio meta tags signature disclaimer disclosure copyright "
+    "author byline bio meta signature disclaimer disclosure copyright "
     "filter filters facets cart minicart searchbox searchform feedback credit credits"
 )
 _COMMENTS = names("comments comment commentlist disqus reviews")
@@ -30,15 +30,6 @@ _TELLING = _WORDS | _COMMENTS
 _TELLING |= {*map(str.title, _TELLING), *map(str.upper, _TELLING)}
 _LONGEST_NAME = 100
 _ASIDE_IN_TEXT = "[class*=note], [class*=callout], [class*=admonition], .quote"
-#: How the heading of a box that leads away from a page begins.
-_LEADS_AWAY = re.compile(
-    r"(related|similar|recommended|recent|latest|popular|trending|more|other)\b.{0,20}\b"
-    r"(posts|articles|stories|products|items|news|content|reads|reading|blogs?|like this)\b"
-    r"|related$|more from|you (may|might) (also|like)|(customers|people) (who|also)|recently viewed"
-    r"|frequently bought|about the authors?|(keep|continue) reading|read next|up next|share this"
-    r"|leave a (reply|comment)|subscribe|sign up (for|to)|(article )?(written|reviewed) by",
-    re.I,
-)
 _values_of = {attribute: strings(f".//*/@{attribute}") for attribute in ("class", "id")}
 
 
@@ -57,21 +48,6 @@ def by_name(root: Element) -> tuple[list[Element], list[Element]]:
             if not _is_text(element, attribute):
                 (boilerplate if is_boilerplate else comments).append(element)
     return boilerplate, comments
-
-
-def by_heading(root: Element) -> list[Element]:
-    """Return the boxes that begin with a heading such as "Related articles"."""
-    boxes = []
-    for heading in root.iter_elements(HEADINGS[1:]):
-        if _LEADS_AWAY.match(text := heading.text.strip()):
-            box = heading
-            while (outer := parent_of(box)) and outer != root:
-                if not outer.text.lstrip().startswith(text):
-                    break
-                box = outer
-            if box.text.strip() != text:
-                boxes.append(box)
-    return boxes
 
 
 def asks_for_details(element: Element) -> bool:

@@ -8,8 +8,8 @@ from tornado_crawl.markdown.inline import source_of
 from tornado_crawl.markdown.tree import parent_of, texts
 from tornado_crawl.parsing.html import collapse
 
-#: The most characters on a button, and the fewest in a text that is not repeated by chance.
-_BUTTON, _PASSAGE = 40, 80
+#: A button has fewer characters than this, and so has a text that is repeated by chance.
+_BUTTON = 40
 #: So many links with one text are a listing's buttons, such as "Read more".
 _BUTTONS_ALIKE = 3
 _SHARED_BY_TWINS = 0.9
@@ -25,8 +25,6 @@ _IN_RUNNING_TEXT = "p, pre, code, h1, h2, h3, h4, h5, h6"
 
 def drop_clutter(root: Element, is_article: bool) -> None:
     _drop_buttons(root, is_article)
-    if not root.find("pre"):  # a manual says the same of many a function
-        _drop_copies(root)
     _drop_twins(root)
     for element in list(root.iter_elements(("img", "label"))):
         if element.closest("p, td, th, li:has(> input)"):
@@ -60,19 +58,6 @@ def _stands_alone(link: Element) -> bool:
         return False
     is_in_text = any(isinstance(node, Text) and node.data.strip() for node in holder.children)
     return not (is_in_text or link.select_one("h2, h3, h4, img, code"))
-
-
-def _drop_copies(root: Element) -> None:
-    """Of a passage that stands several times, such as a signature, the first will do."""
-    runs = (run.parent for run in texts(root) if len(run.data) >= _PASSAGE / 2)
-    blocks = dict.fromkeys(run and run.closest("p, div, li, h2, h3, h4, td, dd") for run in runs)
-    seen: set[str] = set()
-    for block in blocks:
-        if block and not block.closest("td, dd, blockquote") and not block.select_one("p, div, li"):
-            passage = collapse(block.text)
-            if passage in seen and len(passage) >= _PASSAGE:
-                block.extract()
-            seen.add(passage)
 
 
 def _drop_twins(root: Element) -> None:

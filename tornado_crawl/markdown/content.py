@@ -27,8 +27,6 @@ _MARKED_CORE = 0.5
 _CORE_TEXT = 0.6
 #: The most that boilerplate may hold: by its tag, by a name, and if the page's title is in it.
 _MOST_BY_TAG, _MOST_BY_NAME, _MOST_WITH_TITLE = 0.9, 0.4, 0.1
-#: The most text that may go for standing before the title.
-_MOST_BEFORE_TITLE = 0.3
 #: The most that all the boilerplate of one kind may hold.
 _MOST_BY_ALIKE = 0.6
 #: Text in links: a listing has more than this much for its prose, and a teaser for all its text.
@@ -77,9 +75,7 @@ def main_content(body: Element) -> Element:
     named, comments = boilerplate.by_name(root)
     _drop_comments(comments, root, prose)
     _drop_boilerplate(named, root, prose, title)
-    _drop_boilerplate(boilerplate.by_heading(root), root, prose, title)
     _drop_afterword(root, prose)
-    _drop_foreword(root, title, prose)
     root = _core(root, prose)
     links = root.select("a[href]") if prose[root] >= _ARTICLE else None
     is_article = links is not None and sum(map(length, links)) <= _LISTING * prose[root]
@@ -159,27 +155,11 @@ def _drop_afterword(root: Element, prose: _Prose) -> None:
     needed = max(_ARTICLE, _MARKED_CORE * prose[root])
     body = next((each for each in reversed(bodies) if prose[each] > needed), None)
     if body and sum(_kind(each) == _kind(body) for each in bodies) == 1:
-        after = _beside(body, root, "next_siblings")
+        holders = takewhile(lambda holder: holder != root, (body, *body.ancestors))
+        after = [s for holder in holders for s in holder.next_siblings if isinstance(s, Element)]
         if not any(element.find("pre") for element in after):
             for element in after:
                 prose.drop(element)
-
-
-def _drop_foreword(root: Element, title: Element | None, prose: _Prose) -> None:
-    """Before the title come banners and trails of links."""
-    if title and root in title.ancestors:
-        before = _beside(title, root, "previous_siblings")
-        is_little = sum(prose[element] for element in before) < _LEAD
-        if is_little and sum(map(length, before)) < _MOST_BEFORE_TITLE * length(root):
-            for element in before:
-                if not element.find("pre"):
-                    prose.drop(element)
-
-
-def _beside(element: Element, root: Element, side: str) -> list[Element]:
-    """Return all that lies to one side of an element, within `root`."""
-    holders = takewhile(lambda holder: holder != root, (element, *element.ancestors))
-    return [s for holder in holders for s in getattr(holder, side) if isinstance(s, Element)]
 
 
 def _core(root: Element, prose: _Prose) -> Element:
