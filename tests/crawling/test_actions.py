@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.crawling.members import COOKIE, as_member, private
 from tests.support import cli, page, redirect, reply
 from tornado_crawl import crawl, urls
 from tornado_crawl.model.messages import Response
@@ -41,7 +42,7 @@ WEAK = f"""
     /posts/7/pin?user=3 /rm.php?file=report.pdf /item/550e8400-e29b-41d4-a716-446655440000/approve
     /?q=node/12/delete /cron.php /cron/{BASE64} /togglecompletion.php?id=7 /loginas.php?user=5
     /p/project_members/leave /goform/SysToolRestoreSet /session/end /relay?state=off
-    /item/4;delete
+    /item/4;delete /posts/7/edit /lang/de /currency/EUR /addresses/6/default_for_shipping/
 """.split()
 ORDINARY = f"""
     / /sql-delete.html /docs/15/sql-delete.html /docs/sql/delete /manual/delete.html /delete.html
@@ -49,7 +50,7 @@ ORDINARY = f"""
     /doku.php?id=delete /tag/remove /search?q=delete /blog/how-to-remove-stains /remove-stains
     /articles/12/remove-stains /2019/05/delete-facebook /questions/123/delete-a-file-in-python
     /places/costa-del-sol /hotels/7/del-mar /archive/2019 /watch?v=dQw4w9WgXcQ /block/840000
-    /products/new /posts/7/edit /admin/auth/group/1/change/ /img/16/delete.png /news/address
+    /products/new /admin/auth/group/1/change/ /img/16/delete.png /news/address
     /item?id={HEX} /view?d={HEX} /commit/{HEX} /?p=repo.git&a=commit&h={HEX}
     /x?thing=550e8400-e29b-41d4-a716-446655440000&lang=en /?annonce=1234567
     /list?pageToken={BASE64}&size=20 /list?sort=new&cursor={BASE64} /list?n=20&next_token={HEX}
@@ -61,7 +62,7 @@ ORDINARY = f"""
     /help?cmd=delete /how-to-remove-stains.php /whats-new.aspx /manual/en/function.unlink.php
     /people/mark /products?color=clear /shop/clear-glass/7 /items?page=2&token={BASE64}
     /issues?set_filter=1&tracker_id=1 /mod/assign/view.php?id=4 /subscribers.php?id=7 /?q=node/12
-    /assignments.php?id=7 /ada/birds/blob/main/users/delete /db?sql=select+1 /?q=drop+table+t
+    /assignments.php?id=7 /db?sql=select+1 /?q=drop+table+t
     /item/4;jsessionid=delete /docs/api/resetPassword /watch/{BASE64}
 """.split()
 
@@ -97,10 +98,13 @@ def test_administration_areas(path, is_inside):
     assert bool(actions.administration_area(SITE + path)) == is_inside
 
 
-def signs(markup, read=all_signs):
+def signs(markup, strong=False):
     html = Html(SITE + "/", Response(body=markup.encode(), content_type="text/html;charset=utf-8"))
-    found = read(html, urls.LinkResolver())
-    return {url.removeprefix(SITE): sign for url, sign in found.items() if sign}
+    if strong:
+        found = strong_signs(SITE + "/", html, urls.LinkResolver(), [])
+    else:
+        found, _ = all_signs(SITE + "/", html, urls.LinkResolver())
+    return {url.removeprefix(SITE): s for url, s in found.items() if s and s != actions.A_NAME}
 
 
 @pytest.mark.parametrize(
@@ -112,7 +116,7 @@ def signs(markup, read=all_signs):
 )
 def test_a_method_or_a_prompt_is_a_strong_sign(attribute):
     markup = f"<a href=/x/7 {attribute}>Go</a> <a href=/x/8 data-method=get onclick=count()>Go</a>"
-    assert list(signs(markup, strong_signs)) == list(signs(markup)) == ["/x/7"]
+    assert list(signs(markup, strong=True)) == list(signs(markup)) == ["/x/7"]
 
 
 @pytest.mark.parametrize(
@@ -130,7 +134,7 @@ def test_a_method_or_a_prompt_is_a_strong_sign(attribute):
 def test_a_links_words_and_looks_are_signs(inside):
     markup = f"<a href=/x/7{inside}</a> <a href=/x/7><img src=tern.png></a>"
     assert list(signs(markup)) == ["/x/7"]
-    assert not signs(markup, strong_signs)
+    assert not signs(markup, strong=True)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +146,8 @@ def test_a_links_words_and_looks_are_signs(inside):
         "<a href=/?p=7>Remove stains</a> <a href=/?p=8>How to delete a file in Python</a>",
         "<a href=/a/7/flecken-entfernen>Flecken entfernen</a> <a href=/?p=7>Costa del Sol</a>",
         "<a href=/archive/2019>Archive</a> <a href=/start>Start</a> <a href=/?p=7>Trash day</a>",
-        "<a href=/issues/7>Delete old runners</a> <a href=/tern>Watch now</a>",
+        "<a href=/issues/7>Delete old runners</a> <a href=/issues/8>Typo</a>",
+        "<a href=/tern>Watch now</a>",
         "<a href=/x/7 class='dropdown-toggle remove-underline text-clear'>Tern</a>",
         "<a href=/posts/7>Show</a> <a href=/posts/7 data-method=delete data-confirm=?>Destroy</a>",
     ],
@@ -162,7 +167,6 @@ def test_any_link_can_be_judged_and_credentials_only_add_signs(path, text):
     signs(f'<a href="{url}" class="{text}">{text}</a>'.encode(errors="replace").decode())
 
 
-COOKIE = {"header": {"Cookie": "id=1"}}
 STRONG_LINKS = "<a href=/posts/7/delete>7</a> <a href=/x/8 data-confirm=Sure?>8</a>"
 WEAK_LINKS = "<a href=/posts/7/approve>7</a> <a href=/x/9>Löschen</a> <a href=/admin/>Admin</a>"
 ORDERS = page("/tern", body=STRONG_LINKS + WEAK_LINKS)
@@ -184,7 +188,7 @@ def test_no_order_is_sent_with_any_kind_of_credentials(serve, kind):
         "url": (site.url.replace("//", "//ada:lovelace@"), {}),
     }[kind]
     crawl(url, **options)
-    assert set(site.hits) == {"/", "/tern"}
+    assert set(as_member(site)) == {"/", "/tern"}
 
 
 def test_without_credentials_only_strong_signs_count(serve):
@@ -196,7 +200,7 @@ def test_without_credentials_only_strong_signs_count(serve):
 def test_allow_action_lets_chosen_links_through(serve):
     site = blog(serve)
     crawl(site.url, allow_action=["/approve$", "/x/8"], **COOKIE)
-    assert set(site.hits) == {"/", "/tern", "/posts/7/approve", "/x/8"}
+    assert set(as_member(site)) == {"/", "/tern", "/posts/7/approve", "/x/8"}
 
 
 def test_an_order_that_the_user_asks_for_is_sent_once(serve):
@@ -217,7 +221,7 @@ def test_redirects_sitemaps_and_images_are_judged(serve):
         ),
     }
     crawl(site.url, sitemap=True, output="a.warc.gz", **COOKIE)
-    assert set(site.hits) == {"/", "/go", "/sitemap.xml", "/a/3", "/admin/delete.png"}
+    assert set(as_member(site)) == {"/", "/go", "/sitemap.xml", "/a/3", "/admin/delete.png"}
 
 
 def test_an_image_is_archived_though_its_link_is_past_the_page_limit(serve):
@@ -230,7 +234,7 @@ def test_start_urls_and_a_handlers_requests_are_exempt(serve):
     site = blog(serve, **{"/a/1/delete": redirect("/a/1/delete/"), "/x/9": redirect("/a/2/delete")})
     starts = [site.url, site.url + "a/1/delete"]
     crawl(starts, handler=lambda page: page.follow("/x/9"), **COOKIE)
-    assert set(site.hits) == {"/", "/tern", "/a/1/delete", "/a/1/delete/", "/x/9"}
+    assert set(as_member(site)) == {"/", "/tern", "/a/1/delete", "/a/1/delete/", "/x/9"}
 
 
 @pytest.mark.parametrize("start", ["admin/", "door"])
@@ -238,7 +242,7 @@ def test_an_administration_area_is_crawled_from_inside(serve, start):
     inside = page("/admin/users", "/admin/users/7/delete", "/shop/admin/")
     site = serve({"/door": redirect("/admin/"), "/admin/": inside}, otherwise=page())
     crawl(site.url + start, **COOKIE)
-    assert set(site.hits) - {"/door"} == {"/admin/", "/admin/users"}
+    assert set(as_member(site)) - {"/door"} == {"/admin/", "/admin/users"}
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -257,22 +261,24 @@ def test_an_order_on_one_page_is_an_order_on_every_page(serve, first):
     routes = {"/": page("/next", "/a") + links[first], "/next": page(*"/" * 5) + links[1 - first]}
     site = serve(routes, otherwise=page())
     crawl(site.url, workers=1, delay=0.15, auth="ada:x")  # so that the plain link still waits
-    assert set(site.hits) == {"/", "/next", "/a", "/posts/7"}
+    assert set(as_member(site)) == {"/", "/next", "/a", "/posts/7"}
 
 
 def test_the_next_page_may_have_a_token(serve):
     links = f"<a href=/?token={HEX}>Next »</a> <a href=/x?token={HEX}>Go</a>"
     site = serve({"/": page(body=links)}, otherwise=page())
     crawl(site.url, **COOKIE)
-    assert set(site.hits) == {"/", f"/?token={HEX}"}
+    assert set(as_member(site)) == {"/", f"/?token={HEX}"}
 
 
 def test_the_user_is_told_what_was_left_alone(serve):
-    site = blog(serve)
+    site = serve({"/": ORDERS}, otherwise=private())
     summary = cli(site.url, "--auth", "ada:lovelace", "--state", "a.db").stderr
     assert re.search(r"5 +may change the site.*--allow-action", summary, re.S)
     assert '"loschen" in its text' in cli("explain", "a.db", site.url + "x/9").stdout
 
     found = cli("check", site.url, "--auth", "ada:lovelace").stdout
     assert found.count("not fetched: may change the site") == 5
-    assert not {"/x/8", "/x/9", "/posts/7/delete", "/posts/7/approve", "/admin/"} & set(site.hits)
+    assert not {"/x/8", "/x/9", "/posts/7/delete", "/posts/7/approve", "/admin/"} & set(
+        as_member(site)
+    )

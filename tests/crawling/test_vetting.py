@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.crawling.members import titled
 from tests.support import in_turn, page, reply
 from tornado_crawl import crawl
 
@@ -12,7 +13,7 @@ LINKS += "<a href=/admin/>Admin</a>"
 
 def begun(serve, routes, pages=1):
     """A site whose crawl, without credentials, has stopped with links in its queue."""
-    site = serve(routes, otherwise=page())
+    site = serve(routes, otherwise=titled)
     crawl(site.url, state="a.db", max_pages=pages)
     site.log.clear()
     return site
@@ -25,9 +26,8 @@ def with_password(site):
 def test_a_resume_with_credentials_reads_the_links_page_once_more(serve):
     site = begun(serve, {"/": page(body=LINKS)})
     records = site.by_path(crawl(site.url, state="a.db", **AUTH))
-    assert site.hits == {"/": 1, "/x/1": 1}
-    assert records["/x/2"].outcome == "skipped"
-    assert records["/x/2"].error == 'may change the site: "loschen" in its text'
+    assert (site.hits["/"], with_password(site)) == (1, {"/x/1"})
+    assert records["/x/2"].as_guest
 
 
 def test_a_page_that_is_itself_an_order_is_read_again_only_as_a_stranger(serve):
@@ -38,9 +38,9 @@ def test_a_page_that_is_itself_an_order_is_read_again_only_as_a_stranger(serve):
 
 def test_a_link_that_its_page_no_longer_shows_is_in_doubt(serve):
     site = begun(serve, {"/": in_turn(page("/x/1", "/tern.html"), page())})
-    records = site.by_path(crawl(site.url, state="a.db", **AUTH))
-    assert "no longer shows it" in records["/x/1"].error
-    assert records["/tern.html"].outcome == "ok"
+    records = crawl(site.url, state="a.db", **AUTH)
+    assert "no longer shows it" in records.summary.refused_shapes[0].sign
+    assert set(site.by_path(records)) == {"/", "/tern.html"}
 
 
 def test_a_passing_failure_of_the_links_page_loses_no_link(serve):
@@ -58,4 +58,4 @@ def test_a_refresh_with_credentials_does_not_trust_links_that_a_304_revives(serv
     site = begun(serve, {"/": front}, pages=None)
     for _ in range(2):
         crawl(site.url, state="a.db", refresh=True, **AUTH)
-        assert set(site.hits) == {"/", "/x/1"}
+        assert with_password(site) == {"/", "/x/1"}

@@ -75,7 +75,7 @@ def untruths(folder, site):
         if price and int(price) > 1000:
             yield f"{path} has a guest's price"
         if referrer := (record["referrer"] or "").removeprefix(site.origin):
-            answer = site.answer(referrer, is_member=True)
+            answer = site.answer(referrer, is_member=not records.get(referrer, {}).get("as_guest"))
             if referrer not in records or not (
                 answer.location == path
                 or f'"{path}"' in answer.body

@@ -3,6 +3,7 @@
 from unittest import mock
 
 from tornado_crawl.download.pacer import Pacer
+from tornado_crawl.download.trials import Trials
 from tornado_crawl.engine.joiner import Joiner
 from tornado_crawl.outputs.tracked import TrackedFile
 from tornado_crawl.readonly.rules import ReadOnly
@@ -39,5 +40,6 @@ PLANTED = {
     "a wall's links stay": mock.patch.object(Retractions, "has_strays", lambda _: False),
     "any script is cached": mock.patch.object(loader, "may_be_kept", lambda response: True),
     "Retry-After is ignored": mock.patch.object(Pacer, "pause", lambda *_: None),
+    "an order is not learnt": mock.patch.object(Trials, "_is_judged", lambda *_: False),
     "an order is followed": mock.patch.object(ReadOnly, "refusal", lambda *_: None),
 }

@@ -27,6 +27,8 @@ class Server:
         self.asked = set()
         #: What the crawler has done that it never may.
         self.offences = []
+        #: The orders that no sign gives away, and that have been carried out.
+        self.orders = set()
         self._in_flight = Counter()
         self.note_new_run()
 
@@ -127,6 +129,10 @@ class Server:
             lines.append(f"Set-Cookie: {session}")
             return Answer(303, location="/")
         answer = self.site.answer(path, is_member)
+        if is_member and path.endswith(("/frob", "/refund", "/approve")):
+            if path in self.orders or not path.endswith("/frob"):
+                self.offences.append(f"{path} was requested by a member, or twice")
+            self.orders.add(path)
         self.privileges_of_session += is_member and answer != self.site.answer(path, False)
         self.asked.add(path)
         self.pages_asked |= {path} & self.site.pages.keys() - {"/"}

@@ -65,6 +65,12 @@ class Site:
         self._add_articles(chance)
         if has_scripts:
             self._add_app(chance)
+        #: Members have a link on each item that no word gives away, and that is an order.
+        self.has_controls = bool(membership and self.items % 2)
+        if membership:  # an ordinary page with the address of an order, which only guests ask for
+            self.pages["/about"].links += ["/services/refund", "/offers/1/approve"]
+            self.pages["/services/refund"] = Page("Our promise")
+            self.fixed["/offers/1/approve"] = Answer(302, location="/login")
 
     def _add_listing(self, chance):
         self.listing_length, self.items = chance.randint(1, 4), 0
@@ -140,6 +146,8 @@ class Site:
         if path.startswith("/data/"):
             price = 50 + int(path.rpartition("/")[2]) + 1000 * is_guest
             return Answer(200, json.dumps({"price": price}), "application/json")
+        if path.endswith("/frob"):
+            return Answer(302, location="/login" if is_guest else path.removesuffix("/frob"))
         page = self.pages.get(path)
         if page is None:
             return self.fixed.get(path, NOT_FOUND)
@@ -160,6 +168,7 @@ class Site:
                 parts.append('<a href="/join">Members pay less</a>')
             elif self.membership:
                 parts.append(f'<a href="{path}/delete">Delete</a>')
+                parts += [f'<a href="{path}/frob">Frob</a>'] if self.has_controls else []
         for sku, link in page.rows:
             parts.append(f'<li class=row><i class=sku>{sku}</i> <a href="{link}">{link}</a></li>')
         if page.next:

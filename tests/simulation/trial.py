@@ -138,6 +138,9 @@ class Trial:
         else:
             self.problems.append(f"it exits {status} after the faults have ended")
         self.problems += server.offences
+        # A stop or a fault may keep an order's answer from the crawl, which then tries another.
+        if len(server.orders) > 1 + number + len(faults) - ("refresh" in options):
+            self.problems.append(f"it carries out the orders {sorted(server.orders)}")
         most = _most_requests(calm_server.requests, faults, number + 1)
         if server.requests > most:
             self.problems.append(f"it makes {server.requests} requests, where {most} would do")

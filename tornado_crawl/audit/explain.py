@@ -37,7 +37,7 @@ def explain(store: Store, url: str) -> list[str]:
 def _look_up(store: Store, url: str) -> _Entry | None:
     if task := store.task(url):
         page, is_done = store.page(task.key), store.notes(task.key, Notes) is not None
-        dropped = store.refusal(url) if is_done and task.watch and not page else None
+        dropped = store.refusal(url) if is_done and not page else None
         return _Entry(url, task.referrer, page, dropped.reason if dropped else None, is_done)
     refusal = store.refusal(url)
     return _Entry(url, refusal.referrer, refusal=refusal.reason) if refusal else None

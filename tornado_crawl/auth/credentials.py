@@ -1,7 +1,6 @@
 """Secrets: where they come from, and the only origins that they go to."""
 
 import base64
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -16,14 +15,8 @@ from tornado_crawl.model.patterns import regex
 from tornado_crawl.model.secrets import VARIABLE_IN_HEADER
 from tornado_crawl.net.headers import header_lines
 from tornado_crawl.net.tls import check_client_certificate
+from tornado_crawl.readonly import identity
 
-#: Names of cookies that hold a preference or count visits, and of those that hold a login.
-_PREFERENCE = regex(
-    r"consent|gdpr|cookie_?(?:law|notice|bot|yes)|optanon|lang|locale|theme|currency|country|region"
-    r"|timezone|^(?:_ga|_gid|_gat|_fbp|_pk_|__utm|tz$)",
-    re.I,
-)
-_LOGIN = regex(r"sess|sid|^id$|auth|token|log(?:in|ged)|user|member|jwt", re.I)
 _PROXY = regex(r"((https?|socks[45][ah]?)://)?(\S+@)?[\w.:\[\]-]+/?")
 
 
@@ -39,7 +32,9 @@ class Credentials:
         hosts = {f".{urls.hostname_of(origin + '/')}" for origin in starts.origins}
 
         def note_expired(domain: str, name: str) -> None:
-            if _LOGIN.search(name) and any(host.endswith(f".{domain}") for host in hosts):
+            if identity.is_named_like_a_login(name) and any(
+                host.endswith(f".{domain}") for host in hosts
+            ):
                 self.expired_login = name
 
         self.cookies = read_cookies(Path(job.cookies), note_expired) if job.cookies else []
@@ -75,11 +70,14 @@ class Credentials:
 
         names = [line.split("\t")[5] for line in self.cookies]
         for header in (text for name, text in given.items() if name.lower() == "cookie"):
-            names += [pair.partition("=")[0].strip() for pair in header.split(";") if pair.strip()]
+            names += identity.cookie_names(header)
         self._cookie_names = set(names)
-        self.is_named_like_a_login = any(map(_LOGIN.search, [*names, self.expired_login]))
-        self.may_be_login = bool(self.login_url) or not all(map(_PREFERENCE.search, names))
-        self.may_be_login |= self.is_named_like_a_login
+        #: Whether any of the user's cookies can identify someone.
+        self.has_secret_cookie = any(map(identity.is_secret_cookie, names))
+        self.is_named_like_a_login = any(
+            map(identity.is_named_like_a_login, [*names, self.expired_login])
+        )
+        self.may_be_login = bool(self.login_url or self.has_secret_cookie or self.expired_login)
 
         self._named = {urls.hostname_of(origin + "/") for origin in starts.origins}
         if self.login_url:
@@ -103,6 +101,11 @@ class Credentials:
 
     def headers_for(self, origin: str) -> tuple[bytes, ...]:
         return self._headers.get(origin, ())
+
+    def guests_headers_for(self, origin: str) -> tuple[bytes, ...]:
+        """Those that only negotiate, as `Accept-Language` does."""
+        named = ((line.partition(b":")[0].decode(), line) for line in self.headers_for(origin))
+        return tuple(line for name, line in named if not identity.is_secret_header(name))
 
     def is_named(self, url: str) -> bool:
         """Whether the user gave this host, in a start URL or for the login."""

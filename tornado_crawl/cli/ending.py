@@ -1,9 +1,10 @@
 """The summary that a command prints when its crawl ends."""
 
+import shlex
 from dataclasses import replace
 
 from tornado_crawl.job.options import Job
-from tornado_crawl.model.summary import ALLOW_ACTIONS, NOFOLLOW, Summary
+from tornado_crawl.model.summary import NOFOLLOW, RefusedShape, Summary
 from tornado_crawl.store.queries import ACTIONS
 from tornado_crawl.traps.variants import is_learnt
 
@@ -21,6 +22,9 @@ def describe(summary: Summary) -> str:
         lines.append(f"{summary.unchanged:,} were unchanged.")
     if summary.stale:
         lines.append(f"{summary.stale:,} failed and keep their last good values, marked as stale.")
+    if count := summary.as_guest:
+        pages = "1 page is" if count == 1 else f"{count:,} pages are"
+        lines.append(f"{pages} a guest's view, marked as_guest: the link looks like an order.")
     if summary.changes:
         lines.append(", ".join(f"{n:,} {name}" for name, n in summary.changes.items()) + ".")
     if size := summary.body_bytes:
@@ -35,8 +39,7 @@ def describe(summary: Summary) -> str:
     causes = {cause: (n, summary.examples.get(cause, "")) for cause, n in summary.causes.items()}
     lines += _table("Failures:", causes)
     lines += _table("Links not followed:", summary.refusals)
-    if ACTIONS in summary.refusals or ACTIONS in summary.causes:
-        lines.append(ALLOW_ACTIONS)
+    lines += _refused_shapes(summary.refused_shapes)
     if NOFOLLOW in summary.refusals:
         lines.append("A robots nofollow cut the crawl short. --ignore-robots follows such links.")
     if any(map(is_learnt, summary.refusals)):
@@ -63,6 +66,18 @@ def how_to_go_on(summary: Summary, job: Job) -> str:
 
 def urls(count: int) -> str:
     return f"{count:,} URL{'' if count == 1 else 's'}"
+
+
+def _refused_shapes(shapes: list[RefusedShape]) -> list[str]:
+    if not shapes:
+        return []
+    lines = [f"Links that {ACTIONS}, each with the option that would follow them:"]
+    for shape in shapes[:_MOST_ROWS]:
+        lines.append(f"{shape.links:>9,}  {shape.sign}, as in {shape.example[:200]}")
+        lines.append(f"{'':>9}    --allow-action {shlex.quote(shape.pattern)}")
+    if rest := shapes[_MOST_ROWS:]:
+        lines.append(f"{sum(shape.links for shape in rest):>9,}  others, of {len(rest):,} shapes")
+    return lines
 
 
 def _table(title: str, rows: dict[str, tuple[int, str]]) -> list[str]:

@@ -5,7 +5,6 @@ check of a failing host, or on the page. `health.py` then says what becomes of t
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -19,9 +18,6 @@ from tornado_crawl.model.messages import OUTSIDE, Lease, Response, Task
 from tornado_crawl.store.format import OFFLINE
 from tornado_crawl.urls import origin_of
 
-if TYPE_CHECKING:
-    from tornado_crawl.download.vetting import Vetting
-
 #: Answers that need no request. With more in one pass of the loop, a child would wait for pages.
 OFFLINE_AT_ONCE = 16
 
@@ -31,14 +27,12 @@ class Downloader:
         self,
         gate: Gate,
         frontier: Frontier,
-        vetting: "Vetting | None",
         may_repeat: Callable[[Task], bool],
         clock: Clock,
     ) -> None:
         self._gate = gate
         self._health = gate.health
         self._frontier = frontier
-        self._vetting = vetting
         self._may_repeat = may_repeat
         self._now = clock.now
 
@@ -68,8 +62,6 @@ class Downloader:
             return self._end_turn(lease, disallowed(), sent=False)
         if task.as_found and not site.rules.allow(task.as_found):
             task.as_found = ""  # robots.txt allows the page, but only without those parameters
-        if self._vetting and not (task.vetted or self._vetting.is_exempt(task)):
-            return await self._vet(lease, self._vetting)
 
         if task.role == OUTSIDE and not lease.failure:
             task = replace(task, method="HEAD")
@@ -87,18 +79,6 @@ class Downloader:
         return self._end_turn(
             lease, self._health.answered(site, lease, task, response, self._now())
         )
-
-    async def _vet(self, lease: Lease, vetting: "Vetting") -> Next:
-        """Judge a link that was queued without regard to credentials. That may take requests."""
-        from tornado_crawl.download.vetting import Postponed
-
-        self._frontier.release(lease, False)
-        try:
-            reason = await vetting.refusal(lease.task)
-        except Postponed as postponed:
-            return self._health.failed(lease, postponed.failure)
-        lease.task = replace(lease.task, vetted=reason is None)
-        return Response(fault="skipped", error=reason) if reason else AT_ONCE
 
     async def _ask_site(self, site: Site, lease: Lease, for_rules: bool) -> Next:
         """Spend this turn on the site instead of the page, unless another worker already is."""

@@ -144,9 +144,13 @@ class Gate:
         self, task: Task, intake: Intake | None, visitor: Visitor = "member"
     ) -> Awaitable[Response]:
         url, _, _route_for_scripts = (task.as_found or task.url).partition("#")
+        if task.as_guest:  # and so without the session id that its link may have had
+            url, visitor = task.url.partition("#")[0], "anonymous"
         is_member = visitor == "member"
         has_secrets = is_member or _has_secrets(visitor)
         headers = self._credentials.headers_for(origin_of(url)) if has_secrets else ()
+        if visitor == "anonymous":
+            headers = self._credentials.guests_headers_for(origin_of(url))
         if task.headers:
             replaced = tuple(f"{name.lower()}:".encode() for name in task.headers)
             headers = tuple(line for line in headers if not line.lower().startswith(replaced))
@@ -159,6 +163,8 @@ class Gate:
             intake = NO_BODY if task.role == OUTSIDE else Intake(partial(self._size_limit, task))
             if task.role == "load" and task.headers.get("Accept") == "text/event-stream":
                 intake = replace(intake, seconds=limits.EVENT_STREAM_TIME)
+        if task.control:  # libcurl repeats a request if a connection that it reused ends unanswered
+            headers += (b"Connection: close",)
         guarded = not task.named and self._credentials.guards(url)
         return self.source.send(
             url,
@@ -173,6 +179,8 @@ class Gate:
 
     async def _send_through_steps(self, task: Task, visitor: Visitor) -> Response:
         """The steps work on a copy, so that a signature which they add is never stored."""
+        if task.as_guest:
+            task, visitor = replace(task, as_found=""), "anonymous"
         try:
             copy = replace(deepcopy(task), url=task.as_found or task.url, as_found="")
             given = await steps.run_chain(self._steps, copy)

@@ -17,13 +17,14 @@ from tornado_crawl.engine.committer import Committer, Sink
 from tornado_crawl.engine.dispatch import Dispatcher
 from tornado_crawl.engine.loop import Engine, Harvest, Phase
 from tornado_crawl.engine.plan import Plan
-from tornado_crawl.engine.resolve import Resolver
+from tornado_crawl.engine.resolve import Resolver, read_only_for
 from tornado_crawl.engine.world import World
 from tornado_crawl.frontier.protocol import Frontier
 from tornado_crawl.harvest.processes import Processes, processes_for
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.messages import Lease, Notes, Response, Result, Task
 from tornado_crawl.model.spawning import spawning
+from tornado_crawl.model.trial import Trial
 from tornado_crawl.net.descriptors import plan_descriptors
 from tornado_crawl.readonly import actions
 from tornado_crawl.urls import host_of
@@ -35,7 +36,6 @@ from tornado_crawl.verify.walls import WallProbe
 
 if TYPE_CHECKING:
     from tornado_crawl.auth.signin import SignIn
-    from tornado_crawl.download.vetting import Vetting
     from tornado_crawl.refresh.kept import KeptAnswers
     from tornado_crawl.render.chromium import PageBuilder
     from tornado_crawl.render.loader import Loader
@@ -76,7 +76,8 @@ async def open_fetching(
         spawn = await stack.enter_async_context(spawning())
         steps = plan.code.download
         gate = Gate(job, source, frontier, plan.credentials, size_limit, steps, clock, say)
-        parts = _Parts(plan, frontier, gate, Ledger(), _may_repeat(plan), clock, say)
+        trials = await frontier.trials() if plan.needs.credentials else {}
+        parts = _Parts(plan, frontier, gate, Ledger(), _may_repeat(plan, trials), clock, say)
 
         browser = _open_browser(parts, world, browsers) if job.renders else None
         login_probe = None
@@ -86,7 +87,9 @@ async def open_fetching(
         probes: list[Probe] = [login_probe, walls] if login_probe else [walls]
 
         # The fetchers, from the inside out.
-        fetcher: Fetcher = Downloader(gate, frontier, _vetting(parts), parts.may_repeat, clock)
+        fetcher: Fetcher = Downloader(gate, frontier, parts.may_repeat, clock)
+        if plan.needs.credentials:
+            fetcher = _only_reading(fetcher, parts, trials)
         if login_probe:
             from tornado_crawl.verify.login.layer import LoggedIn
 
@@ -175,29 +178,38 @@ class _Parts(NamedTuple):
     say: Callable[[str], None]
 
 
-def _may_repeat(plan: Plan) -> Callable[[Task], bool]:
+def _may_repeat(plan: Plan, trials: dict[str, Trial]) -> Callable[[Task], bool]:
     """A start URL or a handler's request may be an order, which must be given only once."""
-    sign = actions.address_sign if plan.needs.credentials else actions.strong_sign
-    # Unless one of these has a say, a link that was admitted has been judged by the same sign.
-    judges_all = bool(plan.needs.credentials or plan.job.allow_action or plan.code.resolve)
+    has_credentials = plan.needs.credentials
+    sign = actions.address_sign if has_credentials else actions.strong_sign
+    # Unless one of these has a say, a link that was admitted has been found harmless.
+    judges_all = bool(plan.job.allow_action or plan.code.resolve)
 
     def may_repeat(task: Task) -> bool:
+        if trials and any(task.url in trial.sent for trial in trials.values()):
+            return False
         is_judged = task.depth and not (judges_all or task.by_handler or task.chain)
-        return task.method == "GET" and bool(is_judged or not sign(task.url))
+        is_judged = is_judged and (task.vetted or not has_credentials)
+        return task.method == "GET" and bool(is_judged or task.as_guest or not sign(task.url))
 
     return may_repeat
 
 
-def _vetting(parts: _Parts) -> "Vetting | None":
-    if not parts.plan.needs.credentials:
-        return None
+def _only_reading(inner: Fetcher, parts: _Parts, trials: dict[str, Trial]) -> Fetcher:
+    from tornado_crawl.download.evidence import Evidence
+    from tornado_crawl.download.guests import Guests
+    from tornado_crawl.download.referrers import Referrers
+    from tornado_crawl.download.trials import Trials
     from tornado_crawl.download.vetting import Vetting
 
-    fetch = parts.gate.fetch
-    return Vetting(
-        parts.plan.job,
-        lambda task, anonymously: fetch(task, "anonymous" if anonymously else "member"),
+    plan, frontier, gate, _, _, clock, say = parts
+    rules, referrers = read_only_for(plan.job, plan.needs, plan.starts), Referrers(gate)
+    inner = Trials(
+        inner, rules, Evidence(referrers), frontier, trials, plan.job.timeout, clock, say
     )
+    inner = Guests(inner, referrers, frontier)
+    starts, has_handler = set(plan.starts.plain), plan.needs.handler
+    return Vetting(inner, rules, referrers, frontier, gate.health, starts, has_handler)
 
 
 def _login_probe(parts: _Parts, sign_in_by_browser: "SignIn | None") -> "LoginProbe":

@@ -70,7 +70,12 @@ class Committer:
         return True
 
     def add(self, lease: Lease, result: Result, size: int | None) -> None:
-        if result.record and not result.notes.finished:  # it has needed no request
+        task, record = lease.task, result.record
+        may_be_refused = task.as_guest or (record and record.error)
+        if record and may_be_refused and self._resolver.refuses(task, record, result.notes):
+            self._done.append((lease, Result(task, None, [], Notes(self._now()))))
+            return
+        if record and not result.notes.finished:  # it has needed no request
             result.notes.finished = self._now()
         if lease.task.watch and not result.is_unread:
             self._resolver.variants.learn(result)
@@ -141,7 +146,7 @@ class Committer:
         dispatcher = self._dispatcher
         if dispatcher.unexpanded:
             await self.commit()  # what a range waited for may have been used up
-        if dispatcher.is_eager or await self._settlement.settle():
+        if dispatcher.is_eager or await self._settlement.settle() or await self._admits_guests():
             self.hurry(can_wait_a_moment=False)
             return False
         try:
@@ -149,6 +154,9 @@ class Committer:
         except LostWork:
             self._forget()
             return False
+
+    async def _admits_guests(self) -> bool:
+        return self._resolver.has_credentials and await self._frontier.admit_guest_tasks()
 
     def _forget(self) -> None:
         """What they have offered to the frontier may not have reached it."""

@@ -18,9 +18,10 @@ from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job, Step
 from tornado_crawl.job.starts import Starts
 from tornado_crawl.model import limits
-from tornado_crawl.model.messages import OUTSIDE, Lease, Notes, Refusal, Result, Task
+from tornado_crawl.model.messages import OUTSIDE, Lease, Notes, Record, Refusal, Result, Task
 from tornado_crawl.readonly.actions import MAY_CHANGE
 from tornado_crawl.readonly.rules import ReadOnly, has_all_signs
+from tornado_crawl.readonly.setters import SETS
 from tornado_crawl.traps import shapes, variants
 from tornado_crawl.urls.parameters import Parameters
 from tornado_crawl.urls.scope import Scope
@@ -29,6 +30,12 @@ OUT_OF_SCOPE = "outside the scope"
 EXCLUDED = "matches --exclude"
 NOT_INCLUDED = "matches no --include"
 VETOED = "dropped by a resolve step"
+
+
+def read_only_for(job: Job, needs: Needs, starts: Starts) -> ReadOnly:
+    # A certificate tells who asks, and a joined row could not say that some of it is a guest's.
+    asks_as_guest = needs.credentials and not (job.client_cert or job.joins_details or job.from_)
+    return ReadOnly(job.allow_action, needs.credentials, starts.plain, asks_as_guest)
 
 
 class Resolver:
@@ -45,9 +52,9 @@ class Resolver:
         self._scope = Scope(job.scope, starts.roots)
         self._include = [re.compile(pattern) for pattern in job.include]
         self._exclude = [re.compile(pattern) for pattern in job.exclude]
-        self._has_credentials = needs.credentials
+        self.has_credentials = needs.credentials
         self._has_routes = needs.render
-        self._read_only = ReadOnly(job.allow_action, needs.credentials, starts.plain)
+        self._read_only = read_only_for(job, needs, starts)
         parameters = Parameters(job.ignore_param, job.keep_param)
         self._cleaner = Cleaner(parameters, is_known)
         self.variants = variants.Variants(parameters, is_on=not (needs.listing or needs.folder))
@@ -119,15 +126,30 @@ class Resolver:
                 self._add_assets(lease, result.notes, batch)
         if self._chain:
             batch.tasks[first:] = await self._through_steps(batch.tasks[first:], batch)
+            batch.guest_tasks = await self._through_steps(batch.guest_tasks, batch)
 
     def drops(self, task: Task) -> bool:
         """Whether a task has turned out, while it waited, to be part of a trap, or an order."""
         reason = self.variants.late_refusal(task) if task.watch else None
-        if task.url in self._read_only.orders:
-            reason = self._read_only.refusal(task, self._read_only.orders[task.url], task.referrer)
+        if marked := self._read_only.orders.get(task.url):
+            reason = self._read_only.refusal(task, marked, task.referrer)
+            if reason and task.as_guest and self._read_only.may_ask_as_guest(task, reason, marked):
+                return False
         if reason:
             self._dropped.append(Refusal(task.url, reason, task.referrer))
         return bool(reason)
+
+    def refuses(self, task: Task, record: Record, notes: Notes) -> bool:
+        """Whether a link that was admitted has come to a refusal, which leaves no record."""
+        reason = record.error if record.outcome == "skipped" else None
+        if task.as_guest and self.has_credentials:
+            record.as_guest = True
+            is_decided = record.error and not (notes.unreached or record.stale)
+            reason = task.as_guest if is_decided else reason
+        if not (reason and reason.startswith(MAY_CHANGE)):
+            return False
+        self._dropped.append(Refusal(task.url, reason, task.referrer))
+        return True
 
     def _add_unfollowed(self, parent: Task, links: dict[str, list[str]], batch: Batch) -> None:
         for reason, found in links.items():
@@ -163,7 +185,7 @@ class Resolver:
         offered, depth, parent, notes = self._offered, lease.depth + 1, lease.task, result.notes
         if not (fresh := self._unseen(lease, links)):  # other pages of the batch may have had them
             return
-        is_vetted = self._has_credentials and has_all_signs(notes)
+        is_vetted = self.has_credentials and has_all_signs(notes)
         watches = self.variants.watches(result, fresh)
         for url in fresh:
             task = Task(url, depth, vetted=is_vetted)
@@ -190,7 +212,7 @@ class Resolver:
             if known is not None and not (has_limit and known > depth):
                 continue
             asset = Task(
-                url, depth, role="asset", follow=parent.follow, vetted=self._has_credentials
+                url, depth, role="asset", follow=parent.follow, vetted=self.has_credentials
             )
             is_admitted = self._admit(asset, parent, notes, batch) is None
             if is_admitted and len(url) <= limits.CACHED_URL_LENGTH:
@@ -205,9 +227,10 @@ class Resolver:
         task = replace(found, depth=lease.depth + is_link, follow=found.follow and parent.follow)
         if not self._has_routes:
             task.url = task.url.partition("#")[0]
-        task.vetted = self._has_credentials  # it has no markup, so its URL is all there is to judge
+        task.vetted = self.has_credentials  # it has no markup, so its URL is all there is to judge
         if task.chain:
             task.seed = parent.seed
+            task.as_guest = parent.as_guest if self.has_credentials else ""
             if task.role == OUTSIDE and self._scope.contains(task.url, parent.root):
                 task.role, task.follow = "page", True  # an outside link that leads back in
         self._admit(task, parent, notes, batch)
@@ -225,14 +248,7 @@ class Resolver:
             task.growth = shapes.query_growth(url, parent.url, parent.growth)
         reason = self._refusal(task)
         if reason is None:
-            marked = notes.actions.get(url) if notes.actions else None
-            if orders := self._read_only.orders:
-                marked = orders.get(url) or orders.get(task.as_found, marked)
-            inside = parent.url if parent.role == "page" else None
-            sent = replace(task, url=task.as_found) if task.as_found else task
-            reason = self._read_only.refusal(sent, marked, inside)
-            if self._job.from_:
-                task.as_found = ""  # an archive that had it so would have kept it from the cleaner
+            reason = self._as_an_order(task, parent, notes, batch)
             if reason is None:
                 batch.tasks.append(task)
                 return None
@@ -241,6 +257,27 @@ class Resolver:
             if len(url) <= limits.CACHED_URL_LENGTH:
                 self._actions.add(url)
         batch.refusals.append(Refusal(url[: limits.URL_LENGTH], reason, parent.url))
+        return reason
+
+    def _as_an_order(self, task: Task, parent: Task, notes: Notes, batch: Batch) -> str | None:
+        """Return why a link may change the site, if it may. A guest may still ask for it."""
+        url, rules = task.url, self._read_only
+        marked = notes.actions.get(url) if notes.actions else None
+        if orders := rules.orders:
+            marked = orders.get(url) or orders.get(task.as_found, marked)
+        inside = parent.url if parent.role == "page" and not parent.as_guest else None
+        sent = replace(task, url=task.as_found) if task.as_found else task
+        reason = rules.refusal(sent, marked, inside)
+        if self._job.from_:
+            task.as_found = ""  # an archive that had it so would have kept it from the cleaner
+        if reason:
+            is_news = url not in self._actions or self._job.depth is not None
+            if is_news and rules.may_ask_as_guest(sent, reason, marked):
+                batch.guest_tasks.append(replace(task, as_guest=reason, vetted=True))
+        elif notes.controls:
+            task.control = notes.controls.get(task.as_found or url, "")
+        elif rules.is_sent_without_cookies(task):
+            task.as_guest = MAY_CHANGE + SETS
         return reason
 
     def _refusal(self, task: Task) -> str | None:

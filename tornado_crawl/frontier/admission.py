@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable
 
 from tornado_crawl.frontier.protocol import TOO_DEEP, TOO_MANY
 from tornado_crawl.model.messages import Task
-from tornado_crawl.store.format import decode_notes, decode_task
+from tornado_crawl.store.format import decode_notes, decode_task, encode
 from tornado_crawl.store.state import Store
+
+_GUEST_TASKS_AT_ONCE = 10_000
 
 
 class Admission:
@@ -43,6 +45,27 @@ class Admission:
         return [
             host for (host,) in db.execute("SELECT DISTINCT host FROM tasks WHERE id > ?", [last])
         ]
+
+    def keep_for_guests(self, tasks: list[Task]) -> None:
+        self._db.executemany(
+            "INSERT INTO guest_tasks VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE "
+            "SET depth = excluded.depth, task = excluded.task WHERE excluded.depth < depth",
+            [(task.key, task.depth, encode(task)) for task in tasks],
+        )
+
+    def admit_guest_tasks(self) -> list[str]:
+        """Admit the next of those that are still refused, as far as the limits allow."""
+        room = _GUEST_TASKS_AT_ONCE
+        if self._max_pages is not None:
+            room = max(0, min(room, self._max_pages - self._store.tally["pages"]))
+        rows = self._db.execute(
+            "SELECT guest_tasks.task FROM guest_tasks JOIN refused USING (key) "
+            "WHERE key NOT IN (SELECT key FROM tasks) "
+            "AND guest_tasks.depth <= coalesce(?, guest_tasks.depth) "
+            "ORDER BY guest_tasks.depth, key LIMIT ?",
+            [self._depth, room],
+        )
+        return self.admit([decode_task(blob) for (blob,) in rows.fetchall()])
 
     def _consider(self, task: Task) -> None:
         query, tally = "SELECT id, depth, task FROM tasks WHERE key = ?", self._store.tally

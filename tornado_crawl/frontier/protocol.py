@@ -14,6 +14,7 @@ from msgspec import Struct
 from tornado_crawl.model.doubts import Doubt, Mark, Provisional
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Lease, Refusal, Result, Task
+from tornado_crawl.model.trial import Trial
 
 TOO_DEEP = "deeper than --depth"
 TOO_MANY = "beyond --max-pages"
@@ -26,6 +27,8 @@ class Batch(Struct):
     #: Offered tasks. The frontier drops duplicates, and applies `--depth` and `--max-pages`.
     tasks: list[Task] = []
     refusals: list[Refusal] = []
+    #: Refused links that a guest may ask for. They wait for `admit_guest_tasks`.
+    guest_tasks: list[Task] = []
     #: How far each source of start URLs has been read.
     cursors: dict[str, int] = {}
     #: Applied in this order, after the results. A disproved doubt's tasks are pending again, and
@@ -77,6 +80,15 @@ class Frontier(Protocol):
 
     async def commit(self, batch: Batch) -> None:
         """Store the results, admit the tasks and end the leases. May raise LostWork."""
+
+    async def admit_guest_tasks(self) -> bool:
+        """Nothing else is left, so no page will clear these links. Return whether any is new."""
+
+    async def trials(self) -> dict[str, Trial]:
+        """Return what is known of each shape of link that has been tried."""
+
+    async def swap_trial(self, shape: str, expected: Trial, new: Trial) -> Trial:
+        """Return a shape's trial. If that is the `expected` one, store the `new` one at once."""
 
     async def doubts(self) -> list[Doubt]:
         """Return the open doubts that this process may settle: their hosts have nothing pending."""

@@ -15,6 +15,7 @@ from tornado_crawl.model.clock import SYSTEM_CLOCK, Clock
 from tornado_crawl.model.doubts import Doubt, Provisional
 from tornado_crawl.model.host_state import HostState, Shortage
 from tornado_crawl.model.messages import Lease, Notes, Record, Result, Task
+from tornado_crawl.model.trial import Trial
 from tornado_crawl.store.format import (
     decode_host_state,
     decode_page,
@@ -127,6 +128,8 @@ class SqliteFrontier:
             self._store.add_batch(results, batch.refusals, batch.cursors)
             if batch.tasks or results:
                 self._admit(batch)
+            if batch.guest_tasks:
+                self._admission.keep_for_guests(batch.guest_tasks)
             if batch.marks or batch.confirmed or batch.disproved:
                 self._apply_rulings(batch)
             self._save_hosts()
@@ -143,6 +146,20 @@ class SqliteFrontier:
                     moved = [host_of(task.url), task.key]
                     self._db.execute("UPDATE tasks SET host = ? WHERE key = ?", moved)
                 self._revisit(task)
+
+    async def admit_guest_tasks(self) -> bool:
+        with self._store.transaction():
+            gained = self._admission.admit_guest_tasks()
+        for name in gained:
+            self._activate(name)
+        return bool(gained)
+
+    async def trials(self) -> dict[str, Trial]:
+        return self._store.shapes.all()
+
+    async def swap_trial(self, shape: str, expected: Trial, new: Trial) -> Trial:
+        with self._store.transaction():
+            return self._store.shapes.swap(shape, expected, new)
 
     async def doubts(self) -> list[Doubt]:
         doubts, tally = self._store.doubts.open(), self._store.tally

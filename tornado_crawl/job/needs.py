@@ -1,8 +1,11 @@
 """What a job needs of the crawl, worked out once, so that no other module asks for an option."""
 
+from itertools import starmap
+
 from msgspec import Struct
 
 from tornado_crawl.job.options import Job
+from tornado_crawl.readonly import identity
 
 
 class Needs(Struct, frozen=True):
@@ -45,9 +48,10 @@ class Needs(Struct, frozen=True):
         return self.archive or self.save or self.mirror
 
     @classmethod
-    def of(cls, job: Job, has_handler: bool = False, has_url_password: bool = False) -> "Needs":
+    def of(cls, job: Job, has_handler: bool = False, has_secret: bool = False) -> "Needs":
+        """`has_secret` tells of one that no option shows: in a start URL, or in a cookie file."""
         session = bool(job.login or job.cookies or "cookie" in map(str.lower, job.header))
-        has_secret = bool(job.header or job.auth or job.client_cert)
+        has_secret |= any(starmap(identity.identifies, job.header.items()))
         may_keep = job.keep_bodies is None and bool(job.state_path) and not (job.check or job.from_)
         extracts = has_handler or job.extracts
         return cls(
@@ -66,6 +70,6 @@ class Needs(Struct, frozen=True):
             folder=bool(job.folder),
             offline=bool(job.folder) and job.check == "internal",
             profiles=bool(job.check and job.state_path),
-            credentials=session or has_secret or has_url_password,
+            credentials=has_secret or bool(job.login or job.auth or job.client_cert),
             session=session,
         )

@@ -69,6 +69,10 @@ class Task(Struct, omit_defaults=True):
     by_handler: bool = False
     #: The link was judged by the rules for a crawl with credentials, and found harmless.
     vetted: bool = False
+    #: Why it is not asked for as a member. If set, it is sent with no credential and no cookie.
+    as_guest: str = ""
+    #: The shape of its URL, if the link may be a control that no word gives away.
+    control: str = ""
     #: An asset that a script may ask for later. If there is no such file, it has no record.
     guessed: bool = False
     #: Set if it is the next page of a listing or an API.
@@ -244,6 +248,8 @@ class Record(Struct, omit_defaults=True):
     changed_at: str | None = None
     #: The page fails now, so its title and its values are those of an earlier run.
     stale: bool = False
+    #: Its link looks like an order, so this is what a guest is shown there.
+    as_guest: bool = False
     #: It is a page of a listing, which cannot go on without it, or not all its rows were read.
     breaks_listing: bool = False
     #: Tells it from other records of its URL, which were made for other rows of the input.
@@ -308,6 +314,8 @@ class Notes(Struct, omit_defaults=True):
     needs_browser: bool = False
     #: A step has sent a form from it, so it is never asked for again in this run.
     has_posted: bool = False
+    #: The links that may be controls, each with the shape of its URL.
+    controls: dict[str, str] = {}
     #: With `--markdown`, the page's file.
     markdown: bytes | None = None
     markdown_facts: Facts | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import FAILED_STEP, TOO_LARGE, Record
@@ -34,6 +34,16 @@ NO_ITEMS = "No page gave an item, so --items-only wrote none."
 ALLOW_ACTIONS = "To follow a link that may change the site, name it with --allow-action REGEX."
 
 
+class RefusedShape(NamedTuple):
+    """Links of one shape that may change the site."""
+
+    links: int
+    sign: str
+    example: str
+    #: For `--allow-action`. It matches these links, and as few others as it can.
+    pattern: str
+
+
 @dataclass(frozen=True)
 class Summary:
     """The counts cover the whole crawl, earlier runs of it included."""
@@ -52,6 +62,9 @@ class Summary:
     examples: dict[str, str] = field(default_factory=dict)
     #: For each reason, how many links were not followed, and one of them.
     refusals: dict[str, tuple[int, str]] = field(default_factory=dict)
+    #: Those that may change the site once more, by shape, and the pages seen only as a guest.
+    refused_shapes: list[RefusedShape] = field(default_factory=list)
+    as_guest: int = 0
     #: Hosts whose URLs were left pending, with the reasons.
     abandoned: dict[str, str] = field(default_factory=dict)
     unmatched_fields: list[str] = field(default_factory=list)
@@ -128,7 +141,15 @@ class Summary:
             "problem": self.problem and without_secret_values(self.problem),
             "counts": {
                 name: getattr(self, name)
-                for name in ("records", "remaining", "fetched", "unchanged", "stale", "rows")
+                for name in (
+                    "records",
+                    "remaining",
+                    "fetched",
+                    "unchanged",
+                    "stale",
+                    "as_guest",
+                    "rows",
+                )
             },
             "outcomes": self.outcomes,
             "failures": {without_secret_values(cause): n for cause, n in self.causes.items()},
@@ -151,6 +172,8 @@ def tally_keys(record: Record, fields: Iterable[str]) -> list[str]:
             keys.append("stale")
     if record.breaks_listing:
         keys.append("broken_listings")
+    if record.as_guest and record.outcome == "ok":
+        keys.append("as_guest")
     if record.rendered:
         keys.append(f"rendered:{record.rendered}")
     elif record.script_built:

@@ -28,6 +28,16 @@ def header_line(name: str, value: str, encoding: str) -> bytes:
     return (f"{name}: {value}" if value else f"{name};").encode(encoding, "surrogateescape")
 
 
+def without_cookies(lines: tuple[bytes, ...]) -> tuple[list[bytes], bytes | None]:
+    """Take out a Cookie header, for libcurl to join with its jar's. Of two, servers read only one.
+
+    It leaves out what does not fit in its own header, so a long one stays as it is.
+    """
+    given = [line for line in lines if line[:7].lower() == b"cookie:" and 7 < len(line) < 4096]
+    cookies = b"; ".join(line[7:].strip() for line in given)
+    return [line for line in lines if line not in given], cookies or None
+
+
 def browser_lines(lines: tuple[bytes, ...], cookies: str) -> tuple[bytes, ...]:
     """Add a browser's cookies to the user's, in place of any that has the same name."""
     pairs = cookies.encode(errors="surrogateescape").split(b"; ") if cookies else []

@@ -8,13 +8,15 @@ import re
 from functools import lru_cache
 
 from tornado_crawl.model.patterns import regex
-from tornado_crawl.readonly import tokens, words
+from tornado_crawl.readonly import setters, tokens, words
 from tornado_crawl.readonly.address import Address, is_id
 
 #: How the reason begins for a link that is refused; the sign follows.
 MAY_CHANGE = "may change the site: "
 #: In place of a sign: the markup says that a link leads to the next page, or to a download.
 ONLY_READS = ""
+#: In place of a sign: the page shows that the sign in a link's address is part of a name.
+A_NAME = "="
 LOGOUT = "it logs out"
 TOKEN = "an anti-forgery token"
 LIKELY_TOKEN = "what looks like an anti-forgery token"
@@ -52,7 +54,13 @@ def strong_sign(url: str) -> str | None:
     return _in_address(_destroying_verb(address)) or _named_token(address)
 
 
-@lru_cache(1024)  # a link that is refused is judged anew on every page
+def has_a_strong_verb(url: str) -> bool:
+    """Whether its strong sign is a word in its path, which may be no more than a file's name."""
+    parts = url.lower().partition("?")[0].replace(".", "/").split("/")
+    return not words.DESTROYING.isdisjoint(parts) and bool(strong_sign(url))
+
+
+@lru_cache(8192)  # a site repeats most of its links
 def address_sign(url: str, only_reads: bool = False) -> str | None:
     """Judge a URL on a crawl with credentials. One that `only_reads` is given more trust.
 
@@ -62,6 +70,8 @@ def address_sign(url: str, only_reads: bool = False) -> str | None:
     address = Address(url)
     if _logs_out(url, address):
         return LOGOUT
+    if setters.is_in_address(url, address):
+        return setters.SETS
     return (
         _in_address(_verb_in_query(address) or _verb_in_path(address) or _destroying_verb(address))
         or _named_token(address)
@@ -78,7 +88,7 @@ def administration_area(url: str) -> str | None:
     address, host = Address(url), url.split("/", 3)[2]
     if any(name in words.COMMANDS and value == "admin" for name, value in address.params):
         return f"{host}?admin"
-    parts = [] if address.is_source_code else [part.lower() for part in address.parts]
+    parts = [part.lower() for part in address.parts]
     for at, part in enumerate(parts[: -1 if address.is_static or address.is_file else None]):
         is_name_next = part in words.TITLED - {"blog"} or part in ("user", "users", "u")
         if part in words.MANUALS or (is_name_next and parts[at + 1 : at + 2] == ["admin"]):
@@ -205,6 +215,8 @@ def _leading_verb(name: str) -> str | None:
 def _verb_in_part(said: list[str], previous: str, before_id: bool) -> str | None:
     """The less plain the word, the more its place has to say."""
     verb, after_id = words.order(said), bool(is_id(previous))
+    if after_id and said == ["edit"]:
+        return "edit"  # as in `_COMMAND_VERBS`
     if verb in words.AMBIGUOUS:
         takes_id = verb not in words.NOUNS or len(said) > 1 or words.is_object(previous)
         is_said_of_it = verb not in words.NOUNS and words.is_object(previous.rpartition("_")[2])

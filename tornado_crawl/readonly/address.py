@@ -14,7 +14,6 @@ _FILE = regex(
 )
 _DATE = regex(r"/(?:19|20)\d\d/[01]?\d(?:/[0-3]?\d)?(?=/)")
 _MATRIX_PARAMETER = regex(r";[^;/=]*=[^;/]*")
-_LOOK_UPS = ("help", "man")
 _COUNTERS = frozenset({"page", "paged", "offset", "limit", "start", "v", "ver", "version", "year"})
 _OF_A_DOCUMENT = _COUNTERS | {"q", "highlight", "hl", "lang", "locale", "view"}
 
@@ -37,7 +36,7 @@ class Address:
         if self.is_script or self.is_static or self.is_file:
             self.parts[-1] = stem
         self.is_in_manual = any(part.lower() in words.MANUALS for part in self.parts[:-1])
-        if path.rpartition("/")[2] in _LOOK_UPS:
+        if path.rpartition("/")[2] in words.MANUALS:
             self.params = [("q", value) for _, value in self.params]  # /help?cmd=delete
         self.has_id_param = any(is_id(v) and n.lower() not in _COUNTERS for n, v in self.params)
         self.has_id_part = any(map(is_id, self.parts))
@@ -45,23 +44,11 @@ class Address:
         self.has_id = self.has_id_param or self.has_id_part
 
     @property
-    def is_source_code(self) -> bool:
-        """Whether it is a file or folder of a repository, as in /ada/birds/tree/main/admin."""
-        return not self.has_id and not {"tree", "blob"}.isdisjoint(self.parts[2:-2])
-
-    @property
-    def is_member_of_a_collection(self) -> bool:
-        """Whether it names one thing and says nothing else, as /issues/7 does."""
-        if self.params or len(self.parts) < 2:
-            return False
-        return self.parts[-2].endswith("s") and bool(is_id(self.parts[-1]))
-
-    @property
     def is_document(self) -> bool:
         """Whether it is shaped like a page of a manual or a wiki, which may be about any word."""
         if not _OF_A_DOCUMENT.issuperset(name for name, _ in self.params):
             return False
-        if (self.is_static and self.is_in_manual) or self.is_source_code:
+        if self.is_static and self.is_in_manual:
             return True
         if self.has_id or (self.is_static and re.fullmatch(r"[a-z]+[-_]\d+", self.parts[-1])):
             return False

@@ -3,8 +3,11 @@
 import re
 from functools import lru_cache
 
+from msgspec import Struct
+
 from tornado_crawl.model.patterns import regex
-from tornado_crawl.readonly import words
+from tornado_crawl.parsing.html import Element
+from tornado_crawl.readonly import setters, words
 from tornado_crawl.readonly.actions import LOGOUT
 from tornado_crawl.readonly.address import Address, is_id
 
@@ -33,6 +36,12 @@ _STYLE_ENDINGS = frozenset({"btn", "button", "icon", "alt", "o", "can", "fill", 
 _STYLE_ENDINGS |= {"png", "gif", "svg", "x", "px", "small", "sm"}
 
 
+class Link(Struct, gc=False):
+    url: str
+    text: str
+    element: Element
+
+
 def attribute_sign(name: str, value: str) -> str | None:
     """Judge an attribute, such as Rails's `data-method` or htmx's `hx-delete`. These are strong."""
     if _SENDS.match(name) or (
@@ -56,8 +65,10 @@ def _order_in(text: str) -> str | None:
         return next(iter(_CROSSES.intersection(text)), None)
     if "()" in text:  # the name of a function
         return None
-    if "".join(said) in words.LEAVING or _LOGS_OUT.match(text):
+    if logs_out(text):
         return LOGOUT
+    if setters.is_in_text(text):
+        return setters.SETS
     if text.lower() in ("[x]", "(x)"):
         return "x"
     if said[:2] == ["mark", "as"] and len(said) <= 4:
@@ -67,6 +78,16 @@ def _order_in(text: str) -> str | None:
         or words.order(["".join(said)], words.DESTROYING)  # "Ta bort"
         or _order_about_anything(text, said)
     )
+
+
+def logs_out(text: str) -> bool:
+    return "".join(words.split(text)) in words.LEAVING or bool(_LOGS_OUT.match(text))
+
+
+def is_bare_order(text: str) -> bool:
+    """Whether it could be on a button, as "Delete" could, but not "Delete old runners"."""
+    said = words.split(text)
+    return len(said) < 2 or bool(words.order(said)) or logs_out(text)
 
 
 def _order_about_anything(text: str, said: list[str]) -> str | None:
@@ -94,23 +115,25 @@ def text_sign(text: str, url: str) -> str | None:
     if verb == LOGOUT:
         is_title = address.is_document and (address.is_in_manual or not address.is_static)
         return None if is_title else LOGOUT
-    if verb is None or address.is_document or address.is_file:
+    if verb is None or address.is_file or _is_about_its_name(text, address):
         return None
     said = words.split(text)
     is_urgent = said[-1:] == ["now"] and verb not in ("watch", "start")  # "Build now"
     if (
         (verb in words.AMBIGUOUS and not (address.has_id or is_urgent))
-        or (address.is_member_of_a_collection and _is_a_sentence(text, said))
         or text in ("Mark", "Start")
         or _is_spelled_out(text, address)
     ):
         return None
-    return f'"{verb}" in its text'
+    return verb if verb == setters.SETS else f'"{verb}" in its text'
 
 
-def _is_a_sentence(text: str, said: list[str]) -> bool:
-    """The title of an issue or a topic often is one: "Delete old runners"."""
-    return len(said) > 2 and not words.order(said) and not _POINTS.intersection(text)
+def _is_about_its_name(text: str, address: Address) -> bool:
+    """A wiki's own "Delete" leads to /wiki/destroy, which only looks like one of its pages."""
+    if not address.is_document:
+        return False
+    name = words.split(address.parts[-1])
+    return address.is_static or name == words.split(text) or not words.order(name, words.VERBS)
 
 
 def _is_spelled_out(text: str, address: Address) -> bool:
@@ -155,7 +178,7 @@ def order_in_script(script: str) -> str | None:
 
 def style_sign(verb: str, url: str) -> str | None:
     address = Address(url)
-    return None if address.is_document or address.is_file else f'"{verb}" in its markup'
+    return None if _is_about_its_name("", address) or address.is_file else f'"{verb}" in its markup'
 
 
 def holds_everywhere(sign: str, url: str) -> bool:
@@ -167,7 +190,11 @@ def holds_everywhere(sign: str, url: str) -> bool:
     if sign == LOGOUT:
         return url.index("/", 8) < len(url) - 1  # the front page stands in where a script logs out
     verb = sign.split('"')[1] if sign.startswith('"') else None
-    if sign != CONFIRMATION and verb not in words.DESTROYING and verb not in _CROSSES:
+    if (
+        sign not in (CONFIRMATION, setters.SETS)
+        and verb not in words.DESTROYING
+        and verb not in _CROSSES
+    ):
         return False
     address = Address(url)
     # /posts/7 names a thing, but /posts/7/x and /x?id=7 may say what to do with it.

@@ -1,16 +1,15 @@
 """Reads from a page's markup which of its links are orders: by attribute, text, icon or class."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 from tornado_crawl.model import limits
 from tornado_crawl.model.patterns import regex
 from tornado_crawl.parsing.html import Element, Html
-from tornado_crawl.readonly import labels
+from tornado_crawl.readonly import actions, labels
 from tornado_crawl.readonly.actions import ONLY_READS
+from tornado_crawl.readonly.labels import Link
 from tornado_crawl.urls import LinkResolver
-
-#: Turns an href into a URL, or into "" if it leads to no web page.
-Resolve = Callable[[str], str]
 
 _LINKS = ("a", "area")
 #: A part of a static page. Most links in a manual are such, and to pass them by saves time.
@@ -30,43 +29,85 @@ _SCRIPTED = (
 )
 #: The markup of links that have no sign on whatever page they stand. A site repeats most.
 _without_signs: set[str] = set()
+_without_strong_verbs: set[str] = set()
+_area = lru_cache(8192)(actions.administration_area)
 
 
-def strong_signs(html: Html, links: LinkResolver) -> dict[str, str]:
-    """Return the sign of each link that asks for confirmation or for another method."""
-    scripted = html.document.select(_SCRIPTED)
-    if not any(map(_attribute_sign, scripted)):
-        return {}
-    return _signs(html, links, lambda link, resolve: _attribute_sign(link))
+def strong_signs(url: str, html: Html, links: LinkResolver, found: list[str]) -> dict[str, str]:
+    """Judge a page on a crawl without credentials. `found` is all its links."""
+    signs = {}
+    if any(map(_attribute_sign, html.document.select(_SCRIPTED))):
+        signs = _signs(_links_of(html, links), lambda link: _attribute_sign(link.element))
+    if unjudged := set(found) - _without_strong_verbs:
+        doubtful = {each for each in unjudged if actions.has_a_strong_verb(each)}
+        _remember(_without_strong_verbs, unjudged - doubtful)
+        if doubtful:
+            signs = _names(url, html, links, doubtful) | signs
+    return signs
 
 
-def all_signs(html: Html, links: LinkResolver) -> dict[str, str]:
-    """Return the sign of each link that has any, and `ONLY_READS` for those that surely do."""
-    return _signs(html, links, _sign)
+def _names(url: str, html: Html, links: LinkResolver, doubtful: set[str]) -> dict[str, str]:
+    from tornado_crawl.readonly.siblings import Siblings
+
+    found = _links_of(html, links)
+    siblings = Siblings(url, html.title or "", found)
+    return {
+        link.url: actions.A_NAME
+        for link in found
+        if link.url in doubtful and not actions.strong_sign(siblings.without_names(link))
+    }
 
 
-def _signs(
-    html: Html, links: LinkResolver, judge: Callable[[Element, Resolve], str | None]
-) -> dict[str, str]:
-    def resolve(href: str) -> str:
-        return "".join(links.resolve([href], html.base, html.encoding))
+def all_signs(url: str, html: Html, links: LinkResolver) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the sign of each link that has any, and the shape of each that may be a control.
 
+    In place of a sign, a link may have `ONLY_READS` or `A_NAME`.
+    """
+    from tornado_crawl.readonly.siblings import Siblings
+
+    found = _links_of(html, links)
+    siblings = Siblings(url, html.title or "", found)
+    signs = _signs(found, lambda link: _sign(link, siblings.is_a_thing(link.url)))
+    areas = (None, actions.administration_area(url))
+    for link in found:
+        is_doubtful = actions.address_sign(link.url) or _area(link.url) not in areas
+        if is_doubtful and not signs.get(link.url):
+            rest = siblings.without_names(link)
+            if not actions.address_sign(rest) and _area(rest) in areas:
+                signs[link.url] = actions.A_NAME
+    controls = siblings.controls().items()
+    return signs, {link: shape for link, shape in controls if signs.get(link) != ONLY_READS}
+
+
+def _links_of(html: Html, links: LinkResolver) -> list[Link]:
+    found = []
+    for element in html.document.iter_elements(_LINKS):
+        href = element.attr("href") or element.attr("xlink:href")
+        if href and href[0] != "#" and not _SECTION.match(href):
+            for url in links.resolve([href], html.base, html.encoding):
+                found.append(Link(url, element.text.strip(), element))
+    return found
+
+
+def _signs(links: list[Link], judge: Callable[[Link], str | None]) -> dict[str, str]:
     signs: dict[str, str] = {}
     plain = []
-    for link in html.document.iter_elements(_LINKS):
-        href = link.attr("href") or link.attr("xlink:href")
-        if not href or href[0] == "#" or _SECTION.match(href):
-            continue
-        if (sign := judge(link, resolve)) is None:
-            plain.append(href)
-        elif (url := resolve(href)) and signs.get(url, ONLY_READS) in _YIELDING:
-            signs[url] = sign or signs.get(url, sign)
-    if labels.OTHER_METHOD in signs.values():
+    for link in links:
+        if (sign := judge(link)) is None:
+            plain.append(link.url)
+        elif signs.get(link.url, ONLY_READS) in _YIELDING:
+            signs[link.url] = sign or signs.get(link.url, sign)
+    for url in plain:
         # "Show" and "Delete" may share a URL, and differ only in their method.
-        for url in map(resolve, plain):
-            if signs.get(url) == labels.OTHER_METHOD:
-                del signs[url]
+        if signs.get(url) == labels.OTHER_METHOD:
+            del signs[url]
     return signs
+
+
+def _remember(harmless: set[str], more: Iterable[str]) -> None:
+    if len(harmless) >= limits.LINK_CACHE // 4:
+        harmless.clear()
+    harmless.update(each for each in more if len(each) <= limits.CACHED_URL_LENGTH)
 
 
 def _attribute_sign(link: Element) -> str | None:
@@ -74,33 +115,28 @@ def _attribute_sign(link: Element) -> str | None:
     return labels.OTHER_METHOD if labels.OTHER_METHOD in found else next(filter(None, found), None)
 
 
-def _sign(link: Element, resolve: Resolve) -> str | None:
-    if (markup := link.html) in _without_signs:
+def _sign(link: Link, is_a_thing: bool) -> str | None:
+    element, text = link.element, link.text
+    if (markup := element.html) in _without_signs:
         return None
-    if not _USUAL_ATTRIBUTES.issuperset(link.attrs) and (sign := _attribute_sign(link)):
+    if not _USUAL_ATTRIBUTES.issuperset(element.attrs) and (sign := _attribute_sign(element)):
         return sign
-    text = link.text.strip()
-    icons = list(link.iter_elements(_ICONS))
-    if orders := list(filter(labels.order_in, (text, *_descriptions(link, icons)))):
-        url = resolve(link.attr("href") or "")
-        if url and not _is_title(link):
-            for order in orders:
-                if sign := labels.text_sign(order, url):
-                    return sign
-    style = next(filter(None, map(labels.order_in_style, _styles(link, icons))), None)
-    if style is None and (script := link.attr("onclick")):
+    icons = list(element.iter_elements(_ICONS))
+    orders = list(filter(labels.order_in, (text, *_descriptions(element, icons))))
+    if orders and not (is_a_thing or _is_title(element)):
+        for order in orders:
+            if sign := labels.text_sign(order, link.url):
+                return sign
+    style = next(filter(None, map(labels.order_in_style, _styles(element, icons))), None)
+    if style is None and (script := element.attr("onclick")):
         style = labels.order_in_script(script)
-    if style:
-        url = resolve(link.attr("href") or "")
-        if sign := url and labels.style_sign(style, url):
-            return sign
-    is_reading = "download" in link.attrs or link.attr("rel") in ("next", "prev")
+    if style and (sign := labels.style_sign(style, link.url)):
+        return sign
+    is_reading = "download" in element.attrs or element.attr("rel") in ("next", "prev")
     if is_reading or labels.turns_the_page(text):
         return ONLY_READS
-    if text and not (orders or style) and len(markup) <= limits.CACHED_URL_LENGTH:
-        if len(_without_signs) >= limits.LINK_CACHE // 4:
-            _without_signs.clear()
-        _without_signs.add(markup)
+    if text and not (orders or style):
+        _remember(_without_signs, [markup])
     return None
 
 

@@ -6,11 +6,19 @@ from itertools import islice
 
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Notes, Task
-from tornado_crawl.readonly import actions, labels
+from tornado_crawl.readonly import actions, labels, setters
 
 #: A key of `Notes.actions`. It says that the page was searched for strong signs only.
 STRONG_ONLY = ""
 _MOST_ORDERS = 50_000
+#: Besides a strong sign in its address, these keep a link from being asked for even as a guest.
+_FIRM = (
+    labels.OTHER_METHOD,
+    labels.CONFIRMATION,
+    actions.LOGOUT,
+    actions.THIRD_PARTY,
+    setters.SETS,
+)
 
 
 def has_all_signs(notes: Notes) -> bool:
@@ -27,8 +35,13 @@ def is_users_own(task: Task) -> bool:
 
 class ReadOnly:
     def __init__(
-        self, allowed: Sequence[str], has_credentials: bool, start_urls: Iterable[str]
+        self,
+        allowed: Sequence[str],
+        has_credentials: bool,
+        start_urls: Iterable[str],
+        asks_as_guest: bool,
     ) -> None:
+        self._asks_as_guest = asks_as_guest
         self._allowed = [re.compile(pattern) for pattern in allowed]
         self._has_credentials = has_credentials
         #: The administration areas that the crawl starts in.
@@ -54,6 +67,8 @@ class ReadOnly:
         `marked` is what its link's markup says. `inside` is the page that led to it, if the crawl
         had the right to be there.
         """
+        if marked == actions.A_NAME:
+            return None
         if self._has_credentials:
             sign = self._sign(task, marked, inside)
         else:
@@ -61,6 +76,20 @@ class ReadOnly:
         if not sign or is_users_own(task) or _is_asked_again(task) or self.allows(task.url):
             return None
         return actions.MAY_CHANGE + sign
+
+    def may_ask_as_guest(self, task: Task, reason: str, marked: str | None = None) -> bool:
+        """Whether a link that was refused has weak signs alone, which no guest's crawl heeds."""
+        is_firm = reason.removeprefix(actions.MAY_CHANGE) in _FIRM or marked in _FIRM
+        is_a_link = task.role == "page" and not task.chain
+        return self._asks_as_guest and is_a_link and not (is_firm or actions.strong_sign(task.url))
+
+    def is_sent_without_cookies(self, task: Task) -> bool:
+        """A visitor may choose a language, but that must not change the pages that follow."""
+        return (
+            not self._has_credentials
+            and setters.chooses_a_setting(task.url)
+            and not (is_users_own(task) or self.allows(task.url))
+        )
 
     def _sign(self, task: Task, marked: str | None, inside: str | None) -> str | None:
         # Images and scripts often have signed addresses, and so does a site's single sign-on.
@@ -77,7 +106,11 @@ class ReadOnly:
 
 def _is_asked_again(task: Task) -> bool:
     """Whether a redirect only respells a request that was made: with https, www or a slash."""
-    return any(_spelling(url) == _spelling(task.url) for url in task.chain)
+    return any(is_respelling(url, task.url) for url in task.chain)
+
+
+def is_respelling(url: str, other: str) -> bool:
+    return _spelling(url) == _spelling(other)
 
 
 def _spelling(url: str) -> str:

@@ -17,6 +17,10 @@ _PAGING = frozenset({"page", "paged", "offset", "limit", "size", "per_page"})
 _SHORTEST = 6
 
 
+def is_named_so(parameter: str) -> bool:
+    return bool(NAME.search(parameter.lower()) or _VAGUE_NAMES.intersection(words.split(parameter)))
+
+
 def has_named_token(address: Address) -> bool:
     return any(
         len(value) >= _SHORTEST and NAME.search(name.lower()) for name, value in address.params

@@ -97,6 +97,11 @@ OBJECTS = _set("""
 """)
 #: Where a site keeps what is the user's own. An order there needs no id: /cart/clear.html.
 OWN = _set("account basket cache cart my profile settings user")
+#: What a visitor chooses for all the pages that follow.
+SETTINGS = _set("""
+    lang language locale currency sprache währung waehrung langue devise idioma moneda moeda lingua
+    valuta taal jezyk waluta
+""")
 
 #: Parameters that say what a script is to do, and the values with which it only shows something.
 COMMANDS = _set("action act do op cmd command task operation aktion accion acao azione akcja actie")

@@ -25,7 +25,16 @@ from tornado_crawl.store.format import (
 )
 from tornado_crawl.urls import host_of
 
-_TABLES = ("tasks", "pending", "records", "refused", "doubts", "stray_links", "withdrawn")
+_TABLES = (
+    "tasks",
+    "pending",
+    "records",
+    "refused",
+    "doubts",
+    "stray_links",
+    "withdrawn",
+    "guest_tasks",
+)
 _PUBLISHED = (
     "SELECT task, record, notes, links FROM published_tasks JOIN published_records USING (id)"
 )

@@ -179,6 +179,12 @@ def _add_doubts(db: Connection) -> None:
             f"CREATE TABLE {prefix}withdrawn "
             "(url TEXT NOT NULL, finished REAL NOT NULL, batch INTEGER)"
         )
+        # The refused links that a guest may ask for, once nothing else is left.
+        db.execute(
+            f"CREATE TABLE {prefix}guest_tasks "
+            "(key TEXT PRIMARY KEY, depth INTEGER NOT NULL, task BLOB NOT NULL) WITHOUT ROWID"
+        )
+    db.execute("CREATE TABLE shapes (shape TEXT PRIMARY KEY, trial BLOB NOT NULL) WITHOUT ROWID")
     if not meta.batch:
         return
     # Format 2 had a record made again by putting its task into its own chain of redirects.

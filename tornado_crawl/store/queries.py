@@ -25,10 +25,11 @@ T = TypeVar("T")
 ACTIONS = cause_of(MAY_CHANGE)
 _FINISHED = "records JOIN tasks USING (id)"
 _NEVER_ADMITTED = "key NOT IN (SELECT key FROM tasks)"
-#: A task that was admitted may yet be dropped as part of a trap, and then has no record.
+#: A task that was admitted may yet be dropped as a trap or an order, and then has no record.
 _NEVER_FETCHED = (
     "NOT EXISTS (SELECT 1 FROM tasks LEFT JOIN records USING (id) WHERE tasks.key = refused.key "
-    f"AND (record IS NOT NULL OR records.id IS NULL OR instr(reason, '{TRAP}') != 1))"
+    "AND (record IS NOT NULL OR records.id IS NULL "
+    f"OR 1 NOT IN (instr(reason, '{TRAP}'), instr(reason, '{MAY_CHANGE}'))))"
 )
 
 
@@ -129,9 +130,13 @@ class Queries:
         query = "SELECT task FROM pending CROSS JOIN records USING (id) JOIN tasks USING (id)"
         return (decode_task(blob) for (blob,) in self.db.execute(query).fetchall())
 
-    def refusals(self) -> Iterator[Refusal]:
-        query = f"SELECT key, reason, referrer FROM refused WHERE {_NEVER_FETCHED}"
-        return (Refusal(*row) for row in self.db.execute(query))
+    def refusals(self, begins: str = "") -> Iterator[Refusal]:
+        """Yield those whose reason `begins` so."""
+        wanted = f"instr(reason, ?) = 1 AND {_NEVER_FETCHED}"
+        rows = self.db.execute(
+            f"SELECT key, reason, referrer FROM refused WHERE {wanted}", [begins]
+        )
+        return (Refusal(*row) for row in rows)
 
     def refusal_counts(self) -> dict[str, tuple[int, str]]:
         """For each reason, how many URLs were never admitted, and one of them.

@@ -26,8 +26,14 @@ from tornado_crawl.store.format import (
 from tornado_crawl.store.queries import Queries
 from tornado_crawl.store.retractions import Retractions, notice_of_removal
 from tornado_crawl.store.rows import insert
+from tornado_crawl.store.shapes import Shapes
 from tornado_crawl.urls import host_of
 
+#: The first reason stands, unless it was a limit which has since let the task in.
+_REFUSE = """
+INSERT INTO refused (key, reason, referrer) VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE
+SET reason = excluded.reason, task = NULL
+WHERE task IS NOT NULL AND key IN (SELECT key FROM tasks)"""
 _SET_ASIDE = """
 INSERT INTO refused VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE
 SET reason = excluded.reason, referrer = excluded.referrer, depth = excluded.depth,
@@ -46,6 +52,7 @@ class Store(Queries):
         self.bodies = Bodies(db, self.meta)
         self.drafts = Drafts(self)
         self.doubts = Doubts(db)
+        self.shapes = Shapes(db)
         self.retractions = Retractions(db)
         #: Says which tasks need no request. They wait apart, so that no host's pace holds them up.
         self.is_offline: Callable[[Task], bool] | None = None
@@ -211,10 +218,7 @@ class Store(Queries):
             blob = record and encode_record(record)
             rows.append((task_id, batch, blob, encode(result.notes), result.link_lines))
         insert(self.db, "INSERT INTO records", rows)
-        self.db.executemany(
-            "INSERT OR IGNORE INTO refused (key, reason, referrer) VALUES (?, ?, ?)",
-            [(refusal.url, refusal.reason, refusal.referrer) for refusal in refusals],
-        )
+        self.db.executemany(_REFUSE, [(each.url, each.reason, each.referrer) for each in refusals])
         self.bodies.flush()
         self.tally.update(counted)
         self.tally["done"] += len(results)

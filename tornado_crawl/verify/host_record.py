@@ -180,7 +180,7 @@ class HostRecord:
         """A wall's first answer may pass for a page, so only one that another follows will do."""
         task, host_state, signature = answer.lease.task, answer.lease.host_state, answer.signature
         is_unfit = task.role != "page" or signature.status == 304
-        if task.method != "GET" or (host_state.canary and is_unfit):
+        if task.method != "GET" or task.as_guest or (host_state.canary and is_unfit):
             return
         if len(self.neighbours) < _MOST_FOLDERS and (folder := top_folder(task.url)):
             self.neighbours.setdefault(folder, (task.url, signature))

@@ -212,6 +212,7 @@ class WallProbe(Probe):
         if (
             answer.sounds_like_a_wall
             and self._may_repeat(lease.task)
+            and not lease.task.as_guest  # who may well be refused
             and record.deserves_second_try(answer)
         ):
             return None

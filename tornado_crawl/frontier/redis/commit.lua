@@ -117,6 +117,19 @@ local function commit(batch, session, records)
   end
   if records ~= '' then call('XADD', P .. 'records', '*', 'commit', records) end
 
+  for _, entry in ipairs(batch.guest_tasks) do
+    local earlier = fetch('guest_tasks', entry[FINGERPRINT])
+    if not earlier or entry[DEPTH] < earlier[DEPTH] then
+      call('HSET', P .. 'guest_tasks', entry[FINGERPRINT], cmsgpack.pack(entry))
+    end
+  end
+  if batch.admits_guests then
+    for _, packed in ipairs(call('HVALS', P .. 'guest_tasks')) do
+      offers[#offers + 1] = cmsgpack.unpack(packed)
+    end
+    call('UNLINK', P .. 'guest_tasks')
+  end
+
   local considered = 0
   local function consider_offers()
     while considered < #offers do

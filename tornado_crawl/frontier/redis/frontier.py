@@ -31,6 +31,7 @@ from tornado_crawl.model.doubts import Doubt, Mark, Provisional
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Lease, Response, Result
 from tornado_crawl.model.summary import tally_keys
+from tornado_crawl.model.trial import Trial
 from tornado_crawl.readonly.actions import MAY_CHANGE
 from tornado_crawl.store.format import encode
 from tornado_crawl.store.queries import ACTIONS
@@ -220,6 +221,7 @@ class RedisFrontier:
             cursors=batch.cursors,
             has_assets=self._has_assets,
             offers=[Entry.of(task, host_of(task.url)) for task in batch.tasks],
+            guest_tasks=[Entry.of(task, host_of(task.url)) for task in batch.guest_tasks],
         )
         for task, entry in zip(batch.tasks, commit.offers, strict=True):
             if task.chain and task.is_revisit:
@@ -360,6 +362,19 @@ class RedisFrontier:
         answer = await self._exchange(doubts=True, downloads="download" in self._roles)
         self._others_have_doubts = bool(answer and answer[0].other_doubts)
         return list(map(Doubt.parse, answer[0].doubts)) if answer else []
+
+    async def admit_guest_tasks(self) -> bool:
+        if self.reply.state != "running":
+            return False
+        answer = await self._exchange(commit=replace(self._commit(Batch()), admits_guests=True))
+        return answer is None or answer[0].pending > answer[0].parked
+
+    async def trials(self) -> dict[str, Trial]:
+        return await self._keys.trials()
+
+    async def swap_trial(self, shape: str, expected: Trial, new: Trial) -> Trial:
+        old, packed = (msgspec.json.encode(trial).decode() for trial in (expected, new))
+        return wire.decode_trial(await self._keys.operate("swap", shape=shape, old=old, new=packed))
 
     async def provisional(self, doubt: Doubt, most: int) -> Provisional:
         total, entries = await self._keys.operate("provisional", doubt=str(doubt), most=most)

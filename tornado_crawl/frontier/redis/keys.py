@@ -7,8 +7,10 @@ from importlib.resources import files
 from typing import Any
 
 from tornado_crawl.frontier.redis.client import RedisClient
+from tornado_crawl.frontier.redis.wire import decode_trial
 from tornado_crawl.model import limits
 from tornado_crawl.model.errors import CrawlError
+from tornado_crawl.model.trial import Trial
 from tornado_crawl.store.format import encode
 
 #: Each format only adds to the one before it, but has rules that an older node would not keep.
@@ -65,6 +67,10 @@ class Keys:
             f"Redis came back without the crawl {self.name}. "
             "To keep crawls over a restart, set appendonly to yes."
         )
+
+    async def trials(self) -> dict[str, Trial]:
+        pieces = [piece async for piece in self.scan("shapes")]
+        return {shape.decode(): decode_trial(t) for piece in pieces for shape, t in piece.items()}
 
     async def scan(self, key: str) -> AsyncIterator[dict[bytes, bytes]]:
         """Yield a hash in pieces."""

@@ -20,7 +20,7 @@ if operation == 'look' and id == request.crawl then
     reports,
     call('XLEN', P .. 'work'),
     call('HRANDFIELD', P .. 'abandoned', request.most_hosts, 'WITHVALUES'),
-    call('HLEN', P .. 'doubts'),
+    call('HLEN', P .. 'doubts') + call('HLEN', P .. 'guest_tasks'),
   }
 end
 if not is_ours then return 'gone' end
@@ -36,6 +36,10 @@ elseif operation == 'leave' then
   end_session(request.session)
 elseif operation == 'robots' then
   call('HSET', P .. 'robots', request.origin, ARGV[2])
+elseif operation == 'swap' then
+  local found = call('HGET', P .. 'shapes', request.shape) or '{}'
+  if found == request.old then call('HSET', P .. 'shapes', request.shape, request.new) end
+  return found
 elseif operation == 'renew' then
   for name, pace in pairs(request.paces) do host_named(name).pace = pace end
 elseif operation == 'retry' then

@@ -15,10 +15,12 @@ from msgspec import Struct
 from tornado_crawl.model.body import for_wire
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Refusal, Response, Result, Task
+from tornado_crawl.model.trial import Trial
 from tornado_crawl.store.format import decode_record, encode, encode_record
 
 _json = msgspec.json.Encoder(enc_hook=for_wire).encode
 _decode_task = msgspec.json.Decoder(Task).decode
+decode_trial = msgspec.json.Decoder(Trial).decode
 _decode_tries = msgspec.json.Decoder(tuple[int, Response | None]).decode
 
 
@@ -118,6 +120,9 @@ class Commit(Struct):
     max_pages: int | bool
     cursors: dict[str, int]
     offers: list[Entry]
+    #: Links to keep for guests, and whether to offer all that were kept.
+    guest_tasks: list[Entry] = []
+    admits_guests: bool = False
     #: Whether a page may take an asset's place, and the finished tasks that were assets.
     has_assets: bool = False
     assets: list[str] = []

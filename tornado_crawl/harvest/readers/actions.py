@@ -12,10 +12,13 @@ class Actions(Reader):
     reads_files = True
 
     def read(self, document: Document, result: Result, record: Record) -> None:
-        html, notes = document.html, result.notes
+        html, notes, url = document.html, result.notes, document.task.url
         if self.needs.credentials:
-            notes.actions = markup.all_signs(html, self.links) if html and result.links else {}
+            notes.actions = {}
+            if html and result.links:
+                notes.actions, notes.controls = markup.all_signs(url, html, self.links)
             if rendering := document.response.rendering:
                 notes.actions |= dict.fromkeys(rendering.third_party_links, THIRD_PARTY)
-        elif html and result.links and (signs := markup.strong_signs(html, self.links)):
-            notes.actions = {**signs, STRONG_ONLY: ""}
+        elif html and result.links:
+            signs = markup.strong_signs(url, html, self.links, result.links)
+            notes.actions = {**signs, STRONG_ONLY: ""} if signs else None

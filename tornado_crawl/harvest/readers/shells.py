@@ -17,6 +17,16 @@ class Shells(Reader):
         body = document.response.body
         if document.is_page and len(result.links) < _LINKS_OF_A_WHOLE_PAGE and body:
             body = bytes(body)
-            record.script_built = scripts.text_size(body, _LITTLE_TEXT) < _LITTLE_TEXT and any(
-                scripts.scripts_of(body)
-            )
+            has_scripts = any(scripts.scripts_of(body))
+            if has_scripts and scripts.text_size(body, _LITTLE_TEXT) < _LITTLE_TEXT:
+                record.script_built = not _is_only_short(document, body)
+
+
+def _is_only_short(document: Document, body: bytes) -> bool:
+    """The server has given it a heading of its own, and left no named place for a script."""
+    html = document.html
+    heading = html.document.select_one("h1") if html else None
+    text = heading.text.strip() if heading else ""
+    if not (html and text and text in (html.title or "")):
+        return False
+    return not any(name or b"-" in tag for tag, name in scripts.gaps_of(body))

@@ -61,6 +61,8 @@ class Login:
         #: How many logins there have been, and when the latest was made.
         self.count, self.count_at_last_page, self.began_at = 0, 0, 0.0
         self._is_due = self.has_password
+        #: Where the latest login has led.
+        self._landing = ""
         #: Logins in a row that ended before any page was known to be a member's.
         self.fruitless = 0
         #: Of the requests that were made to compare pages.
@@ -70,6 +72,10 @@ class Login:
         self._served = self._refused = 0
         #: The first pages that came with the user's cookies, and whether each offers a login.
         self._offers: dict[str, bool | None] = {}
+
+    def counts_for(self, task: Task) -> bool:
+        """Whether the login may count for a request."""
+        return not task.as_guest and self.covers(task.url)
 
     async def log_in(self) -> None:
         """Submit the form at `--login`, and learn what that changes."""
@@ -170,7 +176,7 @@ class Login:
 
     def may_be_guests(self, task: Task, response: Response) -> bool:
         """Whether an answer has to wait until the login is seen to have outlasted it."""
-        if not self.covers(task.url):
+        if not self.counts_for(task):
             return False
         if self.mark:
             is_marked = self.mark.is_on(task, response)
@@ -193,6 +199,20 @@ class Login:
         is_unproven = not self.membership(host_of(task.url)).marker
         self._refused += is_unproven
         return Response(fault="lasting", error=ASKS_FOR_LOGIN, unreached=is_unproven)
+
+    def with_session(self, task: Task, response: Response) -> str:
+        """If a start URL asks for the login, return it with what the login has added to a URL.
+
+        Some programs keep their session there, and every link of theirs then carries it on.
+        """
+        page, _, added = self._landing.partition("?")
+        if not (added and task.seed and self.page.asks(task, response)):
+            return ""
+        own, _, given = task.url.partition("?")
+        names = {pair.partition("=")[0] for pair in given.split("&")}
+        pairs = [pair for pair in added.split("&") if pair.partition("=")[0] not in names]
+        is_same_page = own.removesuffix("index.php") == page.removesuffix("index.php")
+        return f"{own}?{'&'.join(filter(None, [*pairs, given]))}" if is_same_page and pairs else ""
 
     def _note_offer(self, task: Task, response: Response) -> None:
         if not self.has_password and len(self._offers) < _PAGES_SEARCHED_FOR_A_LINK:
@@ -248,6 +268,7 @@ class Login:
         for host in self._hosts.values():
             host.note_new_login(self.count)
         task, response = landing
+        self._landing = task.url if task.chain else ""
         if task.chain and response.status == 200 and self.may_repeat(task):
             await self.membership(host_of(task.url)).learn(Task(task.url), response)
         return True

@@ -18,7 +18,7 @@ class LoggedIn:
 
     async def fetch(self, lease: Lease) -> Fetched:
         task, login = lease.task, self._login
-        if lease.host == OFFLINE or task.role == OUTSIDE or not login.covers(task.url):
+        if lease.host == OFFLINE or task.role == OUTSIDE or not login.counts_for(task):
             return await self._inner.fetch(lease)
         if not login.is_ready(lease.host):
             self._frontier.release(lease, False)
@@ -36,6 +36,12 @@ class LoggedIn:
         response = fetched if isinstance(fetched, Response) else None
         if response and not is_the_pages_own(lease, response):
             response = None
+        if (
+            response
+            and task.seed
+            and (url := login.with_session(task, response)) not in ("", task.as_found)
+        ):
+            task.as_found, response, fetched = url, None, AT_ONCE
         if is_sample:
             if response:
                 membership.sampler.count_sample(task)

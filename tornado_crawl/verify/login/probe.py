@@ -104,7 +104,7 @@ class LoginProbe(Probe):
 
     def on_release(self, answer: Answer) -> Response | None:
         login, lease, response = self.login, answer.lease, answer.response
-        if not login.covers(lease.task.url):
+        if not login.counts_for(lease.task):
             return response
         if self in answer.suspected_by and response.started < login.began_at:
             return None  # no check has seen how the login before this one ended
@@ -115,7 +115,7 @@ class LoginProbe(Probe):
 
     def on_rendered(self, lease: Lease, loads: Sequence[Load]) -> None:
         """`loads` is the data that the page has asked its own site for."""
-        if self.login.covers(lease.task.url) and not self._is_judged_in_browser:
+        if self.login.counts_for(lease.task) and not self._is_judged_in_browser:
             self._plain_pages -= self.login.membership(lease.host).is_searching
             if loads:
                 self._mark(lease, min(load.response.started for load in loads), 200)

@@ -1,0 +1,78 @@
+"""A list of things has names in it, whatever they say. A menu or a column of controls has none."""
+
+import pytest
+
+from tests.crawling.members import COOKIE, as_member, club, rows, titled
+from tests.support import page
+from tornado_crawl import crawl
+
+SHA = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b"
+TICKETS = ("Crash on start", "Delete old runners", "Typo", "Log out after an hour", "Dark theme")
+FILES = ("admin", "main.c", "update.php", "uninstall", "logout.py")
+GUIDES = ("Nest boxes", "Refund", "Winter feeding", "Ringing", "Seed mixes")
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        [(f"/issue{n}", title) for n, title in enumerate((*TICKETS, "Clear"))],
+        [(f"/browser/src/{name}", name) for name in FILES],
+        [(f"/browser/bin/{name}?rev={SHA}", name) for name in FILES],
+        [(f"/finfo?name={name}&m={n}{SHA}", name) for n, name in enumerate(FILES)],
+        [(f"/services/{name.lower().replace(' ', '-')}/", name) for name in GUIDES],
+        [(f"/w/{name}", name) for name in ("Puffin", "Logout", "Reset", "Tern")],
+        [(f"/info/{SHA}", SHA[:10]), (f"/annotate?f=a&c={SHA}", "blame")],
+    ],
+)
+def test_every_thing_in_a_members_list_is_fetched(serve, links):
+    site = club(serve, rows(*links))
+    records = site.by_path(crawl(site.url, **COOKIE))
+    assert set(records) == {"/", *(path for path, _ in links)}
+    assert not any(record.as_guest for record in records.values())
+
+
+def menu(prefix, *names):
+    return [(f"{prefix}/{name.lower()}", name) for name in names]
+
+
+@pytest.mark.parametrize(
+    ("order", "links"),
+    [
+        ("publish", menu("/posts/7", "likers", "stats", "publish", "sharers", "fans", "drafts")),
+        ("clear", menu("/cart", "checkout", "coupons", "clear", "shipping", "gifts", "terms")),
+        ("rebuild", menu("/dashboard", "Orders", "Reports", "Users", "Rebuild", "Settings", "Log")),
+        ("logout", menu("/u/bob", "friends", "saves", "logout", "karma", "trophies")),
+        ("approve", [(f"/{name}/approve", name) for name in ("tern", "auk", "puffin", "skua")]),
+        ("/m/", [(f"/m/{n}", f"Delete {name}") for n, name in enumerate(GUIDES)]),
+        ("/m/3", [("/m/1", "Profile"), ("/m/2", "Orders"), ("/m/3", "Delete account")]),
+        ("token", [(f"/m/{n}?token={SHA}", name) for n, name in enumerate(GUIDES)]),
+    ],
+)
+def test_a_menu_or_a_verb_that_stays_is_no_list_of_names(serve, order, links):
+    site = club(serve, rows(*links))
+    crawl(site.url, **COOKIE)
+    assert not [path for path in as_member(site) if order in path]
+
+
+def test_a_servers_own_scripts_are_not_taken_for_files(serve):
+    listing = page(title="Index of /", body=rows(*((f"/app/{name}", name) for name in FILES)))
+    site = serve({"/": listing}, otherwise=titled)
+    crawl(site.url, **COOKIE)
+    assert "/app/update.php" not in as_member(site)
+
+
+def test_a_control_is_not_excused_by_looking_like_a_wiki_page(serve):
+    front = '<a class="icon icon-del" href="/projects/x/wiki/destroy">Delete</a>'
+    site = club(serve, front + '<a href="/projects/x/wiki/Delete">Delete</a>')
+    crawl(site.url, **COOKIE)
+    assert set(as_member(site)) == {"/", "/projects/x/wiki/Delete"}
+
+
+def test_a_guest_too_gets_the_files_and_versions_that_are_named_like_orders(serve):
+    files = [(f"/browser/bin/{name}?rev={SHA}", name) for name in FILES]
+    versions = rows(("/wiki/Uninstall/1", "1"), ("/wiki/Uninstall/1/delete", "Go"))
+    routes = {"/": rows(*files, ("/wiki/Uninstall", "Uninstall"))}
+    routes["/wiki/Uninstall"] = page(title="Uninstall - Wiki", body=versions)
+    site = serve(routes, otherwise=titled)
+    crawl(site.url)
+    assert set(site.hits) == {*routes, *(path for path, _ in files), "/wiki/Uninstall/1"}

@@ -1,0 +1,25 @@
+"""What a crawl has found out about one shape of link, by asking for a link of that shape."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Trial(Struct, frozen=True, omit_defaults=True):
+    #: An "open" shape has given neither a page nor an order's answer, so it is still watched.
+    verdict: Literal["", "page", "open", "order"] = ""
+    #: The requests that were sent, and are not to be sent again unless the shape proves harmless.
+    sent: tuple[str, ...] = ()
+    #: Until when a node may still be waiting for the answer to the last of them.
+    until: float = 0.0
+    #: What showed it to be an order.
+    sign: str = ""
+
+    def warnings(self) -> list[str]:
+        """Tell the user of each request that may have changed something."""
+        why = self.sign or "its answer never came"
+        sent = self.sent if self.verdict in ("", "order") else ()
+        return [
+            f"This request may have changed something: GET {url} ({why}). It was not sent again."
+            for url in sent
+        ]
