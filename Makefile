@@ -38,7 +38,7 @@ bench: .venv/has-test
 
 tutorials: .venv/has-tutorials
 	$(BIN)/jupyter trust tutorials/with_outputs/*.ipynb
-	$(BIN)/jupyter lab tutorials/00_start_here.ipynb $(ARGS)
+	$(BIN)/jupyter lab --notebook-dir=. tutorials/00_start_here.ipynb $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
