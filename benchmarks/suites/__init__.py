@@ -18,6 +18,7 @@ from benchmarks.suites import (
     render,
     scale,
     scrape,
+    session,
     tables,
 )
 
@@ -49,6 +50,7 @@ _OTHERS = (
     markdown.markdown,
     mirror.mirror,
     *(render.react, render.long_render, render.static_render),
+    *(session.warm_plain, session.warm_render, session.many_calls),
     *(growth.tenfold, growth.features),
     scheduler,
 )
