@@ -17,7 +17,7 @@ import pytest
 
 from tests.cluster.support import Cluster, Held, Server
 from tests.keeping.helpers import outputs
-from tests.support import cli, in_turn, page, redirect, reply, start_cli, wait_until
+from tests.support import cli, in_turn, page, read_csv, redirect, reply, start_cli, wait_until
 from tornado_crawl import UsageError, crawl
 
 NAMES = ["a.db", "a.parquet", "a.jsonl.gz"]
@@ -109,6 +109,23 @@ def test_a_row_says_why_it_lacks_its_details(serve):
     found = query("SELECT name, price, error FROM items")
     assert found == [(row["name"], row["price"], row["error"]) for row in flat]
     assert found[0] == ("One", 1, None) and "404" in found[1][2]
+
+
+def test_a_guests_view_is_marked_in_every_output(serve):
+    site = serve({"/": page("/1", "/cart/clear"), "/1": product(1), "/cart/clear": product(2)})
+    job = (site.url, "--header", "Cookie: session=1", *FIELD_FLAGS)
+    printed = cli(*job, *FLAGS, "-o", "a.csv", "-o", "a.txt", "--format", "csv")
+    assert "does not say which pages are a guest's view" in printed.stderr
+    marked = [(site.url + "cart/clear",)]
+    for table in ("pages", "items"):
+        assert query(f"SELECT url FROM {table} WHERE as_guest") == marked
+    cookie = {"header": "Cookie: session=1"}
+    plain = (crawl(site.url, field=field, **cookie).rows for field in (FIELDS, {}))
+    for rows in (read_csv("a.csv"), pq.read_table("a.parquet").to_pylist(), *plain):
+        assert [(row["url"],) for row in rows if row["as_guest"]] == marked
+    assert Path("a.txt").read_text().count("(as a guest)") == 1
+    items = cli("export", "a.db.crawl", "--items-only").stdout.splitlines()
+    assert ["as_guest" in item for item in items] == [False, True]
 
 
 def test_rows_are_the_items_or_else_the_pages(serve):

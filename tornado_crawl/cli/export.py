@@ -12,7 +12,8 @@ from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.summary import NO_ITEMS
 from tornado_crawl.outputs.choose import table_file_for
 from tornado_crawl.outputs.export import check_target, exported, write_file, write_records
-from tornado_crawl.outputs.formats import FORMATS, Layout, format_of, is_warc
+from tornado_crawl.outputs.file_formats import format_of
+from tornado_crawl.outputs.formats import FORMATS, Layout, is_warc
 from tornado_crawl.outputs.markdown import MarkdownFolder
 from tornado_crawl.store.file import explained
 from tornado_crawl.store.state import Store

@@ -8,7 +8,8 @@ from pathlib import Path
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Record
 from tornado_crawl.outputs.choose import table_file_for
-from tornado_crawl.outputs.formats import Csv, Format, Layout, format_of
+from tornado_crawl.outputs.file_formats import format_of
+from tornado_crawl.outputs.formats import Csv, Format, Layout
 from tornado_crawl.outputs.tracked import check_place, replacement, writing
 
 _TELLING_BYTES = 64 * 1024

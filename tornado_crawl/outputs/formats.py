@@ -10,7 +10,6 @@ from typing import Any, Self
 import msgspec
 
 from tornado_crawl.job.options import RENDERING
-from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.listing import ROW_ERROR, ROW_STALE
 from tornado_crawl.model.messages import META_NAMES, Item, Record
 from tornado_crawl.model.patterns import regex
@@ -24,8 +23,8 @@ _record_values = attrgetter(*_COLUMNS)
 _BOM = b"\xef\xbb\xbf"
 EXTENSIONS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".txt": "text"}
 _BATCH = 500
-#: With fewer records than this, a gzip member compresses badly.
-_FEWEST_IN_A_MEMBER = 30
+#: The name under which a row says that its page is a guest's view.
+ROW_AS_GUEST = "as_guest"
 _json = msgspec.json.Encoder()
 
 
@@ -169,21 +168,27 @@ class Layout(msgspec.Struct, frozen=True):
             items = [{"url": record.url, **record.meta}]
         elif record.meta:
             items = [{**item, **record.meta, **item} for item in items]
-        return _marked_stale(items) if record.stale else items
+        return _marked(items, record)
 
     def rows(self, record: Record) -> list[Item]:
         """Return the rows of values that an output has for a record."""
         if self.items_only:
             return self.items(record)
-        return _marked_stale(record.rows or [{}]) if record.stale else record.rows
+        return _marked(record.rows or [{}], record) if marks_of(record) else record.rows
 
     def leaves_nothing(self, records: Callable[[], Iterable[Record]]) -> bool:
         """Whether only items are wanted, and there is none."""
         return self.items_only and not any(map(self.items, records()))
 
 
-def _marked_stale(rows: list[Item]) -> list[Item]:
-    return [row | {ROW_STALE: True} for row in rows]
+def marks_of(record: Record) -> Item:
+    """Return what each of its rows must say of how far its values can be trusted."""
+    marks: Item = {ROW_STALE: True} if record.stale else {}
+    return marks | {ROW_AS_GUEST: True} if record.as_guest else marks
+
+
+def _marked(rows: list[Item], record: Record) -> list[Item]:
+    return [row | marks for row in rows] if (marks := marks_of(record)) else rows
 
 
 class Format:
@@ -262,6 +267,8 @@ def _lines(record: Record) -> Iterable[str]:
     line = f"{record.status or '---'} {record.url} {printable(note or '')}".rstrip()
     if record.stale:
         line += " (stale)"
+    if record.as_guest:
+        line += " (as a guest)"
     if record.replaces:
         line += " (replaces an earlier record)"
     items = [*record.rows, record.meta] if record.meta else record.rows
@@ -273,48 +280,13 @@ class JsonLines(Format):
         return json_lines(self._values(records))
 
 
-class GzippedJsonLines(JsonLines):
-    """Each batch is a gzip member, so the file is whole wherever a commit ends."""
-
-    _members = 0
-
-    @property
-    def is_loose(self) -> bool:
-        return self._members > max(1, self._written // _FEWEST_IN_A_MEMBER)
-
-    def header(self, is_file: bool) -> bytes:
-        self._members = 0
-        return _gzipped(b"")  # a file of no bytes is no gzip file
-
-    def encode(self, records: Sequence[Record]) -> bytes:
-        self._members, self._written = self._members + 1, self._written + len(records)
-        return _gzipped(super().encode(records))
-
-
-def _gzipped(data: bytes) -> bytes:
-    from zlib_ng import zlib_ng
-
-    return zlib_ng.compress(data, wbits=16 + zlib_ng.MAX_WBITS)
-
-
-class JsonArray(Format):
-    footer = b"\n]\n"
-
-    def header(self, is_file: bool) -> bytes:
-        return b"["
-
-    def encode(self, records: Sequence[Record]) -> bytes:
-        lines = json_lines(self._values(records)).splitlines()
-        text = b"".join(b",\n" + line for line in lines)
-        was_empty, self._written = not self._written, self._written + len(lines)
-        return text[1:] if was_empty else text
-
-
 class Csv(Format):
     """A row for each item, or one for a record that has none."""
 
     #: A CSV has no column to say that a row replaces another, so the summary says it.
     _replaced, _example = 0, ""
+    #: A guest's view that came after the header was printed.
+    _unmarked = ""
 
     @property
     def must_see_all(self) -> bool:
@@ -347,12 +319,19 @@ class Csv(Format):
                 f"The rows of {self._replaced:,} page(s) were printed again, to replace earlier "
                 f"ones, as for {self._example}. A file written with -o has only the right ones."
             )
+        if self._unmarked:
+            remarks.append(
+                f"The printed CSV does not say which pages are a guest's view, as {self._unmarked} "
+                f"is. A file written with -o has the column {ROW_AS_GUEST}."
+            )
         return remarks
 
     def encode(self, records: Sequence[Record]) -> bytes:
         for record in records:
             if record.replaces:
                 self._replaced, self._example = self._replaced + 1, record.url
+            if record.as_guest and ROW_AS_GUEST not in self.columns and self.layout.rows(record):
+                self._unmarked = record.url
         rows = (row for record in records for row in self.layout.flat_rows(record))
         return self._lines([*page, *map(item.get, self.columns)] for page, item in rows)
 
@@ -373,17 +352,3 @@ FORMATS: dict[str, type[Format]] = {"text": Text, "jsonl": JsonLines, "csv": Csv
 
 def is_warc(path: Path) -> bool:
     return path.name.lower().endswith((".warc", ".warc.gz"))
-
-
-def format_of(path: Path) -> type[Format]:
-    if path.name.lower().endswith((".jsonl.gz", ".ndjson.gz")):
-        return GzippedJsonLines
-    if path.suffix.lower() == ".json":
-        return JsonArray
-    name = EXTENSIONS.get(path.suffix.lower())
-    if name is None:
-        raise UsageError(
-            f"-o {path}: the name must end in .jsonl, .jsonl.gz, .json, .csv, .db, .parquet, "
-            ".txt or .warc.gz. To print to stdout, use --format."
-        )
-    return FORMATS[name]

@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterable, Iterator
 from tornado_crawl.model.holding import PAGES, ROWS, VALUES_OF, Holding
 from tornado_crawl.model.listing import ROW_ERROR, ROW_STALE
 from tornado_crawl.model.messages import Item, Response, Stored, Task
-from tornado_crawl.outputs.formats import Layout
+from tornado_crawl.outputs.formats import ROW_AS_GUEST, Layout
 from tornado_crawl.urls.filetypes import FileTypes, extension_for
 
 Pages = Iterable[tuple[Task, Stored]]
 Holdings = Callable[[Pages], Iterator[Holding]]
+#: These say something of a row, and a run that has fewer of them has lost nothing.
+_NOTES = (ROW_ERROR, ROW_AS_GUEST)
 
 
 def is_filled(value: object) -> bool:
@@ -40,7 +42,7 @@ def _in_rows(url: str, rows: list[Item], details: tuple[str, ...]) -> Iterator[H
     filled: dict[str, int] = {}
     count = 0
     for row in rows:
-        names = [name for name, value in row.items() if is_filled(value) and name != ROW_ERROR]
+        names = [name for name, value in row.items() if is_filled(value) and name not in _NOTES]
         count += bool(names)
         stale = (ROW_STALE, *details) if details and ROW_STALE in row else ()
         for name in names:

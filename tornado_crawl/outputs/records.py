@@ -6,7 +6,8 @@ from itertools import chain
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Result
 from tornado_crawl.outputs.base import Output
-from tornado_crawl.outputs.formats import Layout, format_of
+from tornado_crawl.outputs.file_formats import format_of
+from tornado_crawl.outputs.formats import Layout
 from tornado_crawl.outputs.tracked import TrackedFile, recognise, replacement
 from tornado_crawl.store.format import Checkpoint
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tornado_crawl.model.messages import Item, Record
 from tornado_crawl.outputs.columns import Column, Type
-from tornado_crawl.outputs.formats import Layout
+from tornado_crawl.outputs.formats import Layout, marks_of
 
 #: The values of a table's fixed columns, and the item that fills the others.
 Row = tuple[Sequence[object], Item]
@@ -18,7 +18,7 @@ _REST = "more_fields"
 #: What these tables show of a record, and a CSV does not.
 _MORE = ("method", "fetched_at", "changed_at")
 _more_values = attrgetter(*_MORE)
-_FLAGS = ("stale", "breaks_listing", "script_built")
+_FLAGS = ("stale", "as_guest", "breaks_listing", "script_built")
 _flags = attrgetter(*_FLAGS)
 #: The fixed columns that are not text.
 _TYPES = {
@@ -160,13 +160,17 @@ def name_of_page_url(fields: Iterable[str]) -> str:
 
 def plain_rows(records: Sequence[Record], layout: Layout) -> list[Item]:
     """Return dicts that all have the same keys: the items, or in a job without any, the pages."""
-    if not (layout.has_items or layout.items_only):
-        names = (*layout.page_columns, *_MORE)
-        pages = ((*layout.page_values(record), *_more_values(record)) for record in records)
-        return [dict(zip(names, page, strict=True)) for page in pages]
-    items = [(record.url, item) for record in records for item in layout.items(record)]
-    empty = dict.fromkeys(name for _, item in items for name in item)
     if layout.items_only:
-        return [empty | item for _, item in items]
-    url_name = name_of_page_url(empty)
-    return [{url_name: url} | empty | item for url, item in items]
+        rows = [item for record in records for item in layout.items(record)]
+    elif layout.has_items:
+        items = [(record.url, item) for record in records for item in layout.items(record)]
+        url_name = name_of_page_url({name for _, item in items for name in item})
+        rows = [{url_name: url} | item for url, item in items]
+    else:
+        names = (*layout.page_columns, *_MORE)
+        rows = [
+            dict(zip(names, (*layout.page_values(r), *_more_values(r)), strict=True)) | marks_of(r)
+            for r in records
+        ]
+    empty = dict.fromkeys(name for row in rows for name in row)
+    return [empty | row for row in rows]
