@@ -1,6 +1,7 @@
 """Tells whether a run checked anything. A program that cannot object has not passed."""
 
 import dis
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,16 +37,23 @@ class CheckSpotter:
 
     def _on_event(self, frame: FrameType, event: str, argument: object) -> None:
         if event == "call" and not is_library(frame):
-            self.has_seen_one |= _last_objection(frame.f_code) > frame.f_lasti
+            self.has_seen_one |= _last_check(frame.f_code) > frame.f_lasti
 
 
 @lru_cache(maxsize=256)
-def _last_objection(code: CodeType) -> int:
-    """The offset of the last `assert`, `raise`, `exit(...)` or `assertEqual` and its kin, or -1."""
-    offsets = [
-        step.offset
-        for step in dis.get_instructions(code)
-        if (step.opname == "RAISE_VARARGS" and step.arg)
-        or (step.opcode in dis.hasname and step.argval.startswith(("assert", "exit")))
-    ]
-    return max(offsets, default=-1)
+def _last_check(code: CodeType) -> int:
+    """The offset of the last check in a function, or -1.
+
+    That is a call such as `assertEqual`, or a test that leads to a `raise` or an `exit`, as an
+    `assert` does. An `exit(main())` has no test.
+    """
+    check = test = -1
+    for step in dis.get_instructions(code):
+        name = step.argval if step.opcode in dis.hasname else ""
+        if "JUMP" in step.opname and "IF" in step.opname:
+            test = step.offset
+        elif re.match("assert[A-Z_]", name):
+            check = step.offset
+        elif name == "exit" or (step.opname == "RAISE_VARARGS" and step.arg):
+            check = max(check, test)
+    return check

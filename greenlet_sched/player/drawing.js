@@ -215,7 +215,9 @@ function hideOverprints(ticks) {
   const taken = [],
     range = document.createRange(),
     isTime = tick => tick.classList.contains("time");
-  const boxes = new Map(ticks.map(tick => [tick, (range.selectNodeContents(tick), range.getBoundingClientRect())]));
+  const boxes = new Map(
+    ticks.map(tick => [tick, (range.selectNodeContents(tick), range.getBoundingClientRect())]),
+  );
   for (const tick of [...ticks.filter(isTime), ...ticks.filter(tick => !isTime(tick))]) {
     const { left, right } = boxes.get(tick);
     if (taken.some(box => left < box.right + 4 && box.left < right + 4)) tick.replaceChildren();
@@ -323,14 +325,15 @@ function drawLegend() {
 
 function happyEnding(isChecked) {
   const verdict = make("b", "", isChecked ? "Passed. " : "Finished, but nothing was checked. ");
-  if (canFail) return [verdict, "Every task has ended. But another order fails. Go back and find it."];
+  if (canFail)
+    return [verdict, "Every task has ended. But another order fails. Go back and find it."];
   const tried = searched.toLocaleString("en");
   if (isChecked)
     return [
       verdict,
-      complete
-        ? "Every task has ended, and no other order fails."
-        : `Nor does any of the ${tried} simplest orders fail, but there are too many to try them all.`,
+      searched
+        ? `None of the ${tried} simplest orders fails, but there are too many to try them all.`
+        : "Every task has ended, and no other order fails.",
     ];
   const code = words => make("code", "", words);
   return [
@@ -351,9 +354,13 @@ function story(scene) {
   if (verdict) return happyEnding(verdict === "passed");
   if (scene === scenes.at(-1))
     return [`The recording stops here, after ${scene.step} steps. The program goes on.`];
-  const isOpeningOfFailure = scenes === failingOrder || (scenes === firstOrder && `${schedule}` === `${failure}`);
+  const isOpeningOfFailure =
+    scenes === failingOrder || (scenes === firstOrder && `${schedule}` === `${failure}`);
   if (!before && isOpeningOfFailure)
-    return [strong("This order fails. "), "Press → to step through it, or Space to play. Where does it go wrong?"];
+    return [
+      strong("This order fails. "),
+      "Press → to step through it, or Space to play. Where does it go wrong?",
+    ];
   if (!before)
     return [
       "You are the scheduler. Click a ready task, or press its number. → steps, ← goes back, and Space plays.",

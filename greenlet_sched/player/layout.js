@@ -42,7 +42,9 @@ function layOutSource() {
 // Draws a panel for each of the scenes that fill it most, and leaves it with the tallest.
 function drawTallest(panel, draw, weigh) {
   const height = scene => (draw(scene), panel.scrollHeight);
-  const fullest = [...scenes, ...firstOrder, ...failingOrder].sort((a, b) => weigh(b) - weigh(a)).slice(0, 5);
+  const fullest = [...scenes, ...firstOrder, ...failingOrder]
+    .sort((a, b) => weigh(b) - weigh(a))
+    .slice(0, 5);
   draw(fullest.reduce((a, b) => (height(a) >= height(b) ? a : b)));
 }
 

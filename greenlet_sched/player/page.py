@@ -66,7 +66,6 @@ class _Packer:
             "states": [self._state(state) for state in recording.states],
             "schedule": [self._move(move) for move in recording.schedule],
             "failure": [self._move(move) for move in recording.failure],
-            "complete": recording.complete,
             "searched": recording.searched,
             "parts": list(self._parts),
         }

@@ -91,7 +91,7 @@ class Recording:
         self._has_ended_well = False
         self.complete = True
         self.failure: list[Move] = []
-        self.searched = 0  # The schedules that the explorer has tried.
+        self.searched = 0  # How many schedules the explorer has tried, if it could not try all.
         chance = random.getstate()
         try:
             self._record_schedule([Move(m) if isinstance(m, str) else m for m in moves])
@@ -152,7 +152,7 @@ class Recording:
             return
         budget = min(BUDGET, MOST_WORK_IN_A_SEARCH // self._work_of_schedule)
         found = search(_seeded(self._program), budget=budget)
-        self.searched = found.schedules
+        self.searched = found.schedules if found.out_of_budget or found.cut_short else 0
         if found.failed:
             self.failure, number = found.failed.moves, 0
             with self._run() as run:

@@ -2,7 +2,7 @@
 // Walks a recording, as page.py packs it. The other scripts follow this one, in one element.
 
 const $ = id => document.getElementById(id);
-const { rows, opening, states, schedule, failure, complete, searched, parts } = JSON.parse(
+const { rows, opening, states, schedule, failure, searched, parts } = JSON.parse(
   $("recording").textContent,
 );
 const WAITS = { sleeping: "sleeping", blocked: "waits: network", stalled: "waits: a task" };
@@ -80,7 +80,11 @@ function backdate(scene, change) {
       tasks = new Map(column.tasks).set(change.task, change);
     const before = { ...column, seconds: change.time - start },
       after = { ...column, tasks, seconds: end - change.time };
-    scene.columns.splice(n, 1, ...(before.seconds > 1e-9 ? [before, after] : [{ ...column, tasks }]));
+    scene.columns.splice(
+      n,
+      1,
+      ...(before.seconds > 1e-9 ? [before, after] : [{ ...column, tasks }]),
+    );
     end = start;
   }
 }

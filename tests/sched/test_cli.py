@@ -135,6 +135,7 @@ AS_PROGRAM = "def program(scheduler):\n    scheduler.new_task(task())\n    "
     [
         ("pass", AS_SCRIPT, False),
         ("pass", AS_SCRIPT + "print('sold twice')", False),
+        ("pass", AS_SCRIPT + "sys.exit(0)", False),
         ("pass", AS_PROGRAM, False),
         ("pass", AS_PROGRAM + "return lambda: 1 == 2", False),
         ("assert task", AS_SCRIPT, True),

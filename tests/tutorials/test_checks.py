@@ -21,7 +21,9 @@ def cases(attempts):
     """The checks of the lessons that run real servers are left to the long tests."""
     lessons = {name: each.examine.__module__[-2:] for name, each in exercises()}
     return [
-        pytest.param(a, id=a.exercise, marks=[pytest.mark.long] * (lessons[a.exercise] in ("09", "10")))
+        pytest.param(
+            a, id=a.exercise, marks=[pytest.mark.long] * (lessons[a.exercise] in ("09", "10"))
+        )
         for a in attempts
     ]
 

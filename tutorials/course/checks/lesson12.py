@@ -29,6 +29,7 @@ def pick_latencies(answer: Answer) -> None:
         require(isinstance(picked, dict), f"it returned {type(picked).__name__}", hint)
         return {str(url): latency for url, latency in picked.items()}
 
+    random.seed()  # Or an earlier answer may have left the dice just as this one will.
     shared = random.getstate()
     picked = pick(7)
     require(
