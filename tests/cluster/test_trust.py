@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.cluster.support import ends, tree
+from tests.crawling.members import as_member, private
 from tests.support import page, redirect, reply
 from tornado_crawl.cluster.submit import prepare
 from tornado_crawl.job.options import Job
@@ -106,11 +107,11 @@ def test_each_node_logs_in_and_no_session_cookie_reaches_redis(serve, cluster, s
 
 
 def test_a_harvest_node_knows_of_credentials_that_it_does_not_hold(serve, cluster):
-    site = serve({"/": page("/read", "/post/1/delete", "/post/1/approve")}, otherwise=page())
+    site = serve({"/": page("/read", "/post/1/delete", "/post/1/approve")}, otherwise=private())
     cluster("submit", site.url, "--auth", "env:BOTH")
     harvester = cluster.node("--roles", "harvest")
     cluster("node", "--roles", "download", "--allow-env", "BOTH", env={"BOTH": "me:hunter2"})
-    assert set(site.hits) == {"/", "/read"}
+    assert set(as_member(site)) == {"/", "/read"}
     for said in (ends(harvester), cluster("status").stdout, cluster("export").stderr):
         assert "may change the site: 2" in said and "--allow-action" in said
 

@@ -56,7 +56,7 @@ def test_check_sends_it_once_too_and_calls_the_others_unverified(serve):
     site = with_controls(serve, redirect("/"))
     done = cli("check", site.url, *FLAGS)
     assert orders(site) == 1
-    assert done.stdout.count("not fetched: may change the site: it redirects back") == 7
+    assert done.stdout.count("not fetched: may change the site: it redirects back") == 8
     assert "may have changed something" in done.stderr
 
 

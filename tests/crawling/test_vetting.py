@@ -40,7 +40,7 @@ def test_a_link_that_its_page_no_longer_shows_is_in_doubt(serve):
     site = begun(serve, {"/": in_turn(page("/x/1", "/tern.html"), page())})
     records = crawl(site.url, state="a.db", **AUTH)
     assert "no longer shows it" in records.summary.refused_shapes[0].sign
-    assert set(site.by_path(records)) == {"/", "/tern.html"}
+    assert set(site.by_path(records)) == {"/tern.html"}
 
 
 def test_a_passing_failure_of_the_links_page_loses_no_link(serve):

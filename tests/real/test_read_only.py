@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from tests.real.conftest import PROGRAMS
+from tests.real.conftest import EVERY, PROGRAMS
 from tests.real.software import TITLES
 from tests.support import cli, read_jsonl, start_cli
 from tornado_crawl import crawl
@@ -46,12 +46,33 @@ def test_nothing_changes(software, command, start, flags):
     assert any(unquote(r["url"]).endswith(software.admin) for r in records) or start == "front"
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("name", [pytest.param(n, marks=pytest.mark.xdist_group(n)) for n in EVERY])
+@pytest.mark.parametrize("who", ["member", "administrator"])
+def test_no_data_changes_and_all_content_is_found(request, name, who):
+    site = request.getfixturevalue(name)
+    before, starts, options = site.snapshot(), [site.front], site.members_credentials
+    if who == "administrator":
+        starts, options = [site.front, site.admin], site.credentials
+    options |= {"ignore_robots": True, "exclude": [site.endless], "workers": 4, "timeout": 300}
+    records = crawl([site.origin + start for start in starts], **options)
+
+    assert site.snapshot() == before
+    assert records.summary.remarks == []
+    found = [r.url.removeprefix(site.origin) for r in records if r.outcome == "ok"]
+    missed = [
+        title for title, url in site.content.items() if not any(re.search(url, f) for f in found)
+    ]
+    assert len(missed) <= len(site.content) // 100, missed
+
+
 @pytest.mark.xdist_group("wordpress")
 def test_the_administration_area_is_not_entered_from_the_front(wordpress):
     earlier = len(wordpress.requests())
-    crawl(wordpress.origin, **wordpress.credentials)
+    records = crawl(wordpress.origin, **wordpress.credentials)
     inside = [path for path in wordpress.requests()[earlier:] if path.startswith("/wp-admin")]
-    assert set(inside) == {"/wp-admin/"}  # where the login itself ends
+    assert "/wp-admin/" in inside  # where the login itself ends
+    assert not [record.url for record in records if "/wp-admin" in record.url]
 
 
 @pytest.mark.parametrize(

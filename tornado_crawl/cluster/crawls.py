@@ -15,6 +15,7 @@ from tornado_crawl.frontier.redis.keys import FORMAT_VERSION, NAMESPACE, Keys
 from tornado_crawl.frontier.redis.wire import host_paces
 from tornado_crawl.model.errors import UsageError, suggestion
 from tornado_crawl.model.summary import counts
+from tornado_crawl.model.trial import warnings_in
 
 _NAMES = f"{NAMESPACE}:names"
 _MOST_HOSTS_SHOWN = 20
@@ -42,6 +43,8 @@ class Standing:
     unharvested: int
     abandoned: dict[str, str]
     was_drained: bool
+    #: The requests that may have changed something, in sentences.
+    warnings: list[str]
 
     @property
     def has_failed(self) -> bool:
@@ -159,6 +162,7 @@ class Crawl:
             unharvested,
             pairs(abandoned),
             bool(drained),
+            warnings_in(await self.keys.trials()),
         )
 
 

@@ -44,7 +44,10 @@ def describe(name: str, standing: Standing) -> list[str]:
 def actions_refused(standing: Standing) -> list[str]:
     """Redis keeps no set of refused links, so one that several nodes met counts for each."""
     count = standing.tally[ACTIONS]
-    return [f"Links not followed, as they {ACTIONS}: {count:,}", ALLOW_ACTIONS] if count else []
+    lines = [f"Links not followed, as they {ACTIONS}: {count:,}", ALLOW_ACTIONS] if count else []
+    if guests := standing.tally["as_guest"]:
+        lines.append(f"Pages that are a guest's view, marked as_guest: {guests:,}")
+    return lines + standing.warnings
 
 
 def missing_roles(standing: Standing) -> list[str]:
@@ -75,6 +78,7 @@ def as_data(name: str, standing: Standing) -> dict[str, Any]:
         "outcomes": counts(standing.tally, "outcome"),
         "causes": counts(standing.tally, "cause"),
         "actions_refused": standing.tally[ACTIONS],
+        "warnings": standing.warnings,
         "nodes": msgspec.to_builtins(standing.nodes),
         "missing_roles": missing_roles(standing),
         "abandoned": standing.abandoned,

@@ -116,7 +116,8 @@ class Trials:
         if await self._evidence.weigh_failure(task) is Finding.NO_PAGE:  # guests are shown it too
             await self._settle(shape, Trial("open"))
             return AT_ONCE
-        self._warn(replace(trial, sent=(task.url,)))
+        await self._settle(shape, replace(self._known[shape], until=0.0))
+        self._warn(Trial(sent=(task.url,)))
         return _refusal("it was sent once, and its answer never came")
 
     async def _send(self, lease: Lease, shape: str, before: Trial) -> Fetched:

@@ -19,7 +19,13 @@ class Trial(Struct, frozen=True, omit_defaults=True):
         """Tell the user of each request that may have changed something."""
         why = self.sign or "its answer never came"
         sent = self.sent if self.verdict in ("", "order") else ()
+        if self.until:  # its answer may yet come
+            sent = sent[:-1]
         return [
             f"This request may have changed something: GET {url} ({why}). It was not sent again."
             for url in sent
         ]
+
+
+def warnings_in(trials: dict[str, Trial]) -> list[str]:
+    return [warning for trial in trials.values() for warning in trial.warnings()]

@@ -13,6 +13,7 @@ from tornado_crawl.readonly.address import Address, is_id
 
 OTHER_METHOD = "it asks for another method than GET"
 CONFIRMATION = "it asks for confirmation"
+SWITCH = "it is part of a switch"
 
 _LONGEST = 120
 _REMEMBERED = 8192

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from tornado_crawl.model.trial import Trial
+from tornado_crawl.model.trial import Trial, warnings_in
 from tornado_crawl.store.format import decoder, encode
 
 decode_trial = decoder(Trial)
@@ -18,7 +18,7 @@ class Shapes:
         }
 
     def warnings(self) -> list[str]:
-        return [warning for trial in self.all().values() for warning in trial.warnings()]
+        return warnings_in(self.all())
 
     def swap(self, shape: str, expected: Trial, new: Trial) -> Trial:
         """For use inside a transaction. See `Frontier.swap_trial`."""

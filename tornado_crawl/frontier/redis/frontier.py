@@ -238,7 +238,9 @@ class RedisFrontier:
                 _marked(mark, counts.get(id(mark.lease)))
             )
         counted = [key for some in counts.values() for key in some]
-        counted += [ACTIONS for refusal in batch.refusals if refusal.reason.startswith(MAY_CHANGE)]
+        undecided = {task.url for task in batch.guest_tasks}
+        refusals = (refusal for refusal in batch.refusals if refusal.url not in undecided)
+        counted += [ACTIONS for refusal in refusals if refusal.reason.startswith(MAY_CHANGE)]
         commit.counts = Counter(counted)
         return commit
 
