@@ -76,7 +76,7 @@ CONTENT = """
 SELECT * FROM wp_posts WHERE post_status != 'auto-draft';
 SELECT * FROM wp_postmeta WHERE meta_key != '_wp_suggested_privacy_policy_content';
 SELECT user_id, meta_key, meta_value FROM wp_usermeta WHERE meta_key NOT IN
-    ('session_tokens', 'wp_dashboard_quick_press_last_post_id', 'wp_media_library_mode');
+    ('session_tokens', 'wp_dashboard_quick_press_last_post_id');
 """ + "".join(
     f"SELECT * FROM wp_{table};"
     for table in (

@@ -136,7 +136,7 @@ class Siblings:
             if len(entries) > 1 and shapes.ANY in shape:
                 found |= dict.fromkeys(_with_a_repeated_text(link for link, _ in entries), shape)
         for link in self._links:
-            if _says_more_than_which(link.url):
+            if not _offers_to_show(link.text) and _says_more_than_which(link.url):
                 found.setdefault(link.url, shapes.shape_of(link.url))
         return {url: shape for url, shape in found.items() if url not in self._things}
 
@@ -145,12 +145,12 @@ def _with_a_repeated_text(links: Iterable[Link]) -> list[str]:
     urls: defaultdict[str, set[str]] = defaultdict(set)
     for link in links:
         urls[link.text].add(link.url)
-    return [
-        url
-        for text, same in urls.items()
-        if len(same) > 1 and not words.SHOWING.intersection(words.split(text)[:1])
-        for url in same
-    ]
+    repeated = (same for text, same in urls.items() if len(same) > 1 and not _offers_to_show(text))
+    return [url for same in repeated for url in same]
+
+
+def _offers_to_show(text: str) -> bool:
+    return not words.SHOWING.isdisjoint(words.split(text)[:1])
 
 
 def _says_more_than_which(url: str) -> bool:
