@@ -22,7 +22,6 @@ LINKS = "".join(f"<a href=/{n}><img src=/{n}.png>Noise {n}</a>" for n in range(4
         "<form><label>Noise<input></label></form>",
         f"<footer><div role=dialog>{f'<p>Noise {PROSE}</p>' * 90}</div></footer>",
         "<span class=sr-only>Noise</span>",
-        "<div><a href=/buy>Noise</a></div>",
         "<div><img alt=Noise><label for=menu>Noise</label></div>",
         "<div class=photo-credit>Noise</div>",
     ],
@@ -41,6 +40,7 @@ def test_what_surrounds_an_article_is_left_out(noise):
         f"<main>{ARTICLE}<section id=FeedbackLoops><h2>Feedback loops</h2>Kept</section></main>",
         f"<main>{ARTICLE}<section id=FeedforwardAndFeedback>Kept</section></main>",
         f"<h1>Events</h1>{'<div class=search-card>Kept</div>' * 9}",
+        "".join(f"<div><h2>Paper {n}</h2><a href=/{n}.pdf>Kept</a></div>" for n in range(4)),
         f"{ARTICLE}<aside class=quote>Kept</aside>",
         f"{ARTICLE}<button>Will this be Kept?</button>",
         f"<article>{ARTICLE}</article><article>Kept</article>",
@@ -73,11 +73,13 @@ def test_what_comes_after_a_marked_article_is_left_out():
 
 def test_a_listing_loses_its_buttons_and_its_copy_for_phones_and_keeps_its_words_apart():
     cards = "".join(
-        f"<div><span>Film number {n}</span><span>2026</span><p><a href=/{n}>Read more</a></div>"
+        f"<div><a href=/{n}>Film number {n}</a><b>2026</b><p><a href=/{n}>Read more</a></div>"
         for n in "abc"
     )
     markup = f"<div class=on-mobile>{cards}</div><div>{cards}</div>"
-    assert markdown(markup).split("\n\n") == [f"Film number {n} 2026" for n in "abc"]
+    assert markdown(markup).split("\n\n") == [
+        f"[Film number {n}](http://a/{n}) **2026**" for n in "abc"
+    ]
 
 
 def test_a_short_blog_post_loses_its_comments_too():

@@ -112,7 +112,7 @@ async def test_the_caller_can_reach_nothing_but_public_pages_and_the_operators_s
         for url, cause in refused.items():
             for tool in tools:
                 assert cause in await text(client, tool.name, True, url=url)
-        for selector in ("header:set-cookie", " header:Set-Cookie::re(.*)", "input:a"):
+        for selector in ("header:set-cookie", " header:Set-Cookie::re(.*)", "input:column_1"):
             said = await text(client, "get_rows", True, url=site.url, fields={"a": selector})
             assert "content" in said
     assert not inner.connections and site.hits.keys() == {"/away"}

@@ -106,6 +106,18 @@ async def test_a_guarded_session_reaches_no_private_address_but_its_own_sites(se
         assert (await session.fetch(own.url + "away")).url == inner.url
 
 
+@pytest.mark.parametrize("method", ["fetch", "crawl"])
+@awaited
+async def test_a_guarded_session_knows_an_order_by_its_markup_or_its_area_too(serve, method):
+    site = serve({"/": page(body="<a href=/posts/7/x data-confirm='Sure?'>Go</a>")}, article)
+    async with GuardedSession(site.url, auth="a:b") as session:
+        await getattr(session, method)(site.url)
+        for path in ("posts/7/x", "wp-admin/options.php"):
+            with pytest.raises(Refused, match="may change the site"):
+                await session.fetch(site.url + path)
+    assert site.hits.keys() == {"/"}
+
+
 @awaited
 async def test_a_guarded_session_gives_no_order_unless_that_was_allowed(serve):
     orders = ["logout", "posts/7/delete", "?action=delete&id=7"]

@@ -77,11 +77,9 @@ def main_content(body: Element) -> Element:
     _drop_boilerplate(named, root, prose, title)
     _drop_afterword(root, prose)
     root = _core(root, prose)
-    links = root.select("a[href]") if prose[root] >= _ARTICLE else None
-    is_article = links is not None and sum(map(length, links)) <= _LISTING * prose[root]
-    if links and is_article:
-        _drop_teasers(root, links, prose)
-    drop_clutter(root, is_article)
+    if prose[root] >= _ARTICLE:
+        _drop_teasers(root, prose)
+    drop_clutter(root)
     if title and title != root and not root.find("h1"):
         root.insert(0, title)
     return root
@@ -181,10 +179,14 @@ def _core(root: Element, prose: _Prose) -> Element:
     return root
 
 
-def _drop_teasers(root: Element, links: list[Element], prose: _Prose) -> None:
+def _drop_teasers(root: Element, prose: _Prose) -> None:
     """Beside an article, a box that is mostly links leads away from it."""
+    links = root.select("a[href]")
+    sizes = list(map(length, links))
+    if sum(sizes) > _LISTING * prose[root]:
+        return
     boxes: defaultdict[Element, list[int]] = defaultdict(list)
-    for link, size in zip(links, map(length, links), strict=True):
+    for link, size in zip(links, sizes, strict=True):
         for holder in link.ancestors:
             if holder == root or prose[holder] > _ARTICLE:
                 break

@@ -14,7 +14,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from tornado_crawl.engine.crawler import as_for_the_command_line
+from tornado_crawl.engine.crawler import Records, as_for_the_command_line
 from tornado_crawl.engine.session.api import GuardedSession
 from tornado_crawl.extract.fields import Query
 from tornado_crawl.harvest.page import Page, content_of
@@ -101,10 +101,7 @@ class Tools:
         with _told_to_the_caller():
             options = {"max_pages": limit, "depth": depth, "scope": scope}
             records = await self._session.crawl_reporting(url, options, report)
-        pages = [record for record in records if record.outcome == "ok"]
-        summary = records.summary
-        if not pages:
-            raise ToolError(_failure_among(records) or summary.problem or "There is no page.")
+        pages, summary = _pages_among(records), records.summary
         share = _fair_share([len(page.markdown or "") for page in pages])
         return {
             "pages": [_excerpt(page, share) for page in pages],
@@ -152,11 +149,7 @@ class Tools:
         # A selector may take any time, so it runs in a process that can be ended.
         only_this = {"depth": 0, "max_pages": 1, "processes": 1, "markdown": False}
         records = await self._session.crawl(url, field=fields, each=each, table=table, **only_this)
-        if failure := _failure_among(records):
-            raise ToolError(failure)
-        if not any(record.outcome == "ok" for record in records):
-            raise ToolError(records.summary.problem or "There is no page.")
-        return [row for record in records for row in record.rows]
+        return [row for record in _pages_among(records) for row in record.rows]
 
 
 @contextlib.contextmanager
@@ -181,8 +174,13 @@ def _heading_of(page: Page) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _failure_among(records: Sequence[Record]) -> str | None:
-    return next((f"{record.url}: {record.error}." for record in records if record.error), None)
+def _pages_among(records: Records) -> list[Record]:
+    """If there is none, say why."""
+    if pages := [record for record in records if record.outcome == "ok"]:
+        return pages
+    causes = [f"{record.url}: {record.error}." for record in records if record.error]
+    causes += [f"{url}: {reason}." for reason, (_, url) in records.summary.refusals.items()]
+    raise ToolError(causes[0] if causes else records.summary.problem or "There is no page.")
 
 
 def _fair_share(lengths: list[int]) -> int:

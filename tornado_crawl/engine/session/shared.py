@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import cast
 
@@ -13,12 +12,12 @@ from tornado_crawl.engine.build import Fetching, build_engine, open_fetching
 from tornado_crawl.engine.plan import Plan
 from tornado_crawl.engine.session.call import Abandoned, Borrower, Call
 from tornado_crawl.engine.session.frontier import CallFrontier
+from tornado_crawl.engine.session.orders import Orders
 from tornado_crawl.engine.session.world import SessionWorld, cancelled
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Lease, Response, Result, Task
 from tornado_crawl.net.descriptors import plan_descriptors
-from tornado_crawl.readonly import actions
 
 CLOSED = "The session is closed."
 
@@ -36,7 +35,7 @@ class SharedEngine:
         say: Callable[[str], None],
     ) -> None:
         self.plan = plan
-        self._trusts_caller = trusts_caller
+        self._orders = None if trusts_caller else Orders(plan)
         self._say = say
         self._world = world = SessionWorld(trusts_caller)
         _, connections = plan_descriptors(plan.job.workers)
@@ -122,13 +121,7 @@ class SharedEngine:
             self._frontier.withdraw(call)
 
     def refusal(self, task: Task) -> Response | None:
-        """A crawl's user may name an order, but a caller who is not trusted may not."""
-        job, url = self.plan.job, task.url
-        if self._trusts_caller or not task.seed or any(re.search(p, url) for p in job.allow_action):
-            return None
-        # A download often redirects to a signed address, which can do no harm in a guest's name.
-        sign = actions.address_sign(url, bool(task.chain) and not self.plan.needs.credentials)
-        return Response(fault="skipped", error=actions.MAY_CHANGE + sign) if sign else None
+        return self._orders.refusal(task) if self._orders else None
 
     async def fetch(self, lease: Lease) -> Fetched:
         """The engine's outermost fetcher."""
@@ -142,6 +135,8 @@ class SharedEngine:
             del workers[worker]
         if fetched is HELD:  # a crawl saves them for its end, which a session does not have
             self.fetching.quarantine.make_last_tries()
+        elif self._orders and isinstance(fetched, Response):
+            self._orders.on_response(lease.task, fetched)
         return fetched
 
     def _size_limit(self, task: Task, response: Response) -> int:
