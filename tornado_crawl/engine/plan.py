@@ -76,7 +76,7 @@ class Plan:
             from tornado_crawl.job.page_steps import PageSteps
             from tornado_crawl.render.selectors import Selectors
 
-            Selectors.of(job)
+            Selectors(job)
             self.steps = PageSteps(job, environ, scripts)
         named = [
             name for name in os.environ if name.lower() in _PROXY_VARIABLES and os.environ[name]

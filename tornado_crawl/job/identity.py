@@ -26,6 +26,8 @@ def identity_of(job: Job, starts: Starts, needs: Needs) -> dict[str, Any]:
 
 def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[str]:
     """Name the flags that differ. An option that is newer than the state had its default there."""
+    if not isinstance(click := stored.get("click", []), list):  # before it could repeat
+        stored = {**stored, "click": [click] if click else []}
     return [
         flag(name)
         for name, value in wanted.items()
