@@ -24,7 +24,7 @@ REBUILD = "the notebook is stale: run python tutorials/build.py {}"
 needs_redis = pytest.mark.skipif(
     not shutil.which("redis-server"), reason="redis-server is not installed"
 )
-HEAVY = {1, 9, 10, 11, 12}  # They start servers and processes, and run whole crawls.
+HEAVY = {1, 5, 6, 9, 10, 11, 12}  # They run whole crawls, or thousands of schedules.
 
 
 def case(lesson, *values, marks=()):
