@@ -132,6 +132,7 @@ class Query:
             self._conversions.insert(0, last)
             self._searches.pop()
         self.gives_json = self._endings[-1].gives_json if self._endings else self.is_json
+        self.gives_elements = bool(self.markup and not (self._endings or self.markup.gives_values))
 
     def _compile(self, selector: str, is_field: bool) -> None:
         self.is_json = is_json_selector(selector)
@@ -226,7 +227,7 @@ class Query:
         return list(filter(None, map(source.link, hrefs)))
 
     def check_gives_rows(self) -> None:
-        if not self.gives_json and (self._endings or not self.markup or self.markup.gives_values):
+        if not (self.gives_json or self.gives_elements):
             raise UsageError(f"{self.option} must select elements, not their text or an attribute.")
 
 
