@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import turbohtml
-from turbohtml import Document, Element, Namespace, Node, XPath
+from turbohtml import Document, Element, Namespace, Node, Text, XPath
 
 from tornado_crawl import urls
 from tornado_crawl.model import limits
@@ -13,7 +13,7 @@ from tornado_crawl.model.messages import Response
 from tornado_crawl.model.patterns import regex
 from tornado_crawl.parsing.robots import says_nofollow
 
-__all__ = ["Document", "Element", "Html", "Node", "collapse", "is_html", "strings"]
+__all__ = ["Document", "Element", "Html", "Node", "Text", "collapse", "is_html", "strings"]
 
 T = TypeVar("T")
 HTML_TYPES = ("text/html", "application/xhtml")
