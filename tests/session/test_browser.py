@@ -9,7 +9,7 @@ import pytest
 from tests.render.support import browser_processes, data, shell
 from tests.session.support import awaited, until
 from tests.support import reply
-from tornado_crawl import GuardedSession, Session
+from tornado_crawl import GuardedSession, Session, UsageError
 from tornado_crawl.model.messages import Response
 from tornado_crawl.render import freshness
 
@@ -89,6 +89,22 @@ async def test_a_guarded_sessions_page_loads_nothing_from_a_private_address(serv
     async with GuardedSession(site.url, render_all=True) as session:
         assert (await session.fetch(site.url)).markdown == "Refused"
     assert not inner.connections
+
+
+@pytest.mark.long
+@awaited
+async def test_a_next_button_is_clicked_if_the_session_knows_it_and_else_refused(serve):
+    button = "<button onclick=turn()>Next</button>"
+    rows = f"`<p>Row ${{++n}}</p>` + (n < 3 ? '{button}' : '')"
+    site = serve({"/": shell(f"let n = 0; turn = () => app.innerHTML = {rows}; turn()")})
+    listing = {"each": "p", "field": {"row": "::text"}, "next": "button"}
+    async with Session(render=True, **listing) as session:
+        assert len((await session.crawl(site.url)).rows) == 3
+        with pytest.raises(UsageError, match="give it to Session"):
+            await session.crawl(site.url, next="a")
+    async with Session(render=True) as session:
+        with pytest.raises(UsageError, match="has to be clicked"):
+            await session.crawl(site.url, **listing)
 
 
 @pytest.mark.parametrize(

@@ -143,7 +143,7 @@ class Tools:
         self, url: str, fields: dict[str, str], each: str | None, table: str | None
     ) -> list[Item]:
         for name, selector in fields.items():
-            query = Query(f"The field {name}", selector)
+            query = Query(f"The field {name}", selector, is_field=True)
             if query.header or query.column:  # Set-Cookie would give the operator's login away
                 raise ToolError(f"The field {name} must select from the page's content.")
         # A selector may take any time, so it runs in a process that can be ended.

@@ -5,6 +5,8 @@ import dataclasses
 from collections.abc import Awaitable, Callable
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from tornado_crawl.engine.crawler import Records, log, method_with_options_of, naming_arguments
 from tornado_crawl.engine.notices import Notices
 from tornado_crawl.engine.plan import Plan
@@ -52,6 +54,8 @@ class Session:
             raise UsageError("Name the site that the credentials are for, by its URL.")
         plan = Plan(job, self._say, starts=Starts(job, self._say))
         if job.renders:
+            # A caller takes values from a page as a handler does, and no sample vouches for those.
+            plan.needs = replace(plan.needs, items=True)
             REAL_WORLD.check_browser(plan)
         return plan
 

@@ -13,6 +13,8 @@ _SHARED = {name for name, option in OPTIONS.items() if option.group in (PACE, RE
 _SHARED = (_SHARED | {"allow_action", "max_size"}) - {"processes"}
 #: A single page has a use for these too, and a crawl may have others.
 _ALSO_FOR_PAGES = ("exclude", "content", "drop", "no_markdown_links", "accept_changes", "steps")
+#: A browser clicks through a listing by these, and gathers the rows that it scrolls past.
+_ALSO_FOR_THE_BROWSER = ("next", "each", "table", "field")
 _NEVER = ("from_", "screenshots", "check", "folder")
 
 
@@ -25,7 +27,8 @@ def shared_job(options: Mapping[str, Any]) -> Job:
             raise UsageError(f"{flag(name)} belongs to one crawl: give it to session.crawl().")
     if any(UrlRange(url).expands for url in job.urls):
         raise UsageError("A session's URLs name its sites. Give a range to session.crawl().")
-    values = {name: getattr(job, name) for name in (*_SHARED, *_ALSO_FOR_PAGES)}
+    names = (*_SHARED, *_ALSO_FOR_PAGES, *(_ALSO_FOR_THE_BROWSER if job.renders else ()))
+    values = {name: getattr(job, name) for name in names}
     sites = job.urls or ([job.login] if job.login else [])
     return Job(sites, **values, scope="any", format="markdown")
 
@@ -51,6 +54,10 @@ def crawl_options(
             "A session's browser keeps scripts between calls, so a copy would lack them. "
             "Use a Crawler for that."
         )
+    if shared.scroll or shared.click or shared.next:
+        for name in ("each", "table", *(["next"] if shared.next else [])):
+            if getattr(job, name) != getattr(shared, name):
+                raise UsageError(f"The browser acts on {flag(name)}: give it to Session().")
     for start in filter(None, map(urls.typed_url, job.urls)):
         refuse_password(start)
     if not job.state_path:

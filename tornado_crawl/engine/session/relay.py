@@ -14,7 +14,8 @@ from tornado_crawl.engine.session.call import Borrower
 from tornado_crawl.engine.session.shared import SharedEngine
 from tornado_crawl.engine.world import World
 from tornado_crawl.frontier.protocol import Frontier
-from tornado_crawl.model.errors import HostDown
+from tornado_crawl.job.options import Job
+from tornado_crawl.model.errors import HostDown, UsageError
 from tornado_crawl.model.messages import Lease, Response, Task
 from tornado_crawl.verify.ledger import Ledger
 from tornado_crawl.verify.quarantine import Quarantine
@@ -41,7 +42,7 @@ class SessionCrawler(Crawler):
         size_limit: Callable[[Task, Response], int],
     ) -> AsyncIterator[Fetching]:
         shared, ledger = self._shared, Ledger()
-        relay = _Relay(shared, frontier, Borrower(ledger, size_limit), plan.job.workers)
+        relay = _Relay(shared, frontier, Borrower(ledger, size_limit), plan.job)
         # Answers are held by the shared engine, so this one's quarantine stays empty.
         empty = Quarantine(relay, [], shared.fetching.gate, frontier, world.clock, _no_spawn, say)
         shared.doubts.ledgers.add(ledger)
@@ -59,12 +60,18 @@ def _no_spawn(check: object) -> None:
 
 class _Relay:
     def __init__(
-        self, shared: SharedEngine, frontier: Frontier, borrower: Borrower, workers: int
+        self, shared: SharedEngine, frontier: Frontier, borrower: Borrower, job: Job
     ) -> None:
         self._shared = shared
         self._frontier = frontier
         self._borrower = borrower
-        self._workers = workers
+        self._workers = job.workers
+        #: Set if the crawl has a `next` that the session's browser does not know.
+        self._selectors = None
+        if job.renders and job.next and not shared.plan.job.next:
+            from tornado_crawl.render.selectors import Selectors
+
+            self._selectors = Selectors(job)
 
     async def fetch(self, lease: Lease) -> Fetched:
         try:
@@ -79,7 +86,10 @@ class _Relay:
         with self._shared.calling(lease.task, self._borrower) as (call, answer):
             call.previous, call.conditions = lease.previous, lease.conditions
             response = await answer
-        lease.task = call.task
+        lease.task = task = call.task
+        selectors = self._selectors if response.rendering and response.body else None
+        if selectors and selectors.has_next_control(task, task.url, response):
+            raise UsageError(f"{task.url}: --next has to be clicked, so give it to Session().")
         # The session keeps the pace. These only share the crawl's workers out among its hosts.
         lease.host_state.limit = self._workers
         lease.host_state.crowded_limit = call.host_state.crowded_limit + 1
