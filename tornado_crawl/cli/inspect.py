@@ -11,14 +11,17 @@ from tornado_crawl.cli.options import JobCommand, given_options, job_options
 from tornado_crawl.cli.running import write_stdout
 from tornado_crawl.engine.crawler import run_on_new_loop
 from tornado_crawl.inspect import report
+from tornado_crawl.inspect.findings import Findings
 from tornado_crawl.inspect.jobs import ProposedJob
-from tornado_crawl.inspect.visit import Findings, inspect
+from tornado_crawl.inspect.visit import inspect
 from tornado_crawl.job import values
 from tornado_crawl.job.options import ACCESS, OPTIONS, RENDER, Job
 from tornado_crawl.job.ranges import UrlRange
+from tornado_crawl.job.starts import checked_url
 from tornado_crawl.model.errors import CrawlError, UsageError
 from tornado_crawl.outputs.formats import text_lines
 from tornado_crawl.terminal import tell
+from tornado_crawl.urls import split_credentials
 
 _HELP = """\b
 Say what a page offers, and print the command that gets it. Examples:
@@ -58,13 +61,7 @@ _TAKEN |= {
 @click.option("--overwrite", "may_replace", is_flag=True, help="Replace that file if it exists.")
 @job_options(without=OPTIONS.keys() - _TAKEN)
 def command(example: tuple[str, ...], target: str | None, may_replace: bool, **typed: Any) -> int:
-    # Another job's file may lend its URL and its login.
-    given = {
-        name: value for name, value in given_options(typed).items() if name in {*_TAKEN, "urls"}
-    }
-    starts = given["urls"] = Job.from_options(given).urls
-    if len(starts) != 1 or UrlRange(starts[0]).expands:
-        raise UsageError("Give the URL of one page to inspect.")
+    given = _how_to_reach(typed)
     examples = _examples(example)
     if target:
         _check_target(Path(target), may_replace)
@@ -85,6 +82,16 @@ def command(example: tuple[str, ...], target: str | None, may_replace: bool, **t
             raise CrawlError(f"Cannot write {target}: {error.strerror}.") from None
         tell(f"Wrote the job to {target}. Run it with --job, and name an output with -o.")
     return 0
+
+
+def _how_to_reach(typed: Mapping[str, Any]) -> dict[str, Any]:
+    """Another job's file may lend its URL and its login, but nothing else."""
+    options = {n: value for n, value in given_options(typed).items() if n in {*_TAKEN, "urls"}}
+    starts = Job.from_options(options).urls
+    if len(starts) != 1 or UrlRange(starts[0]).expands:
+        raise UsageError("Give the URL of one page to inspect.")
+    url, credentials = split_credentials(checked_url(starts[0]))
+    return options | {"urls": [url]} | ({"auth": credentials} if credentials else {})
 
 
 def _examples(pairs: tuple[str, ...]) -> dict[str, str]:
@@ -111,7 +118,7 @@ def _check_target(path: Path, may_replace: bool) -> None:
 
 def _main_job(findings: Findings, given: Mapping[str, Any]) -> ProposedJob:
     if findings.api and findings.source.is_json:
-        return ProposedJob.of_api(findings.api, findings, given)
+        return ProposedJob.of_api(findings.api, given)
     return ProposedJob.of_page(findings, given)
 
 
@@ -129,7 +136,7 @@ def _commands(findings: Findings, given: Mapping[str, Any], width: int) -> Itera
         if api.problem:
             yield f"It cannot be read without the browser: {api.problem}."
             return
-        job = ProposedJob.of_api(api, findings, given)
+        job = ProposedJob.of_api(api, given)
         yield from report.how_to_run("This gets them with no browser:", job)
     if api and not api.is_whole:
         yield ""

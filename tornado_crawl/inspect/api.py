@@ -11,7 +11,6 @@ from tornado_crawl.extract.fields import Content, Unreadable
 from tornado_crawl.inspect.hooks import words
 from tornado_crawl.inspect.json_lists import Objects, Path, leaves, lists_in, spelled
 from tornado_crawl.inspect.proposal import Proposal
-from tornado_crawl.job.ranges import UrlRange
 from tornado_crawl.model.messages import Item, Load, Task
 from tornado_crawl.parsing.html import collapse
 
@@ -34,6 +33,9 @@ class Api:
     #: Why it could not be read without the browser.
     problem: str = ""
 
+    def keep_to_one_page(self) -> None:
+        self.url, self.proposal.next, self.is_whole = _literal(self.request.url), None, False
+
 
 def api_behind(rows: Sequence[Item], loads: Sequence[Load]) -> Api | None:
     """Return the first answer among those whose objects hold the most of these rows."""
@@ -55,15 +57,17 @@ def api_behind(rows: Sequence[Item], loads: Sequence[Load]) -> Api | None:
 
 
 def api_of(request: Task, source: Content, objects: Objects) -> Api:
-    url = request.url
-    if UrlRange(url).expands or "{" in url:  # or a crawl would take it for a pattern
-        url = re.sub(r"(?<!//)\[([\d:-]+)\]|[{}]", lambda found: quote(found[0]), url)
-    api = Api(request, source, objects.proposal(source), url)
+    api = Api(request, source, objects.proposal(source), _literal(request.url))
     if request.method != "GET":
         api.is_whole = False
     elif not source.next_by_header():
         _find_pages(api, objects)
     return api
+
+
+def _literal(url: str) -> str:
+    """Escape what a crawl would take for a range or a template."""
+    return re.sub(r"\[\d+-\d+(?::\d+)?\]|[{}]", lambda found: quote(found[0]), url)
 
 
 def _find_pages(api: Api, objects: Objects) -> None:

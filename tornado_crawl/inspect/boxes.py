@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from turbohtml import Text
-
 from tornado_crawl.inspect.hooks import Hook, hooks_of
-from tornado_crawl.parsing.html import Element, Html, collapse
+from tornado_crawl.parsing.html import Element, Html, Text, collapse
 from tornado_crawl.parsing.text import is_hidden, text_of
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
@@ -14,7 +12,7 @@ _WITHOUT_VALUES = frozenset(
     {"script", "style", "template", "noscript", "svg", "select", "datalist", "iframe", "source"}
 )
 #: No row is searched further than this, so that nested rows cost no more than flat ones.
-_MOST_INSIDE = 400
+_MOST_INSIDE, _MOST_IN_A_VALUE = 400, 100
 
 
 class Box:
@@ -36,6 +34,8 @@ class Box:
         self.own: list[str] = []
         #: How many characters of text it holds, and in how many pieces.
         self.size = self.pieces = 0
+        #: The innermost box that has all its text, as a link in a heading does.
+        self.core = self
         self.classes = (element.attr("class") or "").split()
         #: What it has in common with its like in other rows.
         self.kind = (self.tag, self.classes[0].rstrip("0123456789") if self.classes else "")
@@ -51,7 +51,12 @@ class Box:
 
     @cached_property
     def text(self) -> str:
-        return text_of(self.element)
+        """As a field has it. Of a box too large to be a value, its beginning does as well."""
+        if self.end - self.start <= _MOST_IN_A_VALUE:
+            return text_of(self.element)
+        if self.core is not self:
+            return self.core.text
+        return " ".join(text for box in self.inside(_MOST_IN_A_VALUE) for text in box.own[:9])
 
     @cached_property
     def is_hidden(self) -> bool:
@@ -63,14 +68,6 @@ class Box:
         href = (self.element.attr("href") or "").strip() if self.tag == "a" else ""
         is_dead = href.startswith(("javascript:", "mailto:", "tel:"))
         return "" if is_dead or (href[:1] == "#" and href[1:2] not in ("/", "!")) else href
-
-    @cached_property
-    def core(self) -> "Box":
-        """The innermost box that has all its text, as a link in a heading does."""
-        box = self
-        while inner := [child for child in box.children if child.size == self.size > 0]:
-            box = inner[0]
-        return box
 
     @cached_property
     def shell(self) -> "Box":
@@ -130,4 +127,5 @@ def boxes_of(html: Html) -> list[Box]:
             inner.nth = seen[inner.tag] = seen.get(inner.tag, 0) + 1
             box.size += inner.size
             box.pieces += inner.pieces
+        box.core = next((inner.core for inner in box.children if inner.size == box.size > 0), box)
     return page

@@ -87,7 +87,7 @@ def _matches(row: Box, most: int) -> Iterator[tuple[str, float, Box]]:
         outer = scopes.get(box.parent, ())
         names = [hook for hook in box.hooks[:2] if hook.cost < TAG and box is not row]
         scopes[box] = (*[hook for hook in outer if hook not in names][-4:], *names)
-        if box.size or box.tag in ("a", "img", "input", "time"):
+        if box.size or box.tag == "a" or not box.children:
             yield from ((css, cost, box) for css, cost in dict(_selectors(box, row, outer)).items())
 
 

@@ -131,7 +131,12 @@ class Columns:
             for b in chain
         ):
             return False
-        if len(set(texts)) > 1 or len(self.rows) == 1:
+        if (
+            len(set(texts)) > 1
+            or len(self.rows) == 1
+            or chain[0].tag == "time"
+            or are_several(column)
+        ):
             return any(re.search(r"\w", text) for text in texts) and not self._echoes_title(column)
         # An icon font's words, such as `local_offer`, are drawn as pictures.
         if texts[0].endswith(":") or len(texts[0]) < 3 or "_" in texts[0]:

@@ -87,7 +87,8 @@ def name_for(chain: Sequence[Box], texts: Sequence[str]) -> str:
     if kinds.are_mostly([*map(kinds.is_money, texts)]):
         is_saving = kinds.are_mostly([re.search(r"(?i)\b(save|off)\b", text) for text in texts])
         return "saving" if is_saving else "old_price" if is_struck(chain[0]) else "price"
-    offered = [*filter(None, map(_by_hooks, near))]
+    is_long = sum(map(len, texts)) > 25 * len(texts)  # as a remark beside a price is
+    offered = [name for name in map(_by_hooks, near) if name and not (is_long and name == "price")]
     by_class = next(filter(is_usual, offered), offered[0] if offered else "")
     is_date = kinds.are_dates(texts) or (chain[0].tag == "time" and "duration" not in said)
     if is_date and not by_class.endswith(("date", "ed")):

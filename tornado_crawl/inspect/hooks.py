@@ -14,7 +14,7 @@ from tornado_crawl.parsing.html import Element
 NAME, TAG, POSITION, STYLE, HASH, STATE = 1.0, 2.5, 4.0, 6.0, 8.0, 20.0
 
 _NAMING_ATTRIBUTE = re.compile(
-    r"itemprop|data-(?:test|qa|cy|selenium|automation|ui|hook|component)(?:-?id|-type)?"
+    r"itemprop|col-id|data-(?:field|test|qa|cy|selenium|automation|ui|hook|component)(?:-?id|-type)?"
 )
 _TELLING_TAGS = re.compile(r"h[1-6]|article|main|time|address|del|ins|img|table|\w+-[\w-]+")
 #: Only such names are used, so a selector needs no escapes and carries no other text of the page.
@@ -80,8 +80,8 @@ def words(name: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def _by_class(tag: str, classes: str) -> tuple[Hook, ...]:
-    is_telling = _TELLING_TAGS.fullmatch(tag) or tag == "a"
-    found = [Hook(NAME + 0.5 if is_telling else TAG, tag if _PLAIN.fullmatch(tag) else "*")]
+    cost = NAME + 0.6 if tag == "a" else NAME + 0.5 if _TELLING_TAGS.fullmatch(tag) else TAG
+    found = [Hook(cost, tag if _PLAIN.fullmatch(tag) else "*")]
     # Authors write what an element is before they write how it differs from its like.
     names = filter(_PLAIN.fullmatch, classes.split()[:12])
     follows_a_hash = False

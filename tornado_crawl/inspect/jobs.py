@@ -10,8 +10,8 @@ from typing import Any
 from tornado_crawl import urls
 from tornado_crawl.cluster.secrecy import is_harmless_field, is_harmless_header
 from tornado_crawl.inspect.api import Api
-from tornado_crawl.inspect.visit import Findings, api_access
-from tornado_crawl.job.options import OPTIONS, checked, flag
+from tornado_crawl.inspect.findings import Findings
+from tornado_crawl.job.options import OPTIONS, RENDER, checked, flag
 from tornado_crawl.terminal import printable
 
 _WIDTH = 96
@@ -23,10 +23,20 @@ _COMMENTS = {
     "follow": "The link in each row to its own page.",
     "depth": "Follow no links.",
     "render": "The rows are built by a script, which needs a browser.",
+    "scroll": "Scroll through the page, which shows more rows that way.",
     "items_only": "Write the fields alone, without each page's address and status.",
     "field": "The columns. ::number and ::date read the text as a number or a date.",
     "detail": "More columns, from each row's own page. They cost one request a row.",
 }
+
+
+def api_access(api: Api, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return how to reach the API. One on another site is not given this site's secrets."""
+    is_own = urls.origin_of(api.request.url) == urls.origin_of(given["urls"][0])
+    left_out = ("urls",) if is_own else ("urls", "header", "auth", "client_cert")
+    return {
+        n: value for n, value in given.items() if n not in left_out and OPTIONS[n].group != RENDER
+    }
 
 
 class ProposedJob:
@@ -35,10 +45,8 @@ class ProposedJob:
     def __init__(self, url: str, options: Mapping[str, Any]) -> None:
         #: What each variable must be set to.
         self.variables: dict[str, str] = {}
-        self.url = urls.hide_credentials(url)
+        self.url = url
         self.options = {name: checked(name, value) for name, value in options.items()}
-        if self.url != url:
-            self.options["auth"] = self._variable("auth", "the URL's USER:PASSWORD")
         self._hide_secrets()
 
     @classmethod
@@ -46,6 +54,8 @@ class ProposedJob:
         options = findings.proposal.options
         if not options.keys() & {"next", "follow"}:
             options["depth"] = 0
+        if findings.needs_browser and findings.is_virtual:
+            options["scroll"] = True
         access = {
             name: value
             for name, value in given.items()
@@ -54,8 +64,8 @@ class ProposedJob:
         return cls(given["urls"][0], {**options, **access, "items_only": True})
 
     @classmethod
-    def of_api(cls, api: Api, findings: Findings, given: Mapping[str, Any]) -> "ProposedJob":
-        options, request = api.proposal.options | api_access(given, findings), api.request
+    def of_api(cls, api: Api, given: Mapping[str, Any]) -> "ProposedJob":
+        options, request = api.proposal.options | api_access(api, given), api.request
         if request.method != "GET":
             is_json = "json" in "".join(request.headers.values())
             options["json" if is_json else "data"] = request.body.decode(errors="replace")

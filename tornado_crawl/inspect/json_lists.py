@@ -41,11 +41,13 @@ class Objects(NamedTuple):
         width = min(len([*leaves(self.rows[0])]), 8)
         return math.log2(1 + len(self.rows)) * width * (3 if self.has_titles else 1)
 
-    def proposal(self, source: Content, script: str = "") -> Proposal:
+    def selector(self, script: str = "") -> str:
         """`script` selects the element that the JSON stands in, unless it is the whole page."""
-        path = spelled(self.path)
-        each = f"{script}::json({path})" if script else f"json:{path}"
-        return Proposal(json_fields([(source, row) for row in sample(self.rows, 20)]), each)
+        return f"{script}::json({spelled(self.path)})" if script else f"json:{spelled(self.path)}"
+
+    def proposal(self, source: Content, script: str = "") -> Proposal:
+        fields = json_fields([(source, row) for row in sample(self.rows, 20)])
+        return Proposal(fields, self.selector(script))
 
 
 def lists_in(data: object) -> list[Objects]:

@@ -20,7 +20,7 @@ from tornado_crawl.inspect.selectors import selector_for, shared_hooks
 from tornado_crawl.inspect.tables import has_spans, headed_fields, table_of, without_subheadings
 
 _SAMPLE = 40
-_LEAST_SCORE, _CLEAR_SCORE, _STRONG_SCORE = 0.5, 2, 10
+_LEAST_SCORE, _CLEAR_SCORE, _STRONG_SCORE = 0.25, 2, 10
 _MOST_TRIED = 40
 
 
@@ -32,8 +32,8 @@ def find_lists(source: Content) -> Iterator[Proposal]:
         return
     taken: list[Box] = []
     for score, rows, place in source.html.once(ranked_groups)[:_MOST_TRIED]:
-        is_worthy = score >= _LEAST_SCORE and not (taken and is_furniture(place))
-        if is_worthy and not _overlap(rows, taken) and (found := _propose(rows, source)):
+        least = _CLEAR_SCORE if is_furniture(place) else _LEAST_SCORE * (2 if taken else 1)
+        if score >= least and not _overlap(rows, taken) and (found := _propose(rows, source)):
             taken += rows
             yield found
 

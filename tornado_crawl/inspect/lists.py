@@ -69,7 +69,7 @@ def sample(rows: Sequence[T], most: int) -> list[T]:
 
 def _groups(page: list[Box]) -> Iterator[tuple[Box, ...]]:
     alike: dict[Hashable, list[Box]] = defaultdict(list)
-    in_headers = {inner for box in page if box.tag == "thead" for inner in box.inside()}
+    in_headers = _in_headers(page)
     for box in page:
         parent = box.parent
         if parent is None or box.tag in _NO_ROWS or not box.size:
@@ -96,6 +96,15 @@ def _groups(page: list[Box]) -> Iterator[tuple[Box, ...]]:
     return (tuple(rows) for rows in alike.values() if len(rows) > 1 or has_header(rows[0]))
 
 
+def _in_headers(page: list[Box]) -> set[Box]:
+    """A grid that a script draws has no `thead`, and says by roles which row is its header."""
+    found = {inner for box in page if box.tag == "thead" for inner in box.inside()}
+    for box in page:
+        if box.element.attr("role") == "columnheader":
+            found.update(box.inside(), box.up_to()[:4])
+    return found
+
+
 class _Setting:
     """What the rest of the page says of a group."""
 
@@ -108,7 +117,9 @@ class _Setting:
 
     def judged(self, rows: Sequence[Box]) -> Group:
         text = self._text
-        place = fmean(map(self._place, sample(rows, 200)))
+        places = [*map(self._place, sample(rows, 200))]
+        # Cards that stand apart from the others, as related ones do, belong to another list.
+        place = fmean(places) * Counter(places).most_common(1)[0][1] / len(places)
         share = sum(text[row.end] - text[row.start] for row in rows) / max(1, text[-1])
         end = rows[-1].end
         pager = bisect_left(self._pagers, end)

@@ -9,7 +9,7 @@ from tornado_crawl.extract.embedded import json_ld_of
 from tornado_crawl.extract.fields import Content
 from tornado_crawl.extract.tables import named_rows
 from tornado_crawl.inspect.boxes import boxes_of
-from tornado_crawl.inspect.json_lists import JSON_LD, embedded_json, lists_in, spelled
+from tornado_crawl.inspect.json_lists import JSON_LD, embedded_json, lists_in
 from tornado_crawl.inspect.lists import has_header
 from tornado_crawl.inspect.selectors import selector_for
 from tornado_crawl.parsing.html import Html
@@ -51,10 +51,9 @@ def json_ld(html: Html) -> list[Offer]:
     names = ", ".join(name if count == 1 else f"{count} × {name}" for name, count in types.items())
     offers = [Offer(names or "of no type", "--meta")] if values else []
     offers += [offer for value in values[:20] for offer in _list_in(value, JSON_LD)][:_MOST]
-    return (
-        offers
-        + [Offer(f"{counted(len(unreadable), 'block')} that cannot be read")][: len(unreadable)]
-    )
+    if unreadable:
+        offers.append(Offer(f"{counted(len(unreadable), 'block')} that cannot be read"))
+    return offers
 
 
 def embedded(html: Html) -> list[Offer]:
@@ -85,7 +84,7 @@ def _list_in(value: Any, script: str) -> Iterator[Offer]:
     for objects in lists_in(value):
         if len(objects.rows) > 2 and objects.path[-1:] != ("@graph",):
             what = f"{counted(len(objects.rows), 'object')} with {', '.join(objects.rows[0])}"
-            yield Offer(what, "--each", f"{script}::json({spelled(objects.path)})")
+            yield Offer(what, "--each", objects.selector(script))
             return
 
 

@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from tornado_crawl.extract.fields import PAGE, Content, Query
 from tornado_crawl.inspect.boxes import Box, boxes_of
-from tornado_crawl.inspect.hooks import TAG, tag_of, words
+from tornado_crawl.inspect.hooks import STYLE, TAG, tag_of, words
+from tornado_crawl.inspect.places import is_sideshow, weights_of
+from tornado_crawl.inspect.selectors import selector_for
+from tornado_crawl.parsing.html import Html
 
 _SAYS_NEXT = re.compile(
     r"(?:go to )?(?:the )?(?:next|older|weiter|nächste|suivante?|page suivante|siguiente|successiva"
@@ -14,6 +18,8 @@ _SAYS_NEXT = re.compile(
     re.I,
 )
 _SAYS_MORE = re.compile(r"(?:(?:load|show|see|view) )?more(?: \w+)?|[›»→>]", re.I)
+_LOADS_MORE = re.compile(r"(?:load|show) more(?: \w+)?", re.I)
+_MOST_TRIED = 40
 _ARROWS = " ›»→>«‹←<.…"
 _CURRENT = (
     "[aria-current]",
@@ -32,7 +38,7 @@ def next_selector(source: Content, rows: list[Box]) -> str | None:
     assert source.html
     in_rows = {box for row in rows for box in row.inside()}
     links = [box for box in source.html.once(boxes_of) if box.href and box not in in_rows]
-    for css, href in _choices(source, links):
+    for css, href in islice(_choices(source, links), _MOST_TRIED):
         url = source.link(href)
         if (
             url
@@ -40,6 +46,21 @@ def next_selector(source: Content, rows: list[Box]) -> str | None:
             and set(Query("--next", css).links(source, PAGE)) == {url}
         ):
             return css
+    return None
+
+
+def paging_button(html: Html) -> tuple[str, str] | None:
+    """Return the option and the selector for a button that a script turns or extends a list by."""
+    weights = html.once(weights_of)
+    buttons = (box for box in html.once(boxes_of) if box.tag in ("button", "a") and not box.href)
+    for box in buttons:
+        if box.size > 30 or any(map(is_sideshow, box.up_to()[:4])):
+            continue
+        said = (box.text.strip(_ARROWS), box.element.attr("aria-label") or "")
+        is_next = any(map(_SAYS_NEXT.fullmatch, said))
+        is_wanted = is_next or (weights[box.start] == 1 and _LOADS_MORE.fullmatch(box.text))
+        if is_wanted and (selector := selector_for([box], html, limit=STYLE)):
+            return "--next" if is_next else "--click", selector
     return None
 
 

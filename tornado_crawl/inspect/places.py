@@ -1,18 +1,22 @@
 """How likely each part of a page is to hold what the page is about."""
 
-from tornado_crawl.inspect.boxes import boxes_of
+from tornado_crawl.inspect.boxes import Box, boxes_of
 from tornado_crawl.markdown import boilerplate
 from tornado_crawl.parsing.html import Html
 
 _BY_TAG, _BY_NAME, _UNSEEN, _SIDESHOW, _OUTSIDE_MAIN = 0.15, 0.4, 0.4, 0.5, 0.5
-_SLIDES = ("carousel", "slider", "swiper", "slick", "splide", "accordion", "faq", "references")
-#: A list's own rows and their parts have such names too, as in `.post-meta` and `.search-result`.
+_SIDESHOWS = ("carousel", "slider", "swiper", "slick", "splide", "accordion", "faq", "references")
 _NOT_SHOWN = "[hidden], [aria-hidden=true], [style*='display:none'], [style*='display: none']"
 
 
 def is_furniture(weight: float) -> bool:
     """Whether a box of this weight is surely a part of the site's frame, such as its menu."""
     return weight <= _BY_NAME * _OUTSIDE_MAIN
+
+
+def is_sideshow(box: Box) -> bool:
+    """Whether it is named as a carousel is, or another list that is seldom the main one."""
+    return any(word in name for name in box.classes[:3] for word in _SIDESHOWS)
 
 
 def weights_of(html: Html) -> list[float]:
@@ -30,8 +34,10 @@ def weights_of(html: Html) -> list[float]:
     weights: list[float] = []
     for box in page:
         own = marks.get(box.element, 1.0)
-        if own == 1 and box.children and any(w in c for c in box.classes[:3] for w in _SLIDES):
+        if own == 1 and box.children and is_sideshow(box):
             own = _SIDESHOW
+        if own == _BY_NAME and "results" in box.words:  # which may be called `search-results`
+            own = 1.0
         # A name such as `with-sidebar` on the frame of the whole page says nothing of its parts.
         holds_heading = h1 and box.holds(h1) and own != _BY_TAG
         if holds_heading or (main and box.holds(main)) or box.size > 0.8 * page[0].size:

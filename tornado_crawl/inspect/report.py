@@ -10,10 +10,12 @@ from typing import Any
 from tornado_crawl.extract.fields import Content
 from tornado_crawl.inspect import offers
 from tornado_crawl.inspect.api import Api
+from tornado_crawl.inspect.fields import Field
+from tornado_crawl.inspect.findings import Findings, Link
 from tornado_crawl.inspect.jobs import ProposedJob
 from tornado_crawl.inspect.offers import Offer, counted
+from tornado_crawl.inspect.paging import paging_button
 from tornado_crawl.inspect.proposal import Proposal
-from tornado_crawl.inspect.visit import Findings
 from tornado_crawl.model.messages import Item
 from tornado_crawl.parsing.html import collapse
 from tornado_crawl.terminal import printable
@@ -34,16 +36,18 @@ def describe(findings: Findings, width: int) -> Iterator[str]:
         yield from _table(proposal, rows, width)
     elif proposal.fields:
         yield "The page has no main list, and is one row:"
-        yield from _values(proposal, rows[0], width)
+        yield from _values(proposal.fields, rows[0], width)
     else:
         yield "No list and no values were found."
     yield ""
     if source.html is None or source.is_json:
         yield from _section("Other lists", [_runner_up(p, source) for p in findings.others], width)
         return
+    if not proposal.each and source.html.document.select_one("input[type=password]") is not None:
+        yield "It asks for a password. To get past that, add --login and --form, or --cookies."
     if proposal.each or proposal.table:
         yield from _next_page(findings)
-        yield from _detail_pages(findings, width)
+        yield from _detail_page(findings, width)
     yield from _section("Other lists", [_runner_up(p, source) for p in findings.others], width)
     yield from _section("Tables", offers.tables(source.html), width)
     yield from _section("JSON-LD", offers.json_ld(source.html), width)
@@ -69,53 +73,58 @@ def how_to_run(heading: str, job: ProposedJob) -> Iterator[str]:
 
 def first_values(findings: Findings) -> dict[str, str]:
     """Return an example of each column."""
-    rows = [*findings.rows[:20], _details(findings)[1]]
-    return {
-        n: cut(shown(v), _WIDEST_CELL) for row in reversed(rows) for n, v in row.items() if shown(v)
-    }
+    rows = [*findings.rows[:20], _added(findings)[1]]
+    pairs = ((name, shown(value)) for row in reversed(rows) for name, value in row.items())
+    return {name: cut(text, _WIDEST_CELL) for name, text in pairs if text}
 
 
 def _next_page(findings: Findings) -> Iterator[str]:
-    url, proposal = findings.next_url, findings.proposal
-    if url is None:
-        yield "Next page: none found."
-    elif isinstance(page := findings.pages[url], str):
-        yield f"Next page: {url} was not read: {page}."
-    else:
-        rows = proposal.rows(page)
-        full = [
-            name for name in findings.rows[0] if all(shown(row.get(name)) for row in findings.rows)
+    link = findings.next
+    if link is None:
+        assert findings.source.html
+        if button := paging_button(findings.source.html):
+            how = f"{'' if findings.needs_browser else '--render '}{button[0]} {shlex.quote(button[1])}"
+            yield f"Next page: only a button, which was not pressed. To press it, add {how}"
+        else:
+            yield "Next page: none found."
+        return
+    yield f"Next page: --next {shlex.quote(link.selector)}"
+    if link.page is None:
+        yield f"  {link.url} was not read, so the command leaves it out: {link.problem}."
+    elif rows := findings.proposal.rows(link.page):
+        lost = [
+            name
+            for name in rows[0]
+            if all(shown(row.get(name)) for row in findings.rows)
+            and not any(shown(row[name]) for row in rows if name in row)
         ]
-        lost = [name for name in full if rows and not any(shown(row.get(name)) for row in rows)]
         lacks = f", but no {', '.join(lost)}" if lost else ""
-        yield f"Next page: {url} has {counted(len(rows), 'row')}{lacks}."
+        yield f"  {link.url} has {counted(len(rows), 'row')}{lacks}."
+    else:
+        yield f"  {link.url} has no such rows, so the command leaves it out."
 
 
-def _detail_pages(findings: Findings, width: int) -> Iterator[str]:
-    if not findings.detailed:
+def _detail_page(findings: Findings, width: int) -> Iterator[str]:
+    link, values = _added(findings)
+    if link is None:
         yield "Detail page: none found."
         return
-    url, values = _details(findings)
-    page = findings.pages[url]
+    yield f"Detail page: --follow {shlex.quote(link.selector)}"
     if values:
-        yield f"Detail page: {url} adds"
-        yield from _values(Proposal(findings.proposal.details), values, width)
-    elif isinstance(page, str):
-        yield f"Detail page: {url} was not read: {page}."
+        yield f"  {link.url} adds:"
+        yield from (f"  {line}" for line in _values(findings.proposal.details, values, width - 2))
+    elif link.page:
+        yield f"  {link.url} adds no value that was recognised."
     else:
-        yield f"Detail page: {url} adds no value that was recognised."
+        yield f"  {link.url} was not read: {link.problem}."
 
 
-def _details(findings: Findings) -> tuple[str, Item]:
+def _added(findings: Findings) -> tuple[Link | None, Item]:
     """Return the first detail page that was read, and what it adds."""
-    for url in findings.detailed:
-        if (
-            findings.proposal.details
-            and isinstance(page := findings.pages[url], Content)
-            and page.html
-        ):
-            return url, Proposal(findings.proposal.details).rows(page)[0]
-    return next(iter(findings.detailed), ""), {}
+    for link in findings.details:
+        if findings.proposal.details and link.page and link.page.html:
+            return link, Proposal(findings.proposal.details).rows(link.page)[0]
+    return next(iter(findings.details), None), {}
 
 
 def _browser(findings: Findings) -> str:
@@ -171,10 +180,10 @@ def _side_by_side(columns: list[list[str]]) -> Iterator[str]:
     yield from (f"  {'  '.join(cells)}".rstrip() for cells in zip(*columns, strict=True))
 
 
-def _values(proposal: Proposal, row: Item, width: int) -> Iterator[str]:
-    heads = [f"{field.name} ({field.type})" for field in proposal.fields]
+def _values(fields: Sequence[Field], row: Item, width: int) -> Iterator[str]:
+    heads = [f"{field.name} ({field.type})" for field in fields]
     size = max(map(len, heads))
-    for head, field in zip(heads, proposal.fields, strict=True):
+    for head, field in zip(heads, fields, strict=True):
         yield f"  {head:<{size}}  {cut(shown(row[field.name]), max(30, width - size - 4))}"
 
 

@@ -49,7 +49,8 @@ def _is_stray(name: str, value: object) -> bool:
     """Whether an entry of a table is plainly an option. A field may well be named `state`."""
     if not isinstance(value, str):
         return name in OPTIONS
-    is_file = value.endswith((".csv", ".jsonl", ".db", ".parquet", ".txt", ".gz", ".crawl", ".py"))
+    ending = os.path.splitext(value)[1]  # which a class, such as `.txt`, does not have
+    is_file = ending in (".csv", ".jsonl", ".db", ".parquet", ".txt", ".gz", ".crawl", ".py")
     return name in ("url", *OPTIONS) and (is_file or value.startswith(("http://", "https://")))
 
 
