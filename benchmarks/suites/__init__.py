@@ -50,6 +50,7 @@ _OTHERS = (
     markdown.markdown,
     mirror.mirror,
     *(render.react, render.long_render, render.static_render),
+    *(render.datatables, render.virtual_list),
     *(session.warm_plain, session.warm_render, session.many_calls),
     *(growth.tenfold, growth.features),
     scheduler,
