@@ -1,6 +1,6 @@
 """The selectors of a job, as the browser and those who steer it need them."""
 
-from tornado_crawl.extract.fields import PAGE, Content, Query, checked_selector, is_json_selector
+from tornado_crawl.extract.fields import PAGE, Content, Query, checked_selector
 from tornado_crawl.extract.selectors import for_browser
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.errors import UsageError
@@ -26,11 +26,11 @@ class Selectors:
         # The rest are as `page/` takes them.
         self.clicks = [for_browser(text) for text in job.click]
         self.rows = None
-        if (rows := job.each or job.table) and not is_json_selector(rows):
+        if (rows := job.each or job.table) and Query("--each", rows).gives_elements:
             self.rows = {"selector": for_browser(rows), "is_table": bool(job.table)}
         self._next = Query("--next", job.next) if job.next else None
         self.next_control = ""
-        if job.next and self._next and self._next.markup and not self._next.markup.gives_values:
+        if job.next and self._next and self._next.gives_elements:
             self.next_control = for_browser(job.next)
 
     @classmethod
