@@ -16,12 +16,13 @@ NAME, TAG, POSITION, STYLE, HASH, STATE = 1.0, 2.5, 4.0, 6.0, 8.0, 20.0
 _NAMING_ATTRIBUTE = re.compile(
     r"itemprop|col-id|data-(?:field|test|qa|cy|selenium|automation|ui|hook|component)(?:-?id|-type)?"
 )
+_FIELD_ATTRIBUTES = ("itemprop", "col-id", "data-field")
 _TELLING_TAGS = re.compile(r"h[1-6]|article|main|time|address|del|ins|img|table|\w+-[\w-]+")
 #: Only such names are used, so a selector needs no escapes and carries no other text of the page.
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,79}")
 _STATE = re.compile(
     r"(?!.*price)(?:.*[-_])?(?:active|selected|current|odd|even|first|last|open|closed|visible|hidden|loaded"
-    r"|lazy\w*|disabled|animated?|(?:in|outof)stock|featured|sticky)"
+    r"|lazy\w*|disabled|animated?|(?:in|outof)stock|featured|sticky|focus(?:ed)?|editing)"
     r"|(?:is|has|no|not|with|status|category|tag|product_cat|product_tag|format|ng|aos)-.*|has[a-z]{7,}",
     re.I,
 )
@@ -61,7 +62,7 @@ def hooks_of(element: Element) -> list[Hook]:
     found = list(_by_class(element.tag, element.attr("class") or ""))
     for name in filter(_NAMING_ATTRIBUTE.fullmatch, attributes):
         if _PLAIN.fullmatch(value := element.attr(name) or ""):
-            cost = HASH if _has_digit(value) else NAME + (0.1 if name == "itemprop" else 0.6)
+            cost = HASH if _has_digit(value) else NAME + (0.1 if name in _FIELD_ATTRIBUTES else 0.6)
             found.append(Hook(cost, f"[{name}={value}]", words(value)))
     if "id" in attributes and _PLAIN.fullmatch(value := element.attr("id") or ""):
         is_made_up = _has_digit(value) or _HASH.search(value)
