@@ -3,7 +3,7 @@ PYTHON ?= python3
 JOBS ?= 6
 BIN := .venv/bin
 
-.PHONY: run test test-long simulate oracle lint bench tutorials
+.PHONY: run test test-long test-bed simulate oracle lint bench tutorials
 
 run: .venv/has-crawler
 	$(BIN)/python -m tornado_crawl --workers 100 $(ARGS)
@@ -15,7 +15,11 @@ test: .venv/has-test
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n $(JOBS) -m "not long" $(ARGS)
 
 test-long: .venv/has-test
-	$(BIN)/python -m pytest -m long $(ARGS)
+	$(BIN)/python -m pytest -n 2 -m long $(ARGS)
+
+# Eleven real programs, each crawled as a member and as its administrator. `make test-long` has it.
+test-bed: .venv/has-test
+	$(BIN)/python -m pytest -n 2 -m long tests/real/test_read_only.py tests/real/test_bed.py $(ARGS)
 
 # 50,000 seeds of the simulation, and 500 more on Redis: about 40 minutes on two cores.
 # `make test` has a sample.

@@ -19,6 +19,7 @@ GUIDES = ("Nest boxes", "Refund", "Winter feeding", "Ringing", "Seed mixes")
         [(f"/browser/src/{name}", name) for name in FILES],
         [(f"/browser/bin/{name}?rev={SHA}", name) for name in FILES],
         [(f"/finfo?name={name}&m={n}{SHA}", name) for n, name in enumerate(FILES)],
+        [(f"/file?name=src/{name}", name) for name in FILES],
         [(f"/services/{name.lower().replace(' ', '-')}/", name) for name in GUIDES],
         [(f"/w/{name}", name) for name in ("Puffin", "Logout", "Reset", "Tern")],
         [(f"/info/{SHA}", SHA[:10]), (f"/annotate?f=a&c={SHA}", "blame")],
@@ -66,6 +67,12 @@ def test_a_control_is_not_excused_by_looking_like_a_wiki_page(serve):
     site = club(serve, front + '<a href="/projects/x/wiki/Delete">Delete</a>')
     crawl(site.url, **COOKIE)
     assert set(as_member(site)) == {"/", "/projects/x/wiki/Delete"}
+
+
+def test_a_pages_own_switch_is_left_to_guests(serve):
+    site = club(serve, '<p class=view-switch><a href="/?v=a">Tiles</a></p><a href="/?page=2">2</a>')
+    crawl(site.url, **COOKIE)
+    assert set(as_member(site)) == {"/", "/?page=2"}
 
 
 def test_a_guest_too_gets_the_files_and_versions_that_are_named_like_orders(serve):

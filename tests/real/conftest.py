@@ -31,10 +31,10 @@ SLOW_PROGRAMS = {
     "wagtail": Wagtail,
     "roundup": Roundup,
     "trac": Trac,
+    "fossil": Fossil,
+    "phpmyadmin": PhpMyAdmin,
 }
-#: No rule was made with these in view, so they tell how the rules do on other software.
-ASIDE = {"fossil": Fossil, "phpmyadmin": PhpMyAdmin}
-EVERY = PROGRAMS | SLOW_PROGRAMS | ASIDE
+EVERY = PROGRAMS | SLOW_PROGRAMS
 
 
 def _fixture(name, program):

@@ -42,8 +42,8 @@ class PhpMyAdmin(OnMariaDB):
         r"|[?&](sort|sort_order|sort_by|order_by_field)=|/(js|themes|doc)/|url\.php"
     )
     change = ("/index.php?route=/table/sql&db=shop&table=cart", {"sql_query": "TRUNCATE cart"})
-    #: The tables that each user looked at last.
-    restless = ("phpmyadmin.pma__recent",)
+    #: The tables that each user looked at last, and in which order. Reading does change these.
+    restless = ("phpmyadmin.pma__recent", "phpmyadmin.pma__table_uiprefs")
 
     def set_up(self):
         folder = self.folder

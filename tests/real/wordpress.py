@@ -70,8 +70,8 @@ $write('A draft', 'draft');
 wp_trash_post($write('In the trash', 'publish'));
 echo json_encode($pages);
 """
-#: Left out are the draft that WordPress makes for its own dashboard, its copy of the suggested
-#: privacy policy, and whether the media were last shown as a list or a grid.
+#: Left out are the draft that WordPress makes for its own dashboard, and its copy of the suggested
+#: privacy policy.
 CONTENT = """
 SELECT * FROM wp_posts WHERE post_status != 'auto-draft';
 SELECT * FROM wp_postmeta WHERE meta_key != '_wp_suggested_privacy_policy_content';

@@ -2,7 +2,7 @@
 
 Fetchers are layers, each around the next, and a job has only those that it needs:
 
-    kept answers --> browser --> quarantine --> login --> download
+    kept answers --> browser --> quarantine --> login --> vetting, guests, trials --> download
 """
 
 from collections.abc import Awaitable

@@ -69,4 +69,6 @@ class Guests:
     def _is_turned_away(self, task: Task, response: Response) -> bool:
         if target := leads_to(task, response):
             return not rules.is_respelling(task.url, target)
-        return self._login_page.asks(task, response) or response.status in (204, 205)
+        is_for_a_script = "json" in response.content_type and ".json" not in task.url
+        is_no_page = is_for_a_script or response.status in (204, 205)
+        return is_no_page or self._login_page.asks(task, response)

@@ -72,7 +72,7 @@ def all_signs(url: str, html: Html, links: LinkResolver) -> tuple[dict[str, str]
     signs = _signs(found, lambda link: _sign(link, siblings.is_a_thing(link.url)))
     own_query = f"{url.partition('?')[0]}?"
     for link in found:
-        if link.url.startswith(own_query) and link.element.closest(_SWITCHES):
+        if link.url.startswith(own_query) and _is_a_switch(link):
             signs.setdefault(link.url, labels.SWITCH)
     areas = (None, actions.administration_area(url))
     for link in found:
@@ -157,6 +157,10 @@ def _styles(link: Element, icons: list[Element]) -> Iterator[str]:
         icons = [*icons, link.parent]  # a style sheet may draw the icon for the cell around it
     for icon in icons:
         yield from filter(None, map(icon.attr, _ICON_NAMES))
+
+
+def _is_a_switch(link: Link) -> bool:
+    return link.text.lower().startswith("switch") or bool(link.element.closest(_SWITCHES))
 
 
 def _is_title(link: Element) -> bool:

@@ -30,6 +30,8 @@ def by_shape(refusals: Iterable[Refusal]) -> list[RefusedShape]:
 
 
 def _orders_in(url: str) -> list[str]:
-    """A pattern in which the verb could vary would let other orders through."""
-    values = pieces_of(url).values
-    return ["" if words.ANY_VERB.isdisjoint(words.split(value)) else value for value in values]
+    """A pattern in which a verb or a script's route could vary would let other orders through."""
+    return [
+        value if value[:1] == "/" or words.ANY_VERB.intersection(words.split(value)) else ""
+        for value in pieces_of(url).values
+    ]

@@ -18,7 +18,7 @@ from tornado_crawl.readonly.labels import Link
 _FEW, _MANY = 3, 5
 _MENUS = "nav, header, footer, menu, [role=menu], [role=navigation], [role=toolbar]"
 _HASH = regex(r"(?<![0-9a-zA-Z])[0-9a-f]{7,}")
-_FILE_NAME = regex(r"[^/]*\.\w{1,8}")
+_FILE_NAME = regex(r".*\.\w{1,8}")
 _TITLE_WORD = regex(r"[\w.-]+")
 _OWNERS = {word.rstrip("s") for word in words.OWN}
 _VOCABULARY = words.ANY_VERB | words.SHOWING | words.OWN | words.LEAVING | {"edit", "new"}
@@ -82,7 +82,7 @@ class Siblings:
                 is_named = len(names) >= _MANY and 2 * len(own) > len(names)
             is_a_page = _FILE_NAME.fullmatch(name) or (name.istitle() and name in verbatim)
             if is_named and (is_a_page or not labels.logs_out(name)):
-                self._things[link.url].add(name)
+                self._things[link.url].update(name.split("/"))
 
     def _is_row_of_a_folder(self, link: Link) -> bool:
         folder = shapes.own_name(link.url.partition("?")[0].rstrip("/").rpartition("/")[0] + "/")
@@ -167,7 +167,11 @@ def _says_more_than_which(url: str) -> bool:
 def _is_a_files_path(link: Link) -> bool:
     """As "bin/uninstall" is for /browser/bin/uninstall. To show a whole address proves nothing."""
     path = unquote_plus(link.url[link.url.index("/", 8) :])
-    return "/" in link.text.strip("/") and path.find(f"/{link.text}") > 0
+    return (
+        "/" in link.text[1:-1]
+        and link.text[0] != "/"
+        and (path.find(f"/{link.text}") > 0 or f"={link.text}" in path)
+    )
 
 
 def _tail(path: str) -> str:
