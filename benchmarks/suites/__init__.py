@@ -12,6 +12,7 @@ from benchmarks.suites import (
     crawl,
     folder,
     growth,
+    inspect,
     listing,
     markdown,
     mirror,
@@ -42,7 +43,7 @@ _HEADLINE = (
 )
 _OTHERS = (
     *(scale.million, scale.many_hosts, scale.stalled_host),
-    *(scrape.fields, scrape.handlers, scrape.long_range, listing.listing),
+    *(scrape.fields, scrape.handlers, scrape.long_range, listing.listing, inspect.inspect),
     *(audit.check, folder.check_folder, audit.warc, audit.refresh, audit.html_report),
     *(tables.formats, tables.long_tables),
     *(bodies.keeping, bodies.reading_again),

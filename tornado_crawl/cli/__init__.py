@@ -13,6 +13,7 @@ from tornado_crawl.terminal import abandon_stdout, tell
 
 #: Each is a module here with a `command`. With none of them named, the command is `crawl`.
 COMMANDS = {
+    "inspect": "Say what a page offers, and print the command that gets it.",
     "check": "Find a site's broken links.",
     "export": "Write a kept crawl's records to a file.",
     "explain": "Say why a URL was or was not fetched.",
