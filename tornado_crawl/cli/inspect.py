@@ -34,19 +34,10 @@ _EPILOG = (
     "Exit status: 0 a command was printed, 1 the page or its values were not found, 2 bad usage."
 )
 #: The options that say how to reach a page. The proposed job repeats those that were given.
-_TAKEN = {name for name, about in OPTIONS.items() if about.group in (ACCESS, RENDER)} - {
-    "screenshots"
-}
-_TAKEN |= {
-    "from_",
-    "scope",
-    "allow_action",
-    "max_size",
-    "delay",
-    "timeout",
-    "retries",
-    "ignore_robots",
-}
+_TAKEN = {name for name, about in OPTIONS.items() if about.group in (ACCESS, RENDER)}
+_TAKEN |= {"from_", "scope", "allow_action", "max_size"}
+_TAKEN |= {"delay", "timeout", "retries", "ignore_robots"}
+_TAKEN -= {"screenshots"}
 
 
 @click.command(cls=JobCommand, help=_HELP, epilog=_EPILOG)

@@ -1,9 +1,11 @@
 """The API that a page's rows came from, and how to page through it."""
 
+import json
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
@@ -30,6 +32,8 @@ class Api:
     url: str
     #: Whether the options lead to every page that the API is known to have.
     is_whole: bool = True
+    #: For a POST, the option that sends its body.
+    body: dict[str, str] = field(default_factory=dict)
     #: Why it could not be read without the browser.
     problem: str = ""
 
@@ -59,10 +63,22 @@ def api_behind(rows: Sequence[Item], loads: Sequence[Load]) -> Api | None:
 def api_of(request: Task, source: Content, objects: Objects) -> Api:
     api = Api(request, source, objects.proposal(source), _literal(request.url))
     if request.method != "GET":
-        api.is_whole = False
+        api.is_whole, api.body = False, _body_option(request)
+        api.problem = "" if api.body else "no option makes a request like this one"
     elif not source.next_by_header():
         _find_pages(api, objects)
     return api
+
+
+def _body_option(request: Task) -> dict[str, str]:
+    """Only JSON and a form's fields are repeated, since they fit on one line of a command."""
+    text = request.body.decode(errors="replace")
+    if request.method == "POST" and re.fullmatch(r"[\w%+.*~\[\]-]+=[\w%+.*~\[\]=&,-]*", text, re.A):
+        return {"data": text}
+    with suppress(ValueError, RecursionError):
+        if request.method == "POST" and isinstance(value := json.loads(text), dict | list):
+            return {"json": json.dumps(value)}
+    return {}
 
 
 def _literal(url: str) -> str:

@@ -10,13 +10,16 @@ from typing import NamedTuple
 from tornado_crawl.extract.fields import PAGE, Content, Query
 from tornado_crawl.inspect.boxes import HEADINGS, Box, boxes_of
 from tornado_crawl.inspect.cells import Column, are_several
-from tornado_crawl.inspect.fields import Field, Place, typed
+from tornado_crawl.inspect.columns import Columns
+from tornado_crawl.inspect.fields import Field, Place, is_struck, typed
 from tornado_crawl.inspect.json_lists import json_fields, leaves
+from tornado_crawl.inspect.kinds import are_mostly, is_price
 from tornado_crawl.inspect.labels import label_selector
 from tornado_crawl.inspect.listings import Rows, find_lists, json_proposals
 from tornado_crawl.inspect.lists import Group, ranked_groups
 from tornado_crawl.inspect.paging import next_selector
 from tornado_crawl.inspect.places import weights_of
+from tornado_crawl.inspect.prices import amounts, price_selector
 from tornado_crawl.inspect.proposal import Proposal
 from tornado_crawl.inspect.selectors import selector_for
 from tornado_crawl.model.errors import CrawlError
@@ -79,33 +82,57 @@ def _in_list(
     rows = Rows.of(group.rows, source, [s.box for found in sightings.values() for s in found[:2]])
     if rows is None:
         return None
-    fields = []
+    columns, fields = rows.columns, []
+    least = 2 if is_main else max(2, len(columns.rows) / 2)
+    usable = [column for column in columns.all if column.is_steady and len(column.cells) >= least]
+    usable.sort(key=lambda column: -round(len(column.cells) / len(columns.rows), 1))
     for name, found in sightings.items():
-        choices = [
-            (column, sighting)
-            for column in rows.columns.all
-            for sighting in _sighted_in(column, found[:20])
-            if column.is_steady
-            and len(column.cells) >= (2 if is_main else max(2, len(rows.columns.rows) / 2))
-        ]
-        choices.sort(
-            key=lambda pair: (-round(len(pair[0].cells) / len(rows.columns.rows), 1), pair[0].rank)
-        )
-        column, sighting = next((pair for pair in choices if pair[0].is_true), (None, None))
-        if column is None or sighting is None:
+        field = _price_like(name, found[:20], usable, columns)
+        field = field or _column_like(name, examples[name], found[:20], usable, columns.places)
+        if field is None:
             return None
-        if are_several(column) and not sighting.ending:
-            fields.append(Field(name.removesuffix("[]"), column.css, "list"))
-        else:
-            fields.append(_field(name, examples[name], column.css, sighting, rows.columns.places))
+        fields.append(field)
     return Proposal(fields, rows.each, next=next_selector(source, rows.boxes))
 
 
-def _sighted_in(column: Column, sightings: Sequence[Sighting]) -> Iterator[Sighting]:
-    boxes = column.matches.values() if are_several(column) else [column.cells.values()]
-    cells = {cell for found in boxes for cell in found}
-    cores = {cell.core for cell in cells}
-    return (s for s in sightings if s.box in (cells if s.ending else cores))
+def _price_like(
+    name: str, sightings: Sequence[Sighting], usable: Sequence[Column], columns: Columns
+) -> Field | None:
+    """The element that holds one row's price may hold the old price in a row that is on sale."""
+    seen = [s.box for s in sightings if not s.ending and is_price(s.box.text)]
+    for column in usable:
+        if any(
+            cell.holds(box)
+            and is_struck(box) == is_struck(cell.core)
+            and amounts(cell) == amounts(box)
+            for cell in column.cells.values()
+            for box in seen
+        ):
+            selector = price_selector(column, columns.all)
+            field = typed(name, selector, columns.places) if selector and column.is_true else None
+            if field and field.type == "number":
+                return field
+    return None
+
+
+def _column_like(
+    name: str,
+    text: str,
+    sightings: Sequence[Sighting],
+    usable: Sequence[Column],
+    places: Sequence[Place],
+) -> Field | None:
+    for column in usable:
+        is_list = are_several(column)
+        cells = {
+            box for found in column.matches.values() for box in found[: None if is_list else 1]
+        }
+        cores = {cell.core for cell in cells}
+        sighting = next((s for s in sightings if s.box in (cells if s.ending else cores)), None)
+        if sighting and column.is_true:
+            listed = f"{name.removesuffix('[]')}[]" if is_list and not sighting.ending else name
+            return _field(listed, text, column.css, sighting, places)
+    return None
 
 
 def _alone(source: Content, name: str, text: str, sightings: Sequence[Sighting]) -> Field:
@@ -136,9 +163,7 @@ def _field(name: str, text: str, css: str, sighting: Sighting, places: Sequence[
         for pattern in _patterns(sighting.box.text, text):
             part = Query("--field", framed := f"{selector}::re({pattern})")
             found = [part.first(*place) for place in places if whole.first(*place)]
-            if _plain(text) in map(_plain, filter(None, found)) and sum(
-                map(bool, found)
-            ) >= 0.8 * len(found):
+            if are_mostly(found) and _plain(text) in map(_plain, found):
                 return typed(name, framed, places)
     return field
 
@@ -147,17 +172,11 @@ def _patterns(whole: str, part: str) -> Iterator[str]:
     """Yield patterns for a part of a text, by the words or else the marks next to it."""
     before, found, after = whole.partition(part)
     for left, right in ((r"[^\s\d]*\s*$", r"\s*[^\s\d]*"), (r"\W*$", r"\W*")):
-        start, end = re.search(left, before[-30:]), re.match(right, after[:30])
-        if (
-            found
-            and start
-            and end
-            and (start[0] + end[0]).isprintable()
-            and "::" not in start[0] + end[0]
-        ):
-            frame = [re.escape(text).replace("\\ ", " ") for text in (start[0], end[0])]
+        start, end = re.findall(left, before[-30:])[0], re.findall(right, after[:30])[0]
+        if found and (start + end).isprintable() and "::" not in start + end:
+            start, end = (re.escape(text).replace("\\ ", " ") for text in (start, end))
             value = r"[\d.,]*\d" if re.fullmatch(r"[\d.,]+", part) else ".+?"
-            yield f"{frame[0] if before else '^'}({value}){frame[1] if after else '$'}"
+            yield f"{start if before else '^'}({value}){end if after else '$'}"
 
 
 def _sightings(source: Content, text: str) -> list[Sighting]:
@@ -200,19 +219,9 @@ def _in_json(source: Content, examples: Mapping[str, str]) -> Proposal | None:
     for proposal in proposals:
         as_written = [f._replace(selector=f.selector.partition("::")[0]) for f in proposal.fields]
         rows = Proposal(as_written, proposal.each).rows(source)
-        fields = [
-            next(
-                (
-                    f._replace(name=name)
-                    for f in proposal.fields
-                    if any(_plain(row[f.name]) == _plain(text) for row in rows)
-                ),
-                None,
-            )
-            for name, text in examples.items()
-        ]
-        if all(fields):
-            proposal.fields = [field for field in fields if field]
+        holders = {_plain(row[f.name]): f for f in reversed(proposal.fields) for row in rows}
+        if all(_plain(text) in holders for text in examples.values()):
+            proposal.fields = [holders[_plain(t)]._replace(name=n) for n, t in examples.items()]
             return proposal
     return None
 

@@ -65,10 +65,7 @@ class ProposedJob:
 
     @classmethod
     def of_api(cls, api: Api, given: Mapping[str, Any]) -> "ProposedJob":
-        options, request = api.proposal.options | api_access(api, given), api.request
-        if request.method != "GET":
-            is_json = "json" in "".join(request.headers.values())
-            options["json" if is_json else "data"] = request.body.decode(errors="replace")
+        options = api.proposal.options | api.body | api_access(api, given)
         return cls(api.url, {**options, "items_only": True})
 
     def _hide_secrets(self) -> None:

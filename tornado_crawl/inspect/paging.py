@@ -21,16 +21,7 @@ _SAYS_MORE = re.compile(r"(?:(?:load|show|see|view) )?more(?: \w+)?|[›»→>]"
 _LOADS_MORE = re.compile(r"(?:load|show) more(?: \w+)?", re.I)
 _MOST_TRIED = 40
 _ARROWS = " ›»→>«‹←<.…"
-_CURRENT = (
-    "[aria-current]",
-    ".current",
-    ".active",
-    ".selected",
-    ".this-page",
-    "strong",
-    "b",
-    "span",
-)
+_CURRENT = ("[aria-current]", ".current", ".active", ".this-page", "strong", "b", "span")
 
 
 def next_selector(source: Content, rows: list[Box]) -> str | None:
@@ -71,13 +62,13 @@ def _choices(source: Content, links: list[Box]) -> Iterator[tuple[str, str]]:
         if (link := document.select_one(css)) is not None:
             yield css, link.attr("href") or ""
     for box in links:
-        if not box.size > 30 and re.search(r"\d|[?=]", box.href):
+        if box.size <= 30 and re.search(r"\d|[?=]", box.href):
             yield from ((css, box.href) for css in _by_name(box))
     for box in links:
         if box.size < 30 and _SAYS_NEXT.fullmatch(box.text.strip(_ARROWS)):
             yield from ((css, box.href) for css in _by_text(box, box.text.strip(_ARROWS)))
     for box in links:
-        if box.size < 5 and box.text.isdecimal():
+        if box.size < 5 and re.fullmatch(r"[0-9]+", box.text):
             yield from ((css, box.href) for css in _by_number(box))
     for box in links:
         is_paged = re.search(
@@ -101,21 +92,21 @@ def _by_name(link: Box) -> Iterator[str]:
 
 
 def _by_text(link: Box, text: str) -> Iterator[str]:
+    """A row's title on a later page may have the word too, so only a pager is searched for it."""
     words_only = re.sub(r" \d+$", "", text)  # "next 50" is "next 12" on the last page but one
     contains = f'a:contains("{words_only}")'
-    for box in list(link.ancestors())[:4]:
-        yield from (f"{hook.css} {contains}" for hook in box.hooks[:1] if hook.is_name)
+    pagers = (box for box in link.up_to()[1:5] if box.size < 300)
+    yield from (f"{box.hooks[0].css} {contains}" for box in pagers if box.hooks[0].is_name)
+    yield f'xpath://a[normalize-space()="{link.text}"]' if words_only == text else contains
     yield contains
-    yield f'xpath://a[normalize-space()="{link.text}"]'
 
 
 def _by_number(link: Box) -> Iterator[str]:
     """In a row of page numbers, the next is the one after that which is marked as this page."""
-    item = [box for box in link.up_to() if box.size == link.size][-1]
-    pager = item.parent
-    if pager is None or len(pager.children) > 200 or not (place := pager.children.index(item)):
+    item = link.shell
+    pager, before = item.parent, item.previous
+    if pager is None or before is None:
         return
-    before = pager.children[place - 1]
     if words(before.text) or re.sub(r"\D", "", before.text) != str(int(link.text) - 1):
         return
     scopes = (hook for box in pager.up_to()[:3] for hook in box.hooks[:1] if hook.cost < TAG)

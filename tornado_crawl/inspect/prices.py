@@ -18,7 +18,7 @@ def price_selector(column: Column, columns: Sequence[Column]) -> str | None:
         return None
     if any(map(_lacks_its_cents, cells.values())):
         return None
-    pairs = {row for row, cell in cells.items() if len(_amounts(cell)) > 1}
+    pairs = {row for row, cell in cells.items() if len(amounts(cell)) > 1}
     if not pairs:
         return column.css
     if all(cell.own and kinds.is_price(cell.own[0]) for cell in cells.values()):
@@ -32,7 +32,7 @@ def price_selector(column: Column, columns: Sequence[Column]) -> str | None:
     return column.css
 
 
-def _amounts(box: Box) -> list[str]:
+def amounts(box: Box) -> list[str]:
     """Return those that `::number` sees, which passes over what a tag strikes out."""
     return kinds.MONEY.findall(text_of(box.element, as_number=True)) if box.size < 300 else []
 
@@ -42,8 +42,8 @@ def _is_current(box: Box) -> bool:
 
 
 def _lacks_its_cents(box: Box) -> bool:
-    own = _amounts(box)
-    around = (_amounts(outer) for outer in box.up_to()[1:3])
+    own = amounts(box)
+    around = (amounts(outer) for outer in box.up_to()[1:3])
     return len(own) == 1 and any(
         len(a) == 1 and len(a[0]) > len(own[0]) and a[0].startswith(own[0]) for a in around
     )

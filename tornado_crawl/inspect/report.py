@@ -83,7 +83,8 @@ def _next_page(findings: Findings) -> Iterator[str]:
     if link is None:
         assert findings.source.html
         if button := paging_button(findings.source.html):
-            how = f"{'' if findings.needs_browser else '--render '}{button[0]} {shlex.quote(button[1])}"
+            option = button[0] if findings.needs_browser else f"--render {button[0]}"
+            how = f"{option} {shlex.quote(button[1])}"
             yield f"Next page: only a button, which was not pressed. To press it, add {how}"
         else:
             yield "Next page: none found."
