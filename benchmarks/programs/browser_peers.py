@@ -4,27 +4,18 @@ Each has twelve tabs, loads no images, and is told that a page is done once it h
 """
 
 import json
-import os
 import sys
 
 import uvloop
+from browser_launch import import_crawl4ai, launch_options
 
 PEER, BROWSER, PATTERN, COUNT = sys.argv[1:]
 URLS = [PATTERN.format(n) for n in range(int(COUNT))]
+LAUNCH = launch_options(BROWSER)
 #: With four, the tabs mostly wait for a timer of React. Beyond twelve there is little gain.
 TABS = 12
 DONE = ".review"
 FIELDS = {"name": "h1", "price": ".price", "review": ".review"}
-# Playwright's `route` would turn the cache off, so images are blocked by a setting instead.
-ARGUMENTS = [
-    "--disable-gpu",
-    "--blink-settings=imagesEnabled=false",
-    "--enable-features=NetworkServiceInProcess2",
-    "--disable-features=RenderDocument,BackForwardCache,PaintHolding,MediaRouter,Translate,"
-    "OptimizationHints,SpareRendererForSitePerProcess",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-LAUNCH = {"executable_path": BROWSER, "args": ARGUMENTS, "chromium_sandbox": os.geteuid() != 0}
 # One call waits and reads, and without the pauses of `wait_for_selector`.
 READ = """([done, fields]) => new Promise(resolve => {
   const look = () => document.querySelector(done) && resolve(Object.fromEntries(
@@ -54,11 +45,7 @@ async def playwright():
 async def crawl4ai():
     import asyncio
 
-    os.environ |= {"CRAWL4_AI_BASE_DIRECTORY": ".", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
-    import crawl4ai as peer
-    from crawl4ai.browser_manager import BrowserManager
-
-    BrowserManager._build_browser_args = lambda self: LAUNCH  # it has no option for the path
+    peer = import_crawl4ai(LAUNCH)
     fields = [{"name": name, "selector": css, "type": "text"} for name, css in FIELDS.items()]
     reader = peer.JsonCssExtractionStrategy({"baseSelector": "main", "fields": fields})
 

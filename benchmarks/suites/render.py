@@ -1,15 +1,18 @@
-"""Suites on rendering: a React shop, memory over a long crawl, and a site that needs none."""
+"""Suites on rendering: a React shop, a long crawl, a site that needs none, and two grids."""
 
+import json
 import shutil
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks import report, sites
 from benchmarks.bench import Bench
 from benchmarks.contestants import JSONL, PROGRAMS, Contestant, ours
-from benchmarks.machine import HERE, built_once, call, program, python_of_peers
+from benchmarks.machine import HERE, built_once, call, program, python_of_peers, scratch
 from benchmarks.results import Result
 from benchmarks.servers import Server, nginx
+from tests.render import widgets
 
 APPS = HERE.parent / "tests/render/apps"
 FIELDS = ("--field=name=h1", "--field=price=.price", "--field=review=.review")
@@ -40,7 +43,7 @@ def react(bench: Bench) -> None:
     count = bench.size(100, 8)
     with nginx(shop()) as server:
         pattern = server.url.replace("/item/0", "/item/{}")
-        peers = [_peer(bench, name, function, pattern, count) for name, function, _ in PEERS]
+        peers = [_peer(bench, name, function, pattern, str(count)) for name, function, _ in PEERS]
         we, *others = results = bench.race(server, _ours(server, count), *peers, whole_site=False)
         bench.agree("fields", results, _fields, ("the site", _truth(server, count)))
     report.note("The CPU column may lack the last tenth of a second of a browser's processes.")
@@ -71,7 +74,52 @@ def static_render(bench: Bench) -> None:
     bench.target("time with --render", plain.times_as_fast_as(rendering), at_most=2)
 
 
+def datatables(bench: Bench) -> None:
+    """every row of a DataTables with 50 pages"""
+    flags = ("--next=.dt-paging-button.next", "--table=#people")
+    _race_for_rows(bench, "datatables", widgets.datatable(), bench.size(500, 40), flags)
+
+
+def virtual_list(bench: Bench) -> None:
+    """every row of an AG Grid with 5,000, of which it shows about 30 at a time"""
+    fields = (f"--field={name}=[col-id={name}]" for name in ("name", "town"))
+    flags = ("--scroll", "--each=.ag-row", *fields)
+    _race_for_rows(bench, "ag-grid", widgets.ag_grid(), bench.size(5_000, 200), flags)
+
+
+def _race_for_rows(bench: Bench, widget: str, page: str, count: int, flags: Sequence[str]) -> None:
+    people, modules = widgets.people(count), _built_apps() / "node_modules"
+    with scratch() as folder:
+        for name, path in widgets.SCRIPTS.items():
+            Path(folder, name).symlink_to(modules / path)
+        Path(folder, "index.html").write_text(page)
+        Path(folder, "people.json").write_text(json.dumps(people))
+        with nginx(sites.Site(f"{count:,} rows in {widget}", "/", root=Path(folder))) as server:
+            job = (server.url, "--render", f"--browser={_browser()}", *flags, *JSONL)
+            peers = [
+                _peer(bench, name, function, server.url, widget, script="grid_peers.py")
+                for name, function, _ in PEERS[:2]
+            ]
+            we, *others = results = bench.race(server, ours(*job), *peers, whole_site=False)
+            bench.agree("rows", results, _rows, ("the site", _numbered(people)))
+    for other, factor in zip(others, (1.5, 2.5), strict=True):
+        bench.target(f"speed against {other.name}", we.times_as_fast_as(other), at_least=factor)
+
+
+def _rows(result: Result) -> dict[str, object]:
+    return _numbered([row for record in result.records() for row in record["items"]])
+
+
+def _numbered(rows: Sequence[object]) -> dict[str, object]:
+    return {f"row {number}": row for number, row in enumerate(rows)}
+
+
 def shop() -> sites.Site:
+    root = _built_apps() / "build"
+    return sites.Site("a React shop with a 50 ms API", "/item/0", root=root, server=SHOP)
+
+
+def _built_apps() -> Path:
     sources = sorted(path for path in APPS.iterdir() if path.is_file())
 
     def fill(folder: Path) -> None:
@@ -80,8 +128,7 @@ def shop() -> sites.Site:
         call(program("npm"), "install", cwd=folder)
 
     version = zlib.crc32(b"".join(map(Path.read_bytes, sources)))
-    root = built_once(f"react-{version:08x}", fill) / "build"
-    return sites.Site("a React shop with a 50 ms API", "/item/0", root=root, server=SHOP)
+    return built_once(f"react-{version:08x}", fill)
 
 
 def _ours(server: Server, count: int, name: str = "ours") -> Contestant:
@@ -93,10 +140,11 @@ def _browser() -> str:
     return program("chromium-headless-shell")
 
 
-def _peer(bench: Bench, name: str, function: str, pattern: str, count: int) -> Contestant:
+def _peer(
+    bench: Bench, name: str, function: str, *arguments: str, script: str = "browser_peers.py"
+) -> Contestant:
     python = python_of_peers("browser-peers", name.lower().startswith(bench.only))
-    script = str(PROGRAMS / "browser_peers.py")
-    return Contestant(name, [python, script, function, _browser(), pattern, str(count)])
+    return Contestant(name, [python, str(PROGRAMS / script), function, _browser(), *arguments])
 
 
 def _fields(result: Result) -> dict[str, object]:

@@ -1,5 +1,9 @@
 """Which pages `--render` renders."""
 
+from pathlib import Path
+
+import pytest
+
 from tests.render.support import PROSE, data, render, script, shell
 from tests.support import cli, page, read_jsonl
 
@@ -39,10 +43,23 @@ def late_discovery(serve):
 
 def test_a_kind_that_turns_out_to_need_it_is_done_again(serve):
     site = late_discovery(serve)
-    done = cli(site.url + "p/0", "--render", "--field", "price=b", "-o", "out.jsonl")
-    prices = {r["url"][-1]: r["fields"]["price"] for r in read_jsonl("out.jsonl")}
-    assert (prices, len(read_jsonl("out.jsonl"))) == ({"0": "1.00", "1": "9.50", "2": "9.50"}, 3)
+    done = cli(site.url + "p/0", "--render", "--markdown", "text", "-o", "out.jsonl")
+    assert [record["rendered"] for record in read_jsonl("out.jsonl")] == ["settled"] * 3
+    assert "9.50" in next(Path("text").rglob("1.md")).read_text()
     assert "3 ok" in done.stderr
+
+
+@pytest.mark.long
+def test_no_sample_vouches_for_a_value(serve):
+    """Nothing in the markup shows which pages the script changes."""
+    pages = {f"/p/{n}": rich(f"<p{' id=price' * (n % 10 == 5)}><b>1.00</b></p>") for n in range(20)}
+    site = shop(serve, {"/": page(*pages), **pages})
+    records = render(site, render=True, field={"price": "b"})
+    assert [p for p, r in sorted(records.items()) if r.fields["price"] == "9.50"] == [
+        "/p/15",
+        "/p/5",
+    ]
+    assert rendered(records) == set(pages)
 
 
 def test_a_check_knows_the_anchors_that_a_script_makes(serve):

@@ -1,8 +1,13 @@
 """Nodes that download render too, and those that only harvest need no browser."""
 
+from pathlib import Path
+
+import pytest
+
 from tests.cluster.conftest import cluster, cluster_at, server, start_redis  # noqa: F401
 from tests.cluster.support import ends
 from tests.render.test_choice import late_discovery
+from tests.render.test_steps import FORM, posts
 
 
 def test_pages_are_rendered_before_they_are_handed_over(serve, cluster):  # noqa: F811
@@ -19,6 +24,21 @@ def test_pages_are_rendered_before_they_are_handed_over(serve, cluster):  # noqa
 
 
 def test_a_node_does_a_kinds_pages_again(serve, cluster):  # noqa: F811
-    cluster("submit", late_discovery(serve).url + "p/0", "--render", "--field", "price=b")
+    cluster("submit", late_discovery(serve).url + "p/0", "--render")
     assert "3 done" in ends(cluster.node())
-    assert sorted(r["fields"]["price"] for r in cluster.records()) == ["1.00", "9.50", "9.50"]
+    assert [record["rendered"] for record in cluster.records()] == ["settled"] * 3
+
+
+@pytest.mark.long
+def test_a_node_takes_steps_with_its_own_secret_and_the_jobs_script(serve, cluster, monkeypatch):  # noqa: F811
+    site = serve({"/": FORM.replace("id=q", "id=q type=password"), "/order": "<h1>In</h1>"})
+    job = ("submit", site.url, "--field", "h1=h1")
+    refusal = cluster(*job, "--do", "fill [type=password] lovelace", status=2).stderr
+    assert "would be stored in Redis" in refusal
+    Path("send.js").write_text("go.click()")
+    cluster(*job, "--do", "fill #q env:WORD", "--do", "js send.js")
+    Path("send.js").unlink()
+    monkeypatch.setenv("WORD", "lovelace")
+    ends(cluster.node("--allow-env", "WORD"))
+    assert [record["fields"] for record in cluster.records()] == [{"h1": "In"}]
+    assert posts(site) == [b"q=lovelace"]

@@ -49,10 +49,9 @@ def test_a_script_that_is_always_a_wall_is_named(site):
 def test_pages_from_before_a_stop_are_done_again_when_a_later_sample_gains(serve):
     site = late_discovery(serve)
     site.routes["/p/2"] = in_turn(never_answers, site.routes["/p/2"])
-    command = (site.url + "p/0", "--render", "--field", "price=b", "-o", "out.jsonl")
+    command = (site.url + "p/0", "--render", "-o", "out.jsonl")
     with start_cli(*command) as process:
         wait_until(lambda: site.hits["/p/2"])
         process.kill()
     cli(*command)
-    prices = {r["url"][-1]: r["fields"]["price"] for r in read_jsonl("out.jsonl")}
-    assert prices == {"0": "1.00", "1": "9.50", "2": "9.50"}
+    assert [record["rendered"] for record in read_jsonl("out.jsonl")] == ["settled"] * 3

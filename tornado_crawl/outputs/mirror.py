@@ -6,6 +6,7 @@ come. When the crawl ends, the pages for which a guess was wrong are written aga
 
 import posixpath
 import re
+import shlex
 from collections.abc import Callable, Iterable
 from functools import partial
 from html import escape
@@ -17,12 +18,13 @@ from msgspec import Struct
 
 from tornado_crawl.model import limits
 from tornado_crawl.model.body import Body
-from tornado_crawl.model.messages import Result
-from tornado_crawl.outputs import folders
+from tornado_crawl.model.messages import Response, Result
+from tornado_crawl.outputs import folders, mirror_offline
 from tornado_crawl.outputs.names import saved_name
 from tornado_crawl.outputs.saved import SavedFiles
 from tornado_crawl.outputs.tracked import writing
 from tornado_crawl.parsing import templates
+from tornado_crawl.parsing.scripts import NEEDS_RENDER
 from tornado_crawl.store.format import Checkpoint
 from tornado_crawl.urls.filetypes import is_surely_a_file
 from tornado_crawl.urls.parameters import Parameters
@@ -64,6 +66,7 @@ class Mirror(SavedFiles):
         #: For each folder, the way from it to each target.
         self._ways = _Memo(lambda folder: _Memo(partial(_way, folder)))
         self._remembered = 0
+        self._has_busy_scripts = False
         #: The key, name and template of each page that waits for its commit.
         self._pages: list[tuple[str, str, bytes]] = []
 
@@ -100,6 +103,26 @@ class Mirror(SavedFiles):
                 if notes and notes.template:
                     self._update(name, self._filled(name, templates.unpacked(notes.template)))
         self._write_front_page()
+        if self.job.renders:
+            for name, text in mirror_offline.files_at_the_top(self.catalogue).items():
+                self._update(name, text)
+
+    def remarks(self) -> list[str]:
+        remarks = super().remarks()
+        if self._has_busy_scripts and not self.job.renders:
+            remarks.append(NEEDS_RENDER.format(copy=self.path))
+        elif self._has_busy_scripts:
+            folder = shlex.quote(str(self.path))
+            remarks.append(
+                "A browser does not let the copy's scripts load files from disk. To use it all, "
+                f"serve it: python -m http.server --bind 127.0.0.1 --directory {folder}"
+            )
+        return remarks
+
+    def _wants(self, result: Result, response: Response) -> bool:
+        self._has_busy_scripts |= result.notes.needs_browser
+        is_a_wrong_guess = result.task.guessed and not result.record
+        return not is_a_wrong_guess and super()._wants(result, response)
 
     def _update(self, name: str, text: bytes) -> None:
         """A file that is right keeps its time, for the sake of backups and rsync."""
@@ -128,7 +151,8 @@ class Mirror(SavedFiles):
         if self._remembered > limits.LINK_CACHE:
             self._ways.clear()
             self._remembered = 0
-        return template.filled(changes)
+        text = template.filled(changes)
+        return mirror_offline.with_tag(text, name, template) if template.app_url else text
 
     def _fingerprint(self, urls: Iterable[str]) -> int:
         fingerprint = hash(tuple(map(self._targets.__getitem__, urls)))

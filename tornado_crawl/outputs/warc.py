@@ -32,6 +32,7 @@ from tornado_crawl.outputs.tracked import (
     replacement,
     writing,
 )
+from tornado_crawl.parsing.scripts import NEEDS_RENDER
 from tornado_crawl.store.format import Checkpoint
 from tornado_crawl.urls import host_of, origin_of
 from tornado_crawl.urls.filetypes import FileTypes
@@ -185,6 +186,7 @@ class WarcFile(Output):
         place = self.path.resolve()
         self._copy = place.with_name(f".{place.name}.next")
         self._draft: Checkpoint | None = None
+        self._has_busy_scripts = False
         kept = self.kept
         if self.job.overwrite:
             self.checkpoint = Checkpoint()
@@ -234,6 +236,7 @@ class WarcFile(Output):
 
     def append(self, results: list[Result]) -> None:
         assert self._file is not None
+        self._has_busy_scripts |= any(result.notes.needs_browser for result in results)
         for piece in self._warc.stream(results):
             self._file.append(piece)
         self._file.checkpoint.batch = self.store.meta.batch + 1
@@ -262,6 +265,10 @@ class WarcFile(Output):
             self.save_checkpoint(new)  # a crash around the rename leaves either file
         self.checkpoint = new
         self.save_checkpoint()
+
+    def remarks(self) -> list[str]:
+        needs_render = self._has_busy_scripts and not self.job.renders
+        return [NEEDS_RENDER.format(copy=self.path)] if needs_render else []
 
     def holdings(self, pages: Pages) -> Iterator[Holding]:
         return in_files(FileTypes(()), pages)

@@ -59,7 +59,22 @@ def references(html: Html) -> Iterator[tuple[str, Element, bool]]:
 def asset_hrefs(html: Html) -> list[str]:
     """Most of a page's links are anchors, and to pass them by saves time."""
     rest = [link for link in html.once(_links) if link[1] != "href" or link[0].tag != "a"]
-    return [href for href, _, is_asset in _classified(html, rest) if is_asset]
+    hrefs = [href for href, _, is_asset in _classified(html, rest) if is_asset]
+    for frame in html.once(inline_frames):
+        markup = (frame.attr("srcdoc") or "").encode("utf-8-sig", "replace")
+        inner = Html(html.base, Response(200, body=markup, content_type="text/html"))
+        hrefs += map(inner.absolute, asset_hrefs(inner))
+    return hrefs
+
+
+def search_hrefs(html: Html) -> list[str]:
+    """A manual's search box leads to a page that nothing links to but this."""
+    links = (link for link in html.once(_links) if link[0].tag == "link")
+    return [href for element, _, href in links if element.attr("rel") == "search"]
+
+
+def inline_frames(html: Html) -> list[Element]:
+    return [frame for frame in html.document.iter_elements("iframe") if frame.attr("srcdoc")]
 
 
 def _links(html: Html) -> list[Link]:

@@ -16,8 +16,9 @@ from tornado_crawl.model.compression import compress, decompress
 from tornado_crawl.model.messages import Response
 from tornado_crawl.parsing.css import with_explicit_urls
 from tornado_crawl.parsing.html import Document, Html, decode, is_xhtml
-from tornado_crawl.parsing.images import LAZY, late_images
+from tornado_crawl.parsing.images import late_images, lazy_attributes
 from tornado_crawl.urls import LinkResolver
+from tornado_crawl.urls.routes import DOCSIFY, split_route
 
 #: From disk there is no header to name the encoding, and a byte order mark outranks the text's own.
 _BYTE_ORDER_MARK = "\ufeff".encode()
@@ -35,6 +36,10 @@ class Template(msgspec.Struct, array_like=True, gc=False):
     links: dict[str, str]
     #: How often each of them occurs.
     counts: dict[str, int]
+    #: Set if its scripts are to run at its own path: its URL, and its text as it was served if
+    #: `text` is the page as they have built it. See `outputs/mirror_offline.js`.
+    app_url: str = ""
+    source: str = ""
 
     def packed(self) -> bytes:
         return compress(msgspec.msgpack.encode(self))
@@ -68,10 +73,8 @@ class Template(msgspec.Struct, array_like=True, gc=False):
             sheet = _style_element(self.text.decode())
             sheet.rewrite_links(replace)
             return sheet.text.encode(errors="replace")
-        document = parse(
-            self.text, encoding="utf-8", positions=False, allow_declarative_shadow_roots=False
-        )
-        document.rewrite_links(replace)
+        document = _parsed(self.text)
+        _rewrite_links(document, replace)
         return document.to_source().encode(errors="replace")
 
 
@@ -93,6 +96,25 @@ def of_page(
     return Template(True, text, *_links_in(document, html.base, html.encoding, resolver))
 
 
+def of_built_page(html: Html, document: Document, resolver: LinkResolver) -> Template:
+    """The page as a browser has built it, for which it needs no scripts. This cuts it up.
+
+    Each link to a hash route leads to that route's own file.
+    """
+    document.remove("script:not([type*=json]), link[rel=modulepreload], [data-frame]")
+    _free_from_server(document)
+    routes, is_docsify = dict[str, str](), document.select_one(DOCSIFY) is not None
+    for link in document.select("a[href*='#/'], a[href*='#!']"):
+        page, _, fragment = (link.attr("href") or "").partition("#")
+        route, anchor = split_route(fragment, is_docsify)
+        if anchor != fragment and (url := resolver.resolve([f"{page}#"], html.base, html.encoding)):
+            address = routes.setdefault(url[0] + route, f"route:{len(routes)}:")
+            link.attrs["href"] = f"{address}#{anchor}" if anchor else address
+    links, counts = _links_in(document, html.base, html.encoding, resolver)
+    links |= {address: url for url, address in routes.items()}
+    return Template(True, document.to_source().encode(errors="replace"), links, counts)
+
+
 def of_style_sheet(url: str, response: Response, resolver: LinkResolver) -> Template:
     css = with_explicit_urls(decode(response))
     links = _links_in(_style_element(css), url, "utf-8", resolver)
@@ -103,11 +125,27 @@ def _style_element(css: str) -> Element:
     return Element("style", children=[Text(css)])
 
 
+def _parsed(text: bytes) -> Document:
+    return parse(text, encoding="utf-8", positions=False, allow_declarative_shadow_roots=False)
+
+
+def _rewrite_links(node: Document | Element, replace: Callable[[str], str | None]) -> None:
+    """A frame's `srcdoc` is a page within an attribute, and has its parent's address."""
+    node.rewrite_links(replace)
+    for frame in node.iter_elements("iframe"):
+        if markup := frame.attr("srcdoc"):
+            inner = _parsed(markup.encode(errors="replace"))
+            before = inner.to_source()
+            _rewrite_links(inner, replace)
+            if inner.to_source() != before:
+                frame.attrs["srcdoc"] = inner.to_source()
+
+
 def _links_in(
     node: Document | Element, base: str, encoding: str, resolver: LinkResolver
 ) -> tuple[dict[str, str], dict[str, int]]:
     hrefs: list[str] = []
-    node.rewrite_links(hrefs.append)  # it changes nothing, and is quicker than `links`
+    _rewrite_links(node, hrefs.append)  # it changes nothing, and is quicker than `links`
     counts = Counter([href.partition("#")[0] for href in hrefs])
     addresses = [a for a in counts if a and not ("{" in a and _is_pattern(a))]
     urls = resolver.resolve_each(addresses, base, encoding)
@@ -150,10 +188,9 @@ def _free_from_server(document: Document) -> None:
             for name in _CHECKS:
                 attributes.pop(name, None)
             if tag in ("img", "source"):
-                for lazy, plain in LAZY.items():
-                    if address := element.attr(lazy):
-                        attributes[plain] = address
-                        del attributes[lazy]
+                for lazy, plain in lazy_attributes(element).items():
+                    attributes[plain] = element.attr(lazy) or ""
+                    del attributes[lazy]
         elif "charset" in attributes:
             attributes["charset"] = "utf-8"
         elif _stops_loading(element) or _pragma_of(element) == "content-type":

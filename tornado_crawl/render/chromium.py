@@ -15,6 +15,7 @@ from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Rendering, Response, Task
 from tornado_crawl.net.client import CurlClient
 from tornado_crawl.render import outcome, signin
+from tornado_crawl.render.ahead import LookAhead
 from tornado_crawl.render.cookies import Cookies
 from tornado_crawl.render.devtools import BrowserGone, Refused
 from tornado_crawl.render.driver import Driver
@@ -68,6 +69,7 @@ class Chromium:
         self._wants_images = needs.archive or bool(job.screenshots)
         self._steps, self._selectors = steps, Selectors(job)
         self._orders = Orders()
+        self._look_ahead = LookAhead(needs.mirror) if needs.mirror or needs.archive else None
         self._renewing = asyncio.Lock()
         self.login_form: Response | None = None
 
@@ -123,6 +125,8 @@ class Chromium:
                 rendering.screenshot = await visit.picture()
                 if rendering.screenshot is None:
                     rendering.warning = "the browser gave no picture of it in time"
+            if self._look_ahead and (rendering := response.rendering) and response.body:
+                await self._look_ahead.add_wanted(rendering, visit, traffic)
             tab.leave(view.uses_database)
         return response
 

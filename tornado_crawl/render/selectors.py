@@ -33,10 +33,6 @@ class Selectors:
         if job.next and self._next and self._next.gives_elements:
             self.next_control = for_browser(job.next)
 
-    @classmethod
-    def of(cls, job: Job) -> "Selectors":
-        return cls(job)
-
     def has_next_control(self, task: Task, url: str, response: Response) -> bool:
         """Whether `--next` finds something on a listing's page that can only be clicked."""
         if not (self._next and self.next_control and (task.seed or task.trail)):

@@ -28,6 +28,10 @@ from tornado_crawl.urls.filetypes import is_surely_a_file
 from tornado_crawl.urls.scope import site_of
 
 _FILES = frozenset({"Script", "Stylesheet", "Image", "Font"})
+_CODE = frozenset({"Script", "Stylesheet", "Font"})
+_OTHER_FILES = frozenset({"Image", "Media", "Prefetch", "Manifest"})
+#: Each page of a manual asks for it as data, and it may be larger than all of them together.
+_SEARCH_INDEX = re.compile(r"search[_-]?index[\w.-]*\.json\b")
 _NEEDED = exchange.DATA | {"Script"}
 _NEVER_NEEDED = frozenset({"Media", "Ping", "CSPViolationReport", "Prefetch", "Manifest"})
 _ENDS_OF_NAVIGATION = frozenset(
@@ -78,6 +82,8 @@ class Traffic:
         #: While it is: which of its requests are the user's orders. See `orders.py`.
         self._orders: Orders | None = None
         self.may_post, self.has_posted = True, False
+        #: It has been read, and is only stirred to see which files it asks for.
+        self.only_reads = False
         #: Why the page could not do what it was last asked to.
         self.obstacle: str | None = None
         self.wants_images = False
@@ -87,6 +93,8 @@ class Traffic:
         self.needs_streams = asyncio.Event()
         self.started = self._started_before_renewal = 0
         self.loads: list[Load] = []
+        #: The files that it has asked for, even if it was given a blank or nothing.
+        self.files: list[str] = []
         self.misses = Misses()
         self.wanted_to_leave_for: str | None = None
         self.has_begun = False
@@ -171,7 +179,11 @@ class Traffic:
     async def _answer(self, paused: Params, flight: Flight) -> None:
         request, kind = paused["request"], paused["resourceType"]
         task = exchange.task_of(request, self.page)
-        if task is None or kind in _NEVER_NEEDED:
+        if task is None or (self.only_reads and task.method != "GET"):
+            return self._refuse(paused)
+        if kind in _CODE or (kind in _OTHER_FILES and site_of(task.url) == site_of(self.page.url)):
+            self.files.append(task.url)
+        if kind in _NEVER_NEEDED:
             return self._refuse(paused)
         if self._is_order(task, kind):
             self.has_posted = flight.is_asked_for = True
@@ -255,7 +267,9 @@ class Traffic:
             paused["resourceType"],
             await self._requests.request_of(paused, task, self.page),
         )
-        is_file = kind in _FILES and task.method == "GET"
+        is_file = task.method == "GET" and (kind in _FILES or bool(_SEARCH_INDEX.search(task.url)))
+        if is_file and kind not in _FILES:
+            self.files.append(task.url)
 
         def on_turn() -> None:
             if not flight.left_at:

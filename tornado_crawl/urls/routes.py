@@ -6,6 +6,8 @@ import can_ada
 
 from tornado_crawl.model.patterns import regex
 
+#: Matches in a page that docsify has built, whose anchors follow `?id=`.
+DOCSIFY = "body[data-page] .markdown-section"
 _ROUTE = regex(r"(!/?|/)([^#]*)#?(.*)", re.S)
 
 

@@ -33,6 +33,10 @@ def _readers_of_links(needs: Needs) -> Iterator[type[Reader]]:
         from tornado_crawl.harvest.readers.assets import Assets
 
         yield Assets
+    if (needs.archive or needs.mirror) and not needs.audit:
+        from tornado_crawl.harvest.readers.assets import LaterAssets
+
+        yield LaterAssets
     if needs.audit and not needs.folder:
         from tornado_crawl.harvest.readers.audit import Mentions
 

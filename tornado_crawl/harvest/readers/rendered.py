@@ -4,9 +4,7 @@ from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Audit, Record, Response, Result
 from tornado_crawl.parsing.html import Html
-from tornado_crawl.urls.routes import route_of, split_route
-
-_DOCSIFY = "body[data-page] .markdown-section"
+from tornado_crawl.urls.routes import DOCSIFY, route_of, split_route
 
 
 class Rendered(Reader):
@@ -18,7 +16,7 @@ class Rendered(Reader):
             return
         if b"#/" not in (body := bytes(body)) and b"#!" not in body:
             return
-        is_docsify = html.document.select_one(_DOCSIFY) is not None
+        is_docsify = html.document.select_one(DOCSIFY) is not None
         routes = self._routes(html, is_docsify)
         if result.links:
             result.links = list(dict.fromkeys(result.links + routes))[: limits.LINKS_PER_PAGE]

@@ -81,6 +81,7 @@ return bare({
   choose,
   rewind,
   glance,
+  lookAhead,
   boxes,
   session,
   label: (element, id) => void frameIds.set(element, id),
