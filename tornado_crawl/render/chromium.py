@@ -122,6 +122,7 @@ class Chromium:
             response = outcome.rendered(task, source, view, visit, traffic, job.parsed_size)
             response = driver.conclude(response)
             if job.screenshots and (rendering := response.rendering) and response.body:
+                tab.draw()
                 rendering.screenshot = await visit.picture()
                 if rendering.screenshot is None:
                     rendering.warning = "the browser gave no picture of it in time"

@@ -50,7 +50,8 @@ class Hands:
             x, y = await self._in_window(control.frame, point["x"], point["y"])
             send, mouse = tab.connection.send, "Input.dispatchMouseEvent"
             button = {"x": x, "y": y, "button": "left", "clickCount": 1}
-            send(frame.session, mouse, type="mouseMoved", x=x, y=y)
+            if not is_brief:  # a menu may open under the mouse, but this waits for a frame
+                send(frame.session, mouse, type="mouseMoved", x=x, y=y)
             send(frame.session, mouse, type="mousePressed", buttons=1, **button)
             with contextlib.suppress(Refused):  # the frame has gone with the click
                 await tab.connection.call(frame.session, mouse, type="mouseReleased", **button)

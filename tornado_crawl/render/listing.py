@@ -65,6 +65,8 @@ class Listing:
             if turns_pages:  # the last page may be empty, or an error's
                 first = await visit.as_it_stands({n: i for i, n in enumerate(self._rows.names)})
             self.has_changed = False
+            # Not to draw saves a third of the time, but takes the focus from a box that was filled.
+            self._tab.draw(bool(self._job.do))
             await self._load_more()
             if turns_pages:
                 await self._turn_pages()
@@ -149,7 +151,8 @@ class Listing:
                 if not await self._hands.click(control, False, if_covered):
                     return False
             button.clicks += 1
-            button.is_spent = not (await self._glance("click") or self._size > self._size_before)
+            has_more = await self._glance("click") or self._size > self._size_before
+            button.is_spent = not (has_more or await self._glance_at_leisure("click"))
         if button.is_spent:
             self._note_misses(misses)
         return True
@@ -181,8 +184,7 @@ class Listing:
         return has_brought_more or await self._glance_at_leisure("scroll")
 
     async def _glance_at_leisure(self, move: Move) -> bool:
-        """The page may load more by one of the timers that each move has run only briefly."""
-        await self._tab.run_in_frames("renew")
+        await self._tab.run_in_frames("giveTime")
         return await self._glance(move)
 
     async def _turn_pages(self) -> None:

@@ -83,6 +83,8 @@ _FEATURES_OFF = (
     *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "HttpsFirstModeIncognito"),
     # In a process of its own, a sandboxed `srcdoc` begins before its timers can be watched.
     "IsolateSandboxedIframes",
+    # After a click, tasks would wait for the next frame.
+    "DeferRendererTasksAfterInput",
     # No request outlives its page here, and to provide for that slows each navigation.
     *("KeepAliveInBrowserMigration", "FetchLaterAPI"),
 )

@@ -71,7 +71,8 @@ class Tab:
         self.pages = 0
         self.is_spoilt = False
         self._session = self._shown = ""
-        self._hidden_window: int | None = None
+        self._window: int | None = None
+        self._is_drawn = False
         self._sessions: set[str] = set()
         self._sessions_with_frames: set[str] = set()
 
@@ -90,7 +91,7 @@ class Tab:
             window = (await call("Browser.getWindowForTarget", targetId=self.id))["windowId"]
             hidden = {"windowState": "minimized"}
             await call("Browser.setWindowBounds", windowId=window, bounds=hidden)
-            self._hidden_window = window
+            self._window = window
         screen = {"width": _WIDTH, "height": _HEIGHT, "deviceScaleFactor": 1, "mobile": False}
         await self.call("Emulation.setDeviceMetricsOverride", **screen)
         await self.call("Runtime.evaluate", expression="0")  # now all of that has taken effect
@@ -182,12 +183,15 @@ class Tab:
     async def call(self, method: str, /, **params: object) -> Params:
         return await self.connection.call(self._session, method, **params)
 
-    def draw(self) -> None:
+    def draw(self, is_drawn: bool = True) -> None:
         """Have it drawn from now on, which observers, animations and pictures depend on."""
-        self.send("Emulation.setFocusEmulationEnabled", enabled=True)
-        if window := self._hidden_window:  # a whole browser paints no window that is minimised
-            self._hidden_window, shown = None, {"windowState": "normal"}
-            self.connection.send("", "Browser.setWindowBounds", windowId=window, bounds=shown)
+        self.send("Emulation.setFocusEmulationEnabled", enabled=is_drawn)
+        if self._window and is_drawn != self._is_drawn:  # a minimised window is not painted
+            bounds = {"windowState": "normal" if is_drawn else "minimized"}
+            self.connection.send(
+                "", "Browser.setWindowBounds", windowId=self._window, bounds=bounds
+            )
+        self._is_drawn = is_drawn
 
     async def go_to(self, url: str) -> None:
         """Load `url` anew, even if it differs only in its hash from the page that is shown."""

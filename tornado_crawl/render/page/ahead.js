@@ -31,6 +31,6 @@ function lookAhead(triesSearch) {
     announce(box, MouseEvent, "mouseover");
     dom.focus(box);
   }
-  const is_lazy = watchesView || dom.length(nodesIn(document, "img")) > 0;
+  const is_lazy = watched.size > 0 || dom.length(nodesIn(document, "img")) > 0;
   return bare({ chunks: chunksOfWebpack(), is_lazy });
 }

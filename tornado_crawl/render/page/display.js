@@ -1,8 +1,9 @@
 // Notices what a page shows, and when it must be drawn. Not to draw it saves a third of the time.
 
 const shadowRoots = new Map(); // closed ones too
+const watched = new Set(); // the elements that wait to come into view
 let hasChanged = true, countOfChanges = 0, largest = 0;
-let needsFrame = false, watchesView = false, hasAskedToBeDrawn = false;
+let needsFrame = false, hasAskedToBeDrawn = false;
 
 const { observe, disconnect } = native(MutationObserver, "observe disconnect");
 const ALL_CHANGES = bare({ subtree: true, childList: true, characterData: true });
@@ -31,7 +32,10 @@ spy(Element.prototype, "animate", (animation) => {
     needsFrame ||= !!animations.onfinish(animation);
   });
 });
-spy(IntersectionObserver.prototype, "observe", () => (needsFrame = watchesView = true));
+spy(IntersectionObserver.prototype, "observe", (_, observer, values) => {
+  needsFrame = true;
+  watched.add(values[0]);
+});
 spy(ResizeObserver.prototype, "observe", () => (needsFrame = true));
 
 // The page must not take itself for hidden meanwhile.

@@ -58,7 +58,20 @@ const stepToPage = (most, url) => step(() => result(most, url), () => (fullest =
 // Something is asked of the page, so what it showed before no longer counts.
 function renew(isBrief) {
   fullest = undefined;
+  hasAskedToBeDrawn = false;
   renewClock(isBrief);
+}
+
+// A move has brought nothing so far. The page may be waiting for a slow timer, or for a transition.
+const { getAnimations } = native(Document, "getAnimations");
+function giveTime() {
+  renew();
+  listOf(getAnimations(document)).forEach((animation) => {
+    if (animations.getComputedTiming(animations.effect(animation)).endTime > LONGEST_TIMER) return;
+    animations.finish(animation);
+    needsFrame = true;
+  });
+  needsFrame ||= watched.size > 0;
 }
 
 const { history } = window, { replaceState } = native(History, "replaceState");
@@ -71,6 +84,7 @@ return bare({
   result,
   stop,
   renew,
+  giveTime,
   find,
   aim,
   disarm,

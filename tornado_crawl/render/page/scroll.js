@@ -11,7 +11,7 @@ const ACROSS = bare({
   ...{ side: "left", size: "width", overflow: "overflow-x" },
   ...{ place: dom.scrollLeft, screen: dom.clientWidth, length: dom.scrollWidth },
 });
-const lastGains = new Map();
+const lastGains = new Map(), followers = new Set();
 let walks = null, latestWalk = null;
 
 const reachOf = (box, way) => way.length(box) - way.screen(box);
@@ -40,26 +40,38 @@ function walksOfRound() {
   };
   findAll("*").forEach((box) => {
     const way = scrolls(box, DOWN) ? DOWN : aroundRows.has(box) && scrolls(box, ACROSS) ? ACROSS : null;
-    if (!way) return;
+    if (!way || followers.has(box)) return;
     const from = max(0, min(lastGains.get(box) ?? 0, reachOf(box, way)) - way.screen(box));
-    const end = reachOf(box, way), holdsRows = aroundRows.has(box);
+    const end = reachOf(box, way), holdsRows = aroundRows.has(box), place = way.place(box);
     lanesOf(box).forEach((lane) => {
-      if (way == DOWN || !lane?.at) found.push(bare({ box, way, lane, from, at: null, end, holdsRows }));
+      if (way == DOWN || !lane?.at) found.push(bare({ box, way, lane, place, from, at: null, end, holdsRows }));
     });
   });
-  return found;
+  const rankOf = ({ box, holdsRows }) => (isPage(box) ? 0 : holdsRows ? 1 : 2);
+  return found.sort((one, other) => rankOf(one) - rankOf(other));
+}
+
+function holdsWatched(box) {
+  let isFound = false;
+  watched.forEach((element) => {
+    if (!dom.isConnected(element)) watched.delete(element);
+    for (let node = element; !isFound && (node = parentShown(node)); ) isFound = node == box;
+  });
+  return isFound;
 }
 
 function moveTo(box, way, place) {
   dom.scrollTo(box, bare({ [way.side]: place, behavior: "instant" }));
-  // The browser's own event would wait for the next frame.
-  dom.dispatchEvent(isPage(box) ? document : box, new Event("scroll", bare({ bubbles: isPage(box) })));
+  // The browser's own events would wait until it draws.
+  const tell = (name) => dom.dispatchEvent(isPage(box) ? document : box, new Event(name, bare({ bubbles: isPage(box) })));
+  tell("scroll");
+  tell("scrollend");
 }
 
 // A list that holds only some of its rows has made those beyond the screen already.
 function strideOf({ box, way, holdsRows }, isVirtual) {
   const screen = max(1, 0.9 * min(way.screen(box), way.screen(dom.scrollingElement(document) ?? box) || Infinity));
-  if (!isVirtual || !holdsRows || watchesView) return screen;
+  if (!isVirtual || !holdsRows || holdsWatched(box)) return screen;
   const start = isPage(box) ? 0 : rectOf(box)[way.side], spans = new List();
   rowsShown.forEach((_, row) => dom.contains(box, row) && spans.push(rectOf(row)));
   let last = 0, reach = screen;
@@ -79,12 +91,20 @@ async function scrollOn(hasGained, isVirtual) {
   renew(true);
   const activity = () => countOfChanges + requests + lastId, before = activity();
   for (let walk; (walk = walks.find(({ at, end }) => at == null || at < end)); ) {
+    // A grid may have a scroll bar of its own, which has come along as the rows were scrolled.
+    if (walk.at == null && !walk.holdsRows && !isPage(walk.box) && walk.way.place(walk.box) != walk.place) {
+      followers.add(walk.box);
+      walk.at = walk.end;
+      continue;
+    }
     if (walk.at == null && !isPage(walk.box)) bringIntoView(walk.box);
     if (walk.at == null && walk.lane) moveTo(walk.lane.box, ACROSS, walk.lane.at);
     walk.at = walk.at == null ? walk.from : min(walk.end, walk.at + strideOf(walk, isVirtual));
     latestWalk = walk;
     moveTo(walk.box, walk.way, walk.at);
-    if (watchesView) await frame();
+    needsFrame ||= holdsWatched(walk.box);
+    if (mustBeDrawn()) return true;
+    if (needsFrame) await frame();
     await afterTasks(); // or an observer is told of two moves at once, and many read only the first
     if (activity() != before || walk.at >= walk.end) return true;
   }
