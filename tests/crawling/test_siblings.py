@@ -1,10 +1,17 @@
 """A list of things has names in it, whatever they say. A menu or a column of controls has none."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.crawling.members import COOKIE, as_member, club, rows, titled
 from tests.support import page
 from tornado_crawl import crawl
+from tornado_crawl.model.messages import Response
+from tornado_crawl.parsing.html import Html
+from tornado_crawl.readonly.actions import A_NAME
+from tornado_crawl.readonly.markup import all_signs
+from tornado_crawl.urls import LinkResolver, normalise
 
 SHA = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b"
 TICKETS = ("Crash on start", "Delete old runners", "Typo", "Log out after an hour", "Dark theme")
@@ -83,3 +90,20 @@ def test_a_guest_too_gets_the_files_and_versions_that_are_named_like_orders(serv
     site = serve(routes, otherwise=titled)
     crawl(site.url)
     assert set(site.hits) == {*routes, *(path for path, _ in files), "/wiki/Uninstall/1"}
+
+
+WORDS = st.sampled_from(["", "7", "delete", "a.php", "a+b", "%2F", "admin", "cart", "ö", SHA])
+PATHS = st.lists(st.tuples(st.sampled_from(["/", "/", "?x=", "&y=", "?", "&", ";"]), WORDS))
+LINKS = st.tuples(PATHS.map(lambda parts: "/" + "".join(a + b for a, b in parts)[1:]), WORDS)
+
+
+@given(LINKS, st.lists(LINKS, max_size=8))
+def test_any_page_can_be_judged_and_no_list_excuses_a_named_token(own, links):
+    url, token = normalise(f"https://example.org{own[0]}"), "?_wpnonce=36ae5b863c"
+    body = page(
+        title=own[1], body=rows(*links, *((f"/t/{text}{token}", text) for _, text in links))
+    )
+    html = Html(url, Response(body=body.encode(), content_type="text/html; charset=utf-8"))
+    signs, controls = all_signs(url, html, LinkResolver())
+    assert not [link for link, sign in signs.items() if token in link and sign == A_NAME]
+    assert all("*" in shape for shape in controls.values())

@@ -76,7 +76,7 @@ def _refused_shapes(shapes: list[RefusedShape]) -> list[str]:
         lines.append(f"{shape.links:>9,}  {shape.sign}, as in {shape.example[:200]}")
         lines.append(f"{'':>9}    --allow-action {shlex.quote(shape.pattern)}")
     if rest := shapes[_MOST_ROWS:]:
-        lines.append(f"{sum(shape.links for shape in rest):>9,}  others, of {len(rest):,} shapes")
+        lines.append(f"{sum(shape.links for shape in rest):>9,}  others")
     return lines
 
 

@@ -30,8 +30,11 @@ def by_shape(refusals: Iterable[Refusal]) -> list[RefusedShape]:
 
 
 def _orders_in(url: str) -> list[str]:
-    """A pattern in which a verb or a script's route could vary would let other orders through."""
-    return [
-        value if value[:1] == "/" or words.ANY_VERB.intersection(words.split(value)) else ""
-        for value in pieces_of(url).values
-    ]
+    """If a verb, a script's route or a collection could vary, other orders would get through."""
+    values = pieces_of(url).values
+    collections = [value for value in values[:2] if value.endswith("s")]
+    return collections + [each if each[:1] == "/" or _is_a_verb(each) else "" for each in values]
+
+
+def _is_a_verb(value: str) -> bool:
+    return not words.ANY_VERB.isdisjoint(words.split(value))

@@ -85,7 +85,7 @@ class Siblings:
                 self._things[link.url].update(name.split("/"))
 
     def _is_row_of_a_folder(self, link: Link) -> bool:
-        folder = shapes.own_name(link.url.partition("?")[0].rstrip("/").rpartition("/")[0] + "/")
+        folder = _tail(link.url.partition("?")[0]).partition("/")[0]
         is_inside = folder == shapes.own_name(self._url) and folder in self._own_names
         return is_inside and bool(link.element.closest("td"))
 
