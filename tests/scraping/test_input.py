@@ -140,6 +140,13 @@ def test_rows_are_rendered_and_typed(serve):
     assert values(records) == [("000", 1200, "7"), ("001", 5, "7"), ("002", 1200, "7")]
 
 
+@pytest.mark.long
+def test_a_rendered_pages_json_gives_rows(serve):
+    site = serve({"/": '<p>Rows<script>const rows = [{"a": 1}, {"a": 2}]</script>'})
+    records = crawl(site.url, each="script::json(@)", next="p::re(/2)", render_all=True)
+    assert values(records) == [(1,), (2,)]
+
+
 @pytest.mark.real
 @pytest.mark.long
 def test_a_search_of_datasette_gives_the_rows_of_its_database(tmp_path):
