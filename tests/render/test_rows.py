@@ -30,7 +30,7 @@ def glance(shown):
 @pytest.mark.parametrize("move", ["scroll", "turn"])
 def test_any_list_is_put_together_again(move, elements):
     for seed in range(150):
-        chance, rows = Random(seed), Rows()
+        chance, rows = Random(seed), Rows(move == "scroll")
         size, count = chance.randint(3, 9), chance.randint(10, 60)
         truth = [chance.choice(["alike", "alike", "similar", f"r{n}"]) for n in range(count)]
         if move == "turn":  # a page that equals another is the end, so none does
@@ -54,6 +54,18 @@ def test_any_list_is_put_together_again(move, elements):
             start += size if move == "turn" else chance.randint(0, size - 1)
             glances += 1
         assert rows.written_into("<!--row 0-->" * len(shown), True) == ",".join([*truth, ""]), seed
+
+
+def test_rows_are_known_by_their_elements_when_their_places_shift():
+    """Tabulator's do, as it corrects the space that stands for the rows above."""
+    for seed in range(150):
+        chance, rows = Random(seed), Rows(scrolls=True)
+        truth = [chance.choice(["alike", "alike", f"r{n}"]) for n in range(60)]
+        for start in range(0, 49, 8):
+            shift = chance.randint(-2, 2)
+            shown = [(n, n + shift, truth[n]) for n in range(start, start + 12)]
+            rows.add(glance(shown), "scroll")
+        assert rows.written_into("<!--row 0-->", True) == ",".join([*truth, ""]), seed
 
 
 def pager(draw, last="next.disabled = n + 5 >= all.length", rows=TEXTS):

@@ -76,7 +76,7 @@ class Driver:
 
     def _missing_from_grid(self, response: Response) -> str | None:
         """A grid may say how many rows it has. On a listing of links, others have the rest."""
-        if self._job.next and not self._is_paged:
+        if self._job.next and (self._task.trail or not self._is_paged):
             return None
         if not (counts := rows_of_short_grid(self._task.url, response)):
             return None

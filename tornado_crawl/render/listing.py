@@ -47,7 +47,7 @@ class Listing:
         self._job, self._selectors = job, selectors
         self._visit, self._traffic, self._tab = visit, traffic, traffic.tab
         self._hands = Hands(traffic.tab)
-        self._rows = Rows()
+        self._rows = Rows(job.scroll)
         #: Of the text at the last glance, and the size of the page then and at its largest.
         self._checksums: list[int] = []
         self._size = self._size_before = self._largest = 0
@@ -115,12 +115,12 @@ class Listing:
         """Click and scroll, in rounds, for as long as that brings more."""
         buttons = _Buttons()
         for _ in range(limits.LOAD_MORE_ROUNDS):
-            misses = len(self._traffic.misses)
+            setbacks = self._setbacks()
             has_acted = await self._click_round(buttons, if_covered=False)
             has_acted |= self._job.scroll and await self._scroll_round()
             # What is covered comes last, since another match may take its cover away.
             if not (has_acted or await self._click_round(buttons, if_covered=True)):
-                return self._note_misses(misses)
+                return self._note_setbacks(setbacks)
         self._visit.ending = "limit"
         raise _Halt
 
@@ -145,7 +145,7 @@ class Listing:
         return has_clicked
 
     async def _click_for_more(self, control: Control, button: _Button, if_covered: bool) -> bool:
-        self._size_before, misses = self._size, len(self._traffic.misses)
+        self._size_before, setbacks = self._size, self._setbacks()
         with self._traffic.driven(counts_as_order="a form"):
             async with self._traffic.deadline.running():
                 if not await self._hands.click(control, False, if_covered):
@@ -154,7 +154,7 @@ class Listing:
             has_more = await self._glance("click") or self._size > self._size_before
             button.is_spent = not (has_more or await self._glance_at_leisure("click"))
         if button.is_spent:
-            self._note_misses(misses)
+            self._note_setbacks(setbacks)
         return True
 
     async def _open_again(
@@ -193,7 +193,7 @@ class Listing:
             found = await self._hands.find(self._selectors.next_control)
             if not (control := next((each for each in found if not each.state), None)):
                 return
-            misses, checksums = len(self._traffic.misses), self._checksums
+            setbacks, checksums = self._setbacks(), self._checksums
             with self._traffic.driven(counts_as_order="a form"):
                 async with self._traffic.deadline.running():
                     await self._hands.click(control, is_brief=True)
@@ -202,7 +202,7 @@ class Listing:
                 repeats = 0
                 await self._load_more()
                 continue
-            self._note_misses(misses)
+            self._note_setbacks(setbacks)
             if self.shortfall or checksums == self._checksums or repeats == _MOST_REPEATS:
                 return
             if not self._rows.count:
@@ -213,8 +213,13 @@ class Listing:
         self._visit.ending = "limit"
         self.shortfall = f"it still had more after {limits.PAGE_TURNS:,} pages"
 
-    def _note_misses(self, known: int) -> None:
+    def _setbacks(self) -> list[str]:
+        """Name the page's requests that have failed, or that it was not kept waiting for."""
+        misses = (m for m in self._traffic.misses if m.is_own and m.status not in ORDINARY)
+        named = [f"{miss.url[:200]} ({miss.cause})" for miss in misses]
+        return named + [f"{url[:200]} (no answer)" for url in self._visit.overdue]
+
+    def _note_setbacks(self, known: list[str]) -> None:
         """A move has brought nothing, which is no end if its data has failed to come."""
-        for miss in self._traffic.misses[known:]:
-            if miss.is_own and miss.status not in ORDINARY:
-                self.shortfall = f"it could not load more from {miss.url[:200]} ({miss.cause})"
+        if new := [setback for setback in self._setbacks() if setback not in known]:
+            self.shortfall = f"it could not load more from {new[0]}"

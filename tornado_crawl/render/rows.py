@@ -15,6 +15,8 @@ from msgspec import Struct
 
 #: What was done before a glance. A *turn* is a click that is known to ask for the next page.
 Move = Literal["scroll", "click", "turn"]
+#: How many rows, beyond two screens of them, a scroll may go back.
+_LOOK_BACK = 200
 _GAP = re.compile(r"<!--row (\d+)-->")
 
 
@@ -45,6 +47,10 @@ class Row(Struct):
     def signature(self) -> str:
         return self.content.signature if self.content else ""
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.signature.partition("\n")[2].strip()
+
 
 class Glance(Struct):
     rows: list[Row]
@@ -67,9 +73,10 @@ class RowList:
     def __init__(self) -> None:
         self.kept: list[_Kept] = []
         self.shown: list[_Kept] = []
-        #: The rows of the present page, by their indexes and by their places.
+        #: The rows of the present page, by their indexes and by their places, and where they begin.
         self._indexed: dict[str | None, _Kept] = {}
         self._placed: dict[tuple[int, int], _Kept] = {}
+        self._page_start = 0
         self._pages: set[int] = set()
         #: Pages like the one before them. They were real only if another page comes after.
         self._repeats: list[_Kept] = []
@@ -86,7 +93,7 @@ class RowList:
                 return []
             if len(pairs) < len(self.shown):
                 self.kept += self._repeats
-                self._indexed, self._placed = {}, {}
+                self._indexed, self._placed, self._page_start = {}, {}, len(self.kept)
             self._repeats = []
         self._pages.add(page)
         self.shown = [pairs.get(place) or _Kept(row) for place, row in enumerate(rows)]
@@ -110,20 +117,21 @@ class RowList:
         if None not in indexes and len(indexes) == len(rows):
             return _found(self._indexed.get(row.index) for row in rows)
         in_place = _found(self._at_place_of(row) for row in rows)
-        pairs = {n: kept for n, kept in in_place.items() if kept.row.signature == rows[n].signature}
-        same = self._pair_by(rows, lambda row: (row.number, row.signature))
-        if not pairs:  # the places have all moved, or the page has replaced its rows
-            return same or self._overlap(rows)
-        # A row moves a little when those above it are measured, but an element that is used again
-        # moves by the length of all that are shown.
-        reach = max(max(r.top for r in rows) - rows[0].top, rows[-1].left - rows[0].left) / 2
-        taken = set(pairs.values())
-        moved = {n: k for n, k in same.items() if _distance(k.row, rows[n]) < reach}
-        for place, kept in (*moved.items(), *in_place.items()):
-            if place not in pairs and kept not in taken:
-                pairs[place] = kept
-                taken.add(kept)
-        return pairs
+        recent = self.kept[max(self._page_start, len(self.kept) - _LOOK_BACK - 2 * len(rows)) :]
+        by_number = {kept.row.number: kept for kept in recent}
+        same = _found(by_number.get(row.number) for row in rows)
+        # Places shift as rows are measured, and a list that makes no new elements refills the old.
+        for clue in (same, in_place) if len(same) < len(rows) else (in_place, same):
+            for place, kept in list(clue.items())[:1]:
+                if kept in recent and (run := _run(recent, recent.index(kept) - place, rows)):
+                    return run
+        # Some rows have changed, or stay while the others scroll.
+        if len(same) < len(rows) and 2 * len(_unchanged(same, rows)) > len(same):
+            return {n: kept for n, kept in same.items() if _is_akin(kept.row, rows[n])}
+        if 2 * len(_unchanged(in_place, rows)) > len(in_place):
+            taken = set(in_place.values())
+            return {n: k for n, k in _unchanged(same, rows).items() if k not in taken} | in_place
+        return _unchanged(same, rows) or _overlap(recent, rows)
 
     def _at_place_of(self, row: Row) -> _Kept | None:
         """Places are rounded. Rows that are not shown all have the same one."""
@@ -148,7 +156,7 @@ class RowList:
             is_refilled = 2 * changed > len(pairs)
         if pairs and not is_refilled:
             return pairs
-        return self._overlap(rows) if move == "click" else {}
+        return _overlap(self.shown, rows) if move == "click" else {}
 
     def _pair_by(self, rows: list[Row], key: Callable[[Row], Hashable]) -> _Pairs:
         waiting = defaultdict[Hashable, list[_Kept]](list)
@@ -156,21 +164,26 @@ class RowList:
             waiting[key(kept.row)].append(kept)
         return _found(alike.pop() if (alike := waiting[key(row)]) else None for row in rows)
 
-    def _overlap(self, rows: list[Row]) -> _Pairs:
-        """The rows begin as those before them ended, with a run too varied to be chance."""
-        before, now = [kept.row.signature for kept in self.shown], [row.signature for row in rows]
-        for start, signature in enumerate(before if now else ()):
-            if signature == now[0] and (run := before[start:]) == now[: len(run)]:
-                return dict(enumerate(self.shown[start:])) if len(set(run)) > 1 else {}
-        return {}
+
+def _run(kept: list[_Kept], start: int, rows: list[Row]) -> _Pairs:
+    """Pair the rows with the kept ones from `start` on, if all of those are alike."""
+    pairs = dict(zip(range(len(rows)), kept[start:], strict=False)) if start >= 0 else {}
+    return pairs if _unchanged(pairs, rows) == pairs else {}
+
+
+def _overlap(kept: list[_Kept], rows: list[Row]) -> _Pairs:
+    """The rows begin as the kept ones end, with a run too varied to be chance."""
+    starts = (n for n, each in enumerate(kept) if rows and each.row.signature == rows[0].signature)
+    run = next(filter(None, (_run(kept, start, rows) for start in starts)), {})
+    return run if len({each.row.signature for each in run.values()}) > 1 else {}
+
+
+def _unchanged(pairs: _Pairs, rows: list[Row]) -> _Pairs:
+    return {n: kept for n, kept in pairs.items() if kept.row.signature == rows[n].signature}
 
 
 def _found(candidates: Iterable[_Kept | None]) -> _Pairs:
     return {place: kept for place, kept in enumerate(candidates) if kept}
-
-
-def _distance(one: Row, other: Row) -> int:
-    return abs(one.top - other.top) + abs(one.left - other.left)
 
 
 def _is_akin(one: Row, other: Row) -> bool:
@@ -182,7 +195,8 @@ def _is_akin(one: Row, other: Row) -> bool:
 class Rows:
     """The lists of a page and of its frames."""
 
-    def __init__(self) -> None:
+    def __init__(self, scrolls: bool) -> None:
+        self._scrolls = scrolls
         self._lists: dict[str, RowList] = {}
         self._contents: dict[int, Content | None] = {}
         #: How many rows are kept, and the length of their markup.
@@ -206,7 +220,8 @@ class Rows:
         by_list, known, self._contents = defaultdict[str, list[Row]](list), self._contents, {}
         for row in (row for glance in glances.values() for row in glance.rows):
             self._contents[row.number] = row.content = row.content or known.get(row.number)
-            by_list[row.list].append(row)
+            if not (self._scrolls and row.is_empty):  # a spacer, or a place that is yet to be filled
+                by_list[row.list].append(row)
         count = self.count
         for name in {**self._lists, **by_list}:
             new = self._lists.setdefault(name, RowList()).add(by_list[name], move)
@@ -242,8 +257,7 @@ def _fillings(rows: RowList, gaps: int) -> list[str]:
     pieces: list[list[str]] = [[] for _ in range(gaps)]
     shown, place = set(rows.shown), 0
     for kept in rows.kept:
-        # A place that was never filled is no row.
-        if kept.row.content and (kept in shown or kept.row.signature.partition("\n")[2].strip()):
+        if kept.row.content:
             pieces[min(place, gaps - 1)].append(kept.row.content.html)
         place += kept in shown
     return ["".join(piece) for piece in pieces]

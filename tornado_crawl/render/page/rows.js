@@ -53,10 +53,10 @@ function isList(group, known) {
   return isEven || (isMarked ? total < 2_000 : group.length < 3 && !select(group[0], ROW).length);
 }
 
-// A list is known by the tags that lead to it, which a new page of it has too.
+// A list is known by the tags and roles that lead to it, which a new page of it has too.
 function listNameOf(row) {
   const parent = parentShown(row);
-  return `${parent ? listNameOf(parent) : ""}/${dom.localName(row)}`;
+  return `${parent ? listNameOf(parent) : ""}/${dom.localName(row)} ${dom.getAttribute(row, "role") ?? ""}`;
 }
 
 // How far the boxes around an element are scrolled.
