@@ -10,7 +10,7 @@ from ..diagnostics.source import Line
 from .recording import Effect, Recording, State
 from .replay import Move, Program
 
-SCRIPTS = "scenes.js", "drawing.js", "layout.js", "controls.js"
+SCRIPTS = "scenes.js", "drawing.js", "story.js", "layout.js", "controls.js"
 
 
 class Player:

@@ -150,7 +150,7 @@ class Recording:
     def _record_failure(self) -> None:
         if self.failure or (self.complete and not any(s.has_failed for s in self.states)):
             return
-        budget = min(BUDGET, MOST_WORK_IN_A_SEARCH // self._work_of_schedule)
+        budget = min(BUDGET, MOST_WORK_IN_A_SEARCH // self._work_of_schedule + 1)
         found = search(_seeded(self._program), budget=budget)
         self.searched = found.schedules if found.out_of_budget or found.cut_short else 0
         if found.failed:

@@ -10,7 +10,8 @@ from course.checking import judge
 from course.checks import exercises
 
 from .answers import Attempt, body, change
-from .attempts import RIGHT_ANSWERS, WRONG_ANSWERS
+from .attempts import WRONG_ANSWERS
+from .right_answers import RIGHT_ANSWERS
 
 
 def verdict_on(attempt):
