@@ -65,6 +65,8 @@ def _outcome(page: Stored) -> Iterator[str]:
         yield f"Tried at {when}, and failed: {record.error}."
     elif record.outcome == "redirect":
         yield f"Fetched at {when}: HTTP {record.status}, a redirect to {record.redirect_to}"
+    elif record.kept_by_sitemap:
+        yield f"Kept at {when} by its lastmod in the sitemap. Last fetched at {record.fetched_at}."
     else:
         unchanged = ", unchanged since the run before" if page.notes.unchanged else ""
         yield f"Fetched at {when}: HTTP {record.status}{unchanged}."

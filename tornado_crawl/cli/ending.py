@@ -20,6 +20,8 @@ def describe(summary: Summary) -> str:
     lines = [f"{urls(summary.records)} {speed}{': ' if outcomes else ''}{outcomes}."]
     if summary.unchanged:
         lines.append(f"{summary.unchanged:,} were unchanged.")
+    if count := summary.kept_by_sitemap:
+        lines.append(f"{count:,} were kept without a request: the sitemap's lastmod has not moved.")
     if summary.stale:
         lines.append(f"{summary.stale:,} failed and keep their last good values, marked as stale.")
     if count := summary.as_guest:

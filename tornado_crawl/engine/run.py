@@ -342,6 +342,7 @@ class Run:
             state=self.store.path if keeps_state or not self._files.is_temporary else None,
             started=self._started,
             stale=tally["stale"],
+            kept_by_sitemap=tally["kept_by_sitemap"],
             rows=fullness.rows if fullness else 0,
             filled=dict(fullness.filled) if fullness else {},
             changes=self._conclusion.changes,
@@ -372,7 +373,8 @@ class Run:
 
     def _hand_on(self, results: list[Result]) -> None:
         for result in results:
-            self._unchanged += result.notes.unchanged
+            is_unasked = result.record and result.record.kept_by_sitemap
+            self._unchanged += result.notes.unchanged and not is_unasked
             if result.replaces and result.record:
                 self._fetched -= 2 if is_notice_of_removal(result.record) else 1
             url, error = result.task.url, result.record and result.record.error

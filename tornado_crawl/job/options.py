@@ -231,6 +231,9 @@ class Job:
         "Fetch a kept crawl's failures again.", Trait.RESTART | Trait.LOCAL)
     refresh: bool = option(False, values.FLAG, STATE,
         "Crawl again if finished, downloading only what changed.", Trait.RESTART | Trait.LOCAL)
+    trust_sitemap: bool = option(False, values.FLAG, STATE,
+        "In a refresh, keep without a request the pages whose lastmod has not moved.",
+        Trait.WRITING | Trait.LOCAL)
     accept_changes: bool = option(False, values.FLAG, STATE,
         "Take the site as it is, though the run looks broken or cut short.", Trait.LOCAL)
     keep_bodies: bool | None = option(None, values.SWITCH, STATE,

@@ -248,6 +248,8 @@ class Record(Struct, omit_defaults=True):
     changed_at: str | None = None
     #: The page fails now, so its title and its values are those of an earlier run.
     stale: bool = False
+    #: It was not asked for in this run, because the sitemap says that it has not changed.
+    kept_by_sitemap: bool = False
     #: Its link looks like an order, so this is what a guest is shown there.
     as_guest: bool = False
     #: It is a page of a listing, which cannot go on without it, or not all its rows were read.
@@ -300,6 +302,10 @@ class Notes(Struct, omit_defaults=True):
     digest: int | None = None
     etag: str | None = None
     last_modified: str | None = None
+    #: With `--trust-sitemap`, the page's date in the sitemap just before this result was made.
+    lastmod: str = ""
+    #: Set for a sitemap: the dates that it gives its pages, by URL.
+    lastmods: dict[str, str] | None = None
     #: A refresh found the page as it was.
     unchanged: bool = False
     #: Its failure leaves the crawl unfinished, so a resume asks for it again.

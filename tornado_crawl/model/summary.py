@@ -83,6 +83,8 @@ class Summary:
     started: float = 0.0
     #: Records that hold the values of an earlier run, because their pages fail now.
     stale: int = 0
+    #: Records that were kept without a request, by `--trust-sitemap`.
+    kept_by_sitemap: int = 0
     #: The rows, and for each field how many of them have it. Both are known only at the end.
     rows: int = 0
     filled: dict[str, int] = field(default_factory=dict)
@@ -146,6 +148,7 @@ class Summary:
                     "remaining",
                     "fetched",
                     "unchanged",
+                    "kept_by_sitemap",
                     "stale",
                     "as_guest",
                     "rows",
@@ -170,6 +173,8 @@ def tally_keys(record: Record, fields: Iterable[str]) -> list[str]:
             keys.append(f"cause:{cause_of(record.error)}")
         if record.stale:
             keys.append("stale")
+    if record.kept_by_sitemap:
+        keys.append("kept_by_sitemap")
     if record.breaks_listing:
         keys.append("broken_listings")
     if record.as_guest and record.outcome == "ok":

@@ -18,7 +18,7 @@ _REST = "more_fields"
 #: What these tables show of a record, and a CSV does not.
 _MORE = ("method", "fetched_at", "changed_at")
 _more_values = attrgetter(*_MORE)
-_FLAGS = ("stale", "as_guest", "breaks_listing", "script_built")
+_FLAGS = ("stale", "as_guest", "breaks_listing", "script_built", "kept_by_sitemap")
 _flags = attrgetter(*_FLAGS)
 #: The fixed columns that are not text.
 _TYPES = {

@@ -95,6 +95,10 @@ class Draft(Struct):
     is_refresh: bool
     #: The encoded `Meta` of the run that they do show.
     published: bytes = msgspec.field(name="shown")
+    #: With `--trust-sitemap`: a page that has changed though its date has not, and the hosts of
+    #: which a page with an unmoved date was found unchanged.
+    sitemap_lie: str = ""
+    sitemap_proofs: set[str] = set()
 
 
 class Meta(Struct):
