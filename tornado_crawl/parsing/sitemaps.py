@@ -19,6 +19,7 @@ from tornado_crawl.parsing.charsets import decode_xml
 
 _PIECE = 64 * limits.KIB
 _DEEPEST = 32
+_LONGEST_DATE = 40
 #: Each root element, and the element of one entry in it.
 _ROOTS = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "rdf": "item", "feed": "entry"}
 _FEEDS = ("rss", "rdf", "feed")
@@ -52,6 +53,8 @@ class Sitemap:
         """Unless `is_expected`, text counts as a sitemap only if it begins with a URL."""
         self.pages: list[str] = []
         self.sitemaps: list[str] = []
+        #: When each page last changed, as it is written, for those entries that say so.
+        self.lastmods: dict[str, str] = {}
         #: How many entries name no URL.
         self.unreadable = 0
         self.is_sitemap = self.is_feed = False
@@ -103,8 +106,10 @@ class Sitemap:
 
     def _read_xml(self, text: str, start: int) -> None:
         entries = _Entries()
-        for is_sitemap, location in entries.read(_tokens(text, start)):
+        for is_sitemap, location, lastmod in entries.read(_tokens(text, start)):
             self._add(self.sitemaps if is_sitemap else self.pages, location)
+            if not is_sitemap and 0 < len(lastmod) <= _LONGEST_DATE:
+                self.lastmods[location.strip()] = lastmod
         if entries.root:
             raise SitemapError(f"damaged sitemap: it ends before </{entries.root}>")
 
@@ -132,13 +137,13 @@ class _Entries:
         self.root = self._prefix = ""
         #: The entry and the elements that are open in it.
         self._open: list[str] = []
-        #: The text of its `loc`, `link` or `guid` so far, while that is open.
+        #: The text of its location or its date so far, while that is open.
         self._text: io.StringIO | None = None
         self._found: dict[str, str] = {}
         self._root_base = self._base = ""
 
-    def read(self, tokens: Iterator[Token]) -> Iterator[tuple[bool, str]]:
-        """Yield for each entry whether it is another sitemap, and its location if it has one."""
+    def read(self, tokens: Iterator[Token]) -> Iterator[tuple[bool, str, str]]:
+        """Yield for each entry whether it is another sitemap, and its location and date, if any."""
         for token in tokens:
             if tag := token.tag:
                 is_start = token.type is TokenType.START_TAG
@@ -190,18 +195,19 @@ class _Entries:
                 if token.attr("rel", "alternate") == "alternate" and (href := token.attr("href")):
                     base = _joined(self._base, token.attr("xml:base"))
                     self._found.setdefault(name, _joined(base, href))
-            elif name in ("loc", "link", "guid") and not token.self_closing:
+            elif name in ("loc", "link", "guid", "lastmod", "updated") and not token.self_closing:
                 self._text = None if token.attr("ispermalink") == "false" else io.StringIO()
         if not token.self_closing and len(self._open) < _DEEPEST:
             self._open.append(name)
 
-    def _end_entry(self) -> Iterator[tuple[bool, str]]:
+    def _end_entry(self) -> Iterator[tuple[bool, str, str]]:
         found, self._found = self._found, {}
         if self._open:
             location = found.get("link" if self.root in _FEEDS else "loc", "")
             if not location.strip() and _URL_LINE.match(found.get("guid", "").strip()):
                 location = found["guid"]
-            yield self.root == "sitemapindex" or self._open[0] == "sitemap", location
+            lastmod = found.get("updated" if self.root == "feed" else "lastmod", "").strip()
+            yield self.root == "sitemapindex" or self._open[0] == "sitemap", location, lastmod
             self._open = []
 
 

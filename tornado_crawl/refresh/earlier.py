@@ -9,15 +9,24 @@ from tornado_crawl.readonly.rules import has_all_signs
 from tornado_crawl.refresh import forms
 
 
+def may_stand(page: Stored) -> bool:
+    """A page from which a form is sent may not, since the form's token comes with the page."""
+    is_good = page.record.outcome == "ok" and not is_title_of_a_notice(page.record.title)
+    return is_good and not forms.are_sent_from(page.notes)
+
+
+def will_do(task: Task, previous: Stored, has_credentials: bool) -> bool:
+    """Whether it would be enough to know that the page has not changed."""
+    has_unvetted_links = has_credentials and previous.links and not has_all_signs(previous.notes)
+    if task.method != "GET" or previous.must_be_fetched or has_unvetted_links:
+        return False
+    return may_stand(previous)
+
+
 def conditions(task: Task, previous: Stored, has_credentials: bool) -> dict[str, str]:
     """Return the headers that ask for a page only if it has changed since."""
     notes, headers = previous.notes, dict[str, str]()
-    has_unvetted_links = has_credentials and previous.links and not has_all_signs(notes)
-    if task.method != "GET" or previous.must_be_fetched or has_unvetted_links:
-        return headers
-    if previous.record.outcome != "ok" or is_title_of_a_notice(previous.record.title):
-        return headers
-    if forms.are_sent_from(notes):  # their tokens come with the page
+    if not will_do(task, previous, has_credentials):
         return headers
     if notes.etag:
         headers["If-None-Match"] = notes.etag
@@ -36,6 +45,7 @@ def unchanged(task: Task, response: Response, previous: Stored) -> Result:
         elapsed=response.elapsed,
         fetched_at=iso_time(int(response.started)),
         changed_at=changed_at(previous),
+        kept_by_sitemap=False,
     )
     finished = response.started + response.elapsed
     notes = replace(previous.notes, finished=finished, unchanged=True, verdict="same")

@@ -106,8 +106,10 @@ class History:
         has_a_past = self._store.meta.run > 1 or earlier.merely_fails(result.record)
         if has_a_past and (published := published_page(task.key)):
             result.notes.verdict = published.notes.verdict
+            result.notes.lastmod = published.notes.lastmod
             if result.record and result.record.outcome == "ok":
                 result.record.fetched_at = published.record.fetched_at
+                result.record.kept_by_sitemap = published.record.kept_by_sitemap
                 result.record.changed_at = earlier.changed_at(published)
             if published.notes.last_good and earlier.merely_fails(result.record):
                 published = await self._reread(task) or published

@@ -11,6 +11,9 @@ from tornado_crawl.model.messages import Response, Stored, Task
 from tornado_crawl.refresh import forms
 from tornado_crawl.store.state import Store
 
+#: The cause of the doubt on a record that was kept because a sitemap calls its page unchanged.
+TRUSTED = "sitemap"
+
 
 class KeptAnswers:
     def __init__(
@@ -27,13 +30,16 @@ class KeptAnswers:
         self.is_lost = is_lost
         self._retries_unreached = retries_unreached
         self.keeps_bodies = needs.bodies or bool(store.meta.body_bytes)
-        self.is_reading_again = bool(store.meta.draft and not store.meta.draft.is_refresh)
+        self.is_refresh = bool(store.meta.draft and store.meta.draft.is_refresh)
+        self.is_reading_again = bool(store.meta.draft and not self.is_refresh)
         self.may_need_no_request = bool(job.from_ or self.is_reading_again)
+        self.trusts_sitemaps = job.trust_sitemap and not self.may_need_no_request
 
     @property
     def are_needed(self) -> bool:
         """A first crawl that keeps no bodies goes its way without them."""
-        return self.keeps_bodies or self.may_need_no_request or self.store.meta.run > 1
+        has_a_past = self.may_need_no_request or self.store.meta.run > 1
+        return has_a_past or self.keeps_bodies or self.trusts_sitemaps
 
     def needs_no_request(self, task: Task) -> bool:
         if self.job.from_:
@@ -59,9 +65,9 @@ class KeptAnswers:
         return not limit or (kept.size or 0) > min(limit, limits.KEPT_SIZE)
 
     def can_use_a_304(self, task: Task) -> bool:
-        """A redo needs a body, to put in the place of the one that the outputs were given."""
-        is_refresh = self.store.meta.draft and not self.is_reading_again
-        if not is_refresh or task.redone or self.is_lost(task.url):
+        """A redo needs a body, in place of the one that the outputs were given, if any."""
+        is_redo = any(cause != TRUSTED for cause in task.redone)
+        if not self.is_refresh or is_redo or self.is_lost(task.url):
             return False
         if not self.keeps_bodies:
             return self.still_holds(task)

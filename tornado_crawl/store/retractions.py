@@ -39,7 +39,8 @@ class Retractions:
 
     def note_replaced(self, links: list[str], notes: Notes, new: Result) -> None:
         """`links` and `notes` are those of the result that `new` replaces."""
-        self.withdraw(new.task.url, notes)
+        if not notes.unchanged:  # or the outputs hold an earlier run's answer, which was true
+            self.withdraw(new.task.url, notes)
         dropped = set(leads_of(links, notes)).difference(leads_of(new.links, new.notes))
         self.note_strays(new.task.url, dropped)
 

@@ -27,8 +27,10 @@ class Settlement:
         frontier: Frontier,
         render: Callable[[Task], Awaitable[Response]],
         is_healthy: Callable[[Task], Awaitable[bool]],
+        own_probes: Sequence[Probe] = (),
     ) -> None:
-        self._probes = probes
+        """`own_probes` serve this crawl alone, while a session's crawls share the others."""
+        self._probes = probes = [*probes, *own_probes]
         self._probe_of = {cause: probe for probe in probes for cause in probe.causes}
         self._ledger = ledger
         self._disproofs: Counter[Doubt] = Counter()

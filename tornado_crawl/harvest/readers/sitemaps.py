@@ -16,6 +16,10 @@ _SITEMAP_FILE = regex(r"sitemap[^/]*\.(xml|txt|gz)$", re.I)
 _TYPES = ("text/xml", "application/xml", "application/rss+xml", "application/atom+xml")
 
 
+def is_named_like_a_list(url: str) -> bool:
+    return bool(_NAME.search(url, url.partition("?")[0].rindex("/")))
+
+
 def _is_named_sitemap(task: Task) -> bool:
     return "sitemap" in task.url.rpartition("/")[2].lower()
 
@@ -38,8 +42,7 @@ class Sitemaps(Reader):
             return False
         if self.job.reads_whole_archive:  # what a feed lists is a start URL too, or is missing
             return False
-        is_named_so = _NAME.search(task.url, task.url.partition("?")[0].rindex("/"))
-        return bool(is_named_so) or response.content_type.lower().startswith(_TYPES)
+        return is_named_like_a_list(task.url) or response.content_type.lower().startswith(_TYPES)
 
     def read(self, document: Document, result: Result, record: Record) -> None:
         task, response = document.task, document.response
@@ -63,14 +66,17 @@ class Sitemaps(Reader):
             document.is_page = False
         # A sitemap given as a start URL is a list: its pages are fetched as given.
         follow = self.job.sitemap or bool(self.job.depth)
+        listed = sitemap.sitemaps + sitemap.pages
+        url_of = {location: urls.normalise(location, task.url) for location in listed}
         entries = [
             Task(url, role="sitemap" if locations is sitemap.sitemaps else "page", follow=follow)
             for locations in (sitemap.sitemaps, sitemap.pages)
             for location in locations
-            if (url := urls.normalise(location, task.url))
+            if (url := url_of[location])
         ]
         result.notes.tasks += entries
-        listed = sitemap.sitemaps + sitemap.pages
+        dated = sitemap.lastmods.items()
+        result.notes.lastmods = {url: date for found, date in dated if (url := url_of[found])}
         result.notes.digest = crc32("\n".join(listed).encode(errors="replace"))
         if sitemap.problem or not sitemap.is_sitemap:
             record.outcome, record.error = "failed", sitemap.problem or "not a sitemap"
