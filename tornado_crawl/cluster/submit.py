@@ -35,7 +35,7 @@ def prepare(
     job: Job, lease: float, nodes: dict[str, NodeSettings], say: Callable[[str], None]
 ) -> tuple[Plan, Spec]:
     """Check the job as a local crawl would, before Redis is touched."""
-    for name in options_with(Trait.RESTART):
+    for name in (*options_with(Trait.RESTART), "trust_sitemap"):
         if getattr(job, name):
             raise UsageError(f"{flag(name)} is for local crawls. To start afresh: cluster delete.")
     if job.from_ or job.keep_bodies:
