@@ -21,7 +21,7 @@ from tornado_crawl.render.devtools import BrowserGone, Refused
 from tornado_crawl.render.driver import Driver
 from tornado_crawl.render.hangs import Hung
 from tornado_crawl.render.loader import Loader, recorded
-from tornado_crawl.render.orders import Orders
+from tornado_crawl.render.orders import Order, Orders
 from tornado_crawl.render.selectors import Selectors
 from tornado_crawl.render.tab import Tab, Unreadable
 from tornado_crawl.render.tabs import Tabs
@@ -77,8 +77,11 @@ class Chromium:
         if len(source.body or b"") > limits.BROWSER_BODY:
             most = f"{limits.BROWSER_BODY:,} bytes"
             return outcome.failure(source, f"page larger than a browser can be given: {most}")
-        response = await self._build(task, source, log_in)
-        if self._orders.has_posted(task):
+        order = self._orders.open(task)
+        response = await self._build(task, source, log_in, order)
+        if self._job.do or self._job.click or self._job.next:
+            self._orders.close(task, order)
+        if order.is_given:
             # Whatever has become of the page, its record must tell that.
             response.rendering = response.rendering or Rendering(
                 "incomplete", [recorded(task, source)]
@@ -86,12 +89,15 @@ class Chromium:
             response.rendering.has_posted = True
         return response
 
-    async def _build(self, task: Task, source: Response, log_in: LogIn | None) -> Response:
+    async def _build(
+        self, task: Task, source: Response, log_in: LogIn | None, order: Order
+    ) -> Response:
         has_crashed = False
         for _ in range(_MOST_BROWSERS_A_PAGE):
+            order.is_allowed &= not order.is_given
             try:
                 async with self._tabs.lend(task.url) as tab:
-                    return await self._visit(tab, task, source)
+                    return await self._visit(tab, task, source, order)
             except Hung:
                 return outcome.failure(source, "its script hangs the browser's tab")
             except Unreadable as error:
@@ -106,19 +112,15 @@ class Chromium:
                         await log_in()
         return outcome.failure(source, "it crashes the browser")
 
-    async def _visit(self, tab: Tab, task: Task, source: Response) -> Response:
+    async def _visit(self, tab: Tab, task: Task, source: Response, order: Order) -> Response:
         job = self._job
         traffic = Traffic(tab, self._loader, self._cookies, task, job.timeout)
         traffic.document, traffic.wants_images = source, self._wants_images
-        traffic.may_post = self._orders.may_post(task)
+        traffic.order = order
         visit = Visit(job, traffic)
         driver = Driver(job, self._steps, self._selectors, visit, traffic)
         async with traffic.watching():
-            try:
-                view = await driver.drive()
-            finally:
-                if job.do or job.click or job.next:
-                    self._orders.note(task, traffic.has_posted)
+            view = await driver.drive()
             response = outcome.rendered(task, source, view, visit, traffic, job.parsed_size)
             response = driver.conclude(response)
             if job.screenshots and (rendering := response.rendering) and response.body:

@@ -65,7 +65,7 @@ class Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         *ends, rest = data.split(b"\0")
         for end in ends:
-            message = _decode(b"".join([*self._unfinished, end]))
+            message = decode(b"".join([*self._unfinished, end]))
             self._unfinished.clear()
             self._deliver(message)
         self._unfinished.append(rest)
@@ -97,7 +97,7 @@ class Connection(asyncio.Protocol):
             listener("Inspector.detached", {})
 
 
-def _decode(text: bytes) -> Params:
+def decode(text: bytes) -> Params:
     try:
         return msgspec.json.decode(text, type=Params)
     except ValueError:  # a script's strings may hold half a character, which msgspec refuses

@@ -1,11 +1,12 @@
 """`--click`, `--scroll` and `--next`: has a page show all its rows, and keeps each of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import msgspec
 
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
+from tornado_crawl.render.devtools import decode
 from tornado_crawl.render.hands import Control, Hands
 from tornado_crawl.render.misses import ORDINARY
 from tornado_crawl.render.rows import Glance, Move, Rows
@@ -21,7 +22,7 @@ class _Halt(Exception):
     """The page may have more, but is read as it stands."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Button:
     """One match of `--click`, or those that have taken its place."""
 
@@ -29,17 +30,19 @@ class _Button:
     is_spent: bool = False
 
 
-@dataclass
 class _Buttons:
-    by_number: dict[int, _Button] = field(default_factory=dict)
-    by_place: dict[str, tuple[int, _Button]] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self._by_number: dict[int, _Button] = {}
+        self._by_place: dict[str, tuple[int, _Button]] = {}
 
-    def of(self, control: Control, present: set[int]) -> _Button:
-        if control.number not in self.by_number:
-            number, earlier = self.by_place.get(control.place, (control.number, _Button()))
-            self.by_number[control.number] = _Button() if number in present else earlier
-        self.by_place[control.place] = control.number, self.by_number[control.number]
-        return self.by_number[control.number]
+    def among(self, found: list[Control]) -> dict[_Button, Control]:
+        present = {control.number for control in found}
+        for control in found:
+            number, earlier = self._by_place.get(control.place, (control.number, None))
+            heir = earlier if earlier and number not in present else _Button()
+            button = self._by_number.setdefault(control.number, heir)
+            self._by_place[control.place] = control.number, button
+        return {self._by_number[each.number]: each for each in found if not each.state}
 
 
 class Listing:
@@ -50,7 +53,7 @@ class Listing:
         self._rows = Rows(job.scroll)
         #: Of the text at the last glance, and the size of the page then and at its largest.
         self._checksums: list[int] = []
-        self._size = self._size_before = self._largest = 0
+        self._size = self._largest = 0
         #: The selectors of `--click` that have matched nothing that could be clicked.
         self.unmatched = list(job.click)
         #: Why some rows are known to be missing.
@@ -94,12 +97,14 @@ class Listing:
     async def _glance(self, move: Move) -> bool:
         """Let the page settle, and keep its rows. Return whether it has more than it had."""
         async with self._traffic.deadline.running():
-            await self._visit.rest()
+            has_changed = await self._visit.rest()
             if obstacle := self._traffic.obstacle:
                 self.shortfall = obstacle
                 raise _Halt
+            if move == "scroll" and not has_changed:
+                return False
             found = await self._tab.run_in_frames("glance", self._selectors.rows, self._rows.names)
-        glances = msgspec.convert(found, dict[str, Glance])
+        glances = {name: msgspec.convert(decode(t.encode()), Glance) for name, t in found.items()}
         has_new_rows = self._rows.add(glances, move)
         if self._rows.size > self._job.parsed_size // 2:
             self._visit.ending, self.shortfall = "limit", "its rows are too many for --max-size"
@@ -114,7 +119,8 @@ class Listing:
     async def _load_more(self) -> None:
         """Click and scroll, in rounds, for as long as that brings more."""
         buttons = _Buttons()
-        for _ in range(limits.LOAD_MORE_ROUNDS):
+        rounds = limits.ROUNDS_FOR_ROWS if self._selectors.rows else limits.LOAD_MORE_ROUNDS
+        for _ in range(rounds):
             setbacks = self._setbacks()
             has_acted = await self._click_round(buttons, if_covered=False)
             has_acted |= self._job.scroll and await self._scroll_round()
@@ -122,50 +128,42 @@ class Listing:
             if not (has_acted or await self._click_round(buttons, if_covered=True)):
                 return self._note_setbacks(setbacks)
         self._visit.ending = "limit"
+        if self._selectors.rows:
+            self.shortfall = f"it still had more after {rounds} rounds of loading"
         raise _Halt
 
     async def _click_round(self, buttons: _Buttons, if_covered: bool) -> bool:
         """Click each match once, unless that has been in vain before. Return whether any was."""
         has_clicked = False
         for given, selector in zip(self._job.click, self._selectors.clicks, strict=True):
-            found = await self._hands.find(selector)
-            present = {control.number for control in found}
-            due = [buttons.of(control, present) for control in found]
-            for button in due:
-                present = {control.number for control in found}
-                control = next((c for c in found if buttons.of(c, present) is button), None)
-                if control and given in self.unmatched and not control.state:
-                    self.unmatched.remove(given)
-                if control is None or button.is_spent or control.state or control.is_open:
+            usable = buttons.among(await self._hands.find(selector))
+            if usable and given in self.unmatched:
+                self.unmatched.remove(given)
+            for button in list(usable):
+                size, control = self._size, usable.get(button)
+                if control is None or control.is_open or button.is_spent:
                     continue
-                if await self._click_for_more(control, button, if_covered):
-                    has_clicked, found = True, await self._hands.find(selector)
-                    if button.is_spent and button.clicks > 1 and self._size < self._size_before:
-                        found = await self._open_again(button, buttons, selector, found)
+                if not await self._click_for_more(control, button, if_covered):
+                    continue
+                has_clicked, usable = True, buttons.among(await self._hands.find(selector))
+                if button.is_spent and button.clicks > 1 and self._size < size and button in usable:
+                    # Its second click has closed what its first one opened.
+                    await self._click_for_more(usable[button], _Button(), if_covered=True)
+                    usable = buttons.among(await self._hands.find(selector))
         return has_clicked
 
     async def _click_for_more(self, control: Control, button: _Button, if_covered: bool) -> bool:
-        self._size_before, setbacks = self._size, self._setbacks()
+        size, setbacks = self._size, self._setbacks()
         with self._traffic.driven(counts_as_order="a form"):
             async with self._traffic.deadline.running():
                 if not await self._hands.click(control, False, if_covered):
                     return False
             button.clicks += 1
-            has_more = await self._glance("click") or self._size > self._size_before
+            has_more = await self._glance("click") or self._size > size
             button.is_spent = not (has_more or await self._glance_at_leisure("click"))
         if button.is_spent:
             self._note_setbacks(setbacks)
         return True
-
-    async def _open_again(
-        self, button: _Button, buttons: _Buttons, selector: str, found: list[Control]
-    ) -> list[Control]:
-        """Its second click has closed what its first one opened."""
-        present = {control.number for control in found}
-        for control in found:
-            if buttons.of(control, present) is button and not control.state:
-                await self._click_for_more(control, _Button(), if_covered=True)
-        return await self._hands.find(selector)
 
     async def _scroll_round(self) -> bool:
         """Return whether it has brought more."""

@@ -4,12 +4,23 @@ A page is built again after a crash, for a probe, and when its record is disprov
 then taken again too, but fail where they would post what they may have posted before.
 """
 
+from dataclasses import dataclass
+
 from tornado_crawl.model import limits
 from tornado_crawl.model.doubts import CUT_SHORT
 from tornado_crawl.model.messages import Task
 
 #: In a task's `redone`: the page is built only to be looked at.
 LOOK = "look"
+
+
+@dataclass
+class Order:
+    """What one building of a page may post, however many tabs that takes."""
+
+    is_allowed: bool = True
+    #: It has been sent, or has been stopped because it may have been sent before.
+    is_given: bool = False
 
 
 class Orders:
@@ -20,18 +31,16 @@ class Orders:
     def __init__(self) -> None:
         self._has_posted: dict[str, bool] = {}
 
-    def may_post(self, task: Task) -> bool:
-        may_have_posted = any(cause != CUT_SHORT for cause in task.redone)
-        return LOOK not in task.redone and not self._has_posted.get(task.key, may_have_posted)
+    def open(self, task: Task) -> Order:
+        if not task.redone:
+            return Order()
+        has_posted = self._has_posted.get(task.key)
+        if has_posted is None:
+            return Order(is_allowed=set(task.redone) == {CUT_SHORT})
+        return Order(is_allowed=not has_posted and LOOK not in task.redone, is_given=has_posted)
 
-    def has_posted(self, task: Task) -> bool:
-        return bool(self._has_posted) and self._has_posted.get(task.key, False)
-
-    def note(self, task: Task, has_posted: bool) -> None:
-        """Call this after each visit. One that was stopped from posting counts as having."""
-        if LOOK in task.redone or not (has_posted or self.may_post(task)):
-            return
-        self._has_posted.pop(task.key, None)
-        self._has_posted[task.key] = has_posted
-        if len(self._has_posted) > limits.DRIVEN_PAGES:
-            del self._has_posted[next(iter(self._has_posted))]
+    def close(self, task: Task, order: Order) -> None:
+        if LOOK not in task.redone and (order.is_allowed or order.is_given):
+            self._has_posted[task.key] = order.is_given
+            if len(self._has_posted) > limits.DRIVEN_PAGES:
+                del self._has_posted[next(iter(self._has_posted))]

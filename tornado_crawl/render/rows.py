@@ -220,7 +220,9 @@ class Rows:
         by_list, known, self._contents = defaultdict[str, list[Row]](list), self._contents, {}
         for row in (row for glance in glances.values() for row in glance.rows):
             self._contents[row.number] = row.content = row.content or known.get(row.number)
-            if not (self._scrolls and row.is_empty):  # a spacer, or a place that is yet to be filled
+            if not (
+                self._scrolls and row.is_empty
+            ):  # a spacer, or a place that is yet to be filled
                 by_list[row.list].append(row)
         count = self.count
         for name in {**self._lists, **by_list}:

@@ -21,6 +21,7 @@ from tornado_crawl.render.devtools import BrowserGone, Params, Refused
 from tornado_crawl.render.exchange import Request
 from tornado_crawl.render.loader import Loader, may_be_kept, recorded, varies_by
 from tornado_crawl.render.misses import Miss, Misses
+from tornado_crawl.render.orders import Order
 from tornado_crawl.render.provenance import Provenance
 from tornado_crawl.render.requests import Requests
 from tornado_crawl.render.tab import Tab
@@ -45,7 +46,7 @@ _CACHE_BUSTER = re.compile(r"\b(?:0\.\d+|\d{10,})\b")
 _PATIENCE, _SHORT_PATIENCE = 10.0, 1.0
 
 
-Orders = Literal["any post", "a form"]
+Posts = Literal["any post", "a form"]
 
 
 class Crashed(Exception):
@@ -80,8 +81,8 @@ class Traffic:
         #: ...the page is being driven, and may go where that leads.
         self.may_leave = False
         #: While it is: which of its requests are the user's orders. See `orders.py`.
-        self._orders: Orders | None = None
-        self.may_post, self.has_posted = True, False
+        self._counts_as_order: Posts | None = None
+        self.order = Order()
         #: It has been read, and is only stirred to see which files it asks for.
         self.only_reads = False
         #: Why the page could not do what it was last asked to.
@@ -127,13 +128,13 @@ class Traffic:
         await self.cookies.lend(self.tab.cookies, self.page.url, to_any_site=bool(self.tab.storage))
 
     @contextlib.contextmanager
-    def driven(self, counts_as_order: Orders) -> Iterator[None]:
+    def driven(self, counts_as_order: Posts) -> Iterator[None]:
         self.renew()
-        self.may_leave, self._orders = True, counts_as_order
+        self.may_leave, self._counts_as_order = True, counts_as_order
         try:
             yield
         finally:
-            self.may_leave, self._orders, self.is_expecting = False, None, False
+            self.may_leave, self._counts_as_order, self.is_expecting = False, None, False
 
     def on_event(self, event: str, params: Params) -> None:
         """These come in order with the page's replies, so no request can slip in between."""
@@ -186,8 +187,8 @@ class Traffic:
         if kind in _NEVER_NEEDED:
             return self._refuse(paused)
         if self._is_order(task, kind):
-            self.has_posted = flight.is_asked_for = True
-            if not self.may_post:
+            self.order.is_given = flight.is_asked_for = True
+            if not self.order.is_allowed:
                 self.obstacle = "it would post a form that may have been posted before"
                 return self._refuse(paused)
             task.headers |= SENT_ONCE
@@ -204,7 +205,9 @@ class Traffic:
         await self.load(paused, task, flight)
 
     def _is_order(self, task: Task, kind: str) -> bool:
-        is_counted = self._orders == "any post" or (self._orders and kind == "Document")
+        is_counted = self._counts_as_order == "any post" or (
+            self._counts_as_order and kind == "Document"
+        )
         return bool(is_counted) and task.method not in ("GET", "HEAD", "OPTIONS")
 
     async def navigate(self, paused: Params, task: Task, flight: Flight) -> None:
@@ -288,7 +291,7 @@ class Traffic:
         if kind in _NEEDED:
             self.misses.note(task, response, kind == "Script", request.is_internal)
         has_failed = response.fault or (response.status or 0) >= 400
-        if self._orders and task is self.page and has_failed:
+        if self._counts_as_order and task is self.page and has_failed:
             cause = response.error or f"HTTP {response.status}"
             self.obstacle = f"it leads to {without_query(task.url)[:200]} ({cause})"
         if response.fault or response.status is None:

@@ -119,9 +119,9 @@ class Visit:
         """Let every frame run its timers, until that leads to no more requests."""
         return self._view_of(await self._settle("step"))
 
-    async def rest(self) -> None:
-        """Settle, without the cost of reading the page."""
-        await self._settle("rest")
+    async def rest(self) -> bool:
+        """Settle, without reading the page. Return whether it has changed since the last glance."""
+        return "changed" in (await self._settle("rest")).values()
 
     async def _settle(self, function: str) -> dict[str, Any]:
         traffic, was_at_rest = self._traffic, False

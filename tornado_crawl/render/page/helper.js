@@ -78,7 +78,7 @@ const { history } = window, { replaceState } = native(History, "replaceState");
 
 return bare({
   step: answering(stepToPage),
-  rest: answering(() => step(() => true)),
+  rest: answering(() => step(() => (isAsGlanced() ? "as glanced" : "changed"))),
   scrollOn: answering(scrollOn),
   fillIn: answering(fillIn),
   result,

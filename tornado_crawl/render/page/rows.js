@@ -3,6 +3,7 @@
 const ROW = "tr, li, article, [role=row], [role=listitem], [role=option], [role=article]";
 const NO_LIST = "nav, thead, tfoot, select, svg, pre, p, script, style, template, [role=navigation], [role=columnheader]";
 const { charCodeAt } = native(String, "charCodeAt");
+const { stringify } = JSON;
 const reported = new WeakMap(); // each row's markup, when the crawler was last sent it
 let rowsShown = new Map(); // each with the name of its list
 const cellsSeen = new Map(); // by row, for as long as the rows are those of one page
@@ -108,8 +109,12 @@ function checksumOf(text) {
   return sum;
 }
 
+let changesAtGlance = -1;
+const isAsGlanced = () => changesAtGlance == countOfChanges;
+
 // `known` names the lists that have had rows before.
 function glance(wanted, known) {
+  changesAtGlance = countOfChanges;
   findDeclaredRoots(document);
   const body = dom.body(document), inert = inertDocument(), memo = new Map(), earlier = rowsShown;
   let found = wanted ? selectedRows(wanted) : new List();
@@ -137,7 +142,7 @@ function glance(wanted, known) {
   };
   if (body) add(body);
   shadowRoots.forEach((root, host) => dom.isConnected(host) && add(root));
-  return bare({ rows, size, checksum: checksumOf(text) });
+  return stringify(bare({ rows, size, checksum: checksumOf(text) })); // far quicker than DevTools' own
 }
 
 // Have the snapshot leave out the rows of these lists. Each comes with the name to put in its gaps.

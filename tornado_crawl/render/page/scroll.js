@@ -11,6 +11,9 @@ const ACROSS = bare({
   ...{ side: "left", size: "width", overflow: "overflow-x" },
   ...{ place: dom.scrollLeft, screen: dom.clientWidth, length: dom.scrollWidth },
 });
+// A gallery may refill its elements with nothing but other pictures.
+const newAddresses = new MutationObserver(() => countOfChanges++);
+const ADDRESSES = bare({ subtree: true, attributeFilter: ["src", "href"] });
 const lastGains = new Map(), followers = new Set();
 let walks = null, latestWalk = null;
 
@@ -117,6 +120,7 @@ function rewind() {
   lastGains.clear();
   cellsSeen.clear();
   keepsCells = true;
+  observe(newAddresses, document, ADDRESSES);
   walks = latestWalk = null;
   walksOfRound().forEach(({ box, way, lane }) => {
     if (lane && dom.scrollLeft(lane.box)) moveTo(lane.box, ACROSS, 0);

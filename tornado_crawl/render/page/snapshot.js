@@ -9,7 +9,10 @@ const { canParse } = URL, { href: hrefOf } = native(URL, "href");
 function findDeclaredRoots(root) {
   select(root, "*").forEach((element) => {
     const open = dom.shadowRoot(element);
-    if (open) shadowRoots.set(element, open);
+    if (open && !shadowRoots.has(element)) {
+      shadowRoots.set(element, open);
+      watchForChanges(open);
+    }
     if (shadowRoots.has(element)) findDeclaredRoots(shadowRoots.get(element));
   });
 }
