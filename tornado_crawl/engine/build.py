@@ -50,7 +50,7 @@ class Fetching(NamedTuple):
     quarantine: Quarantine
     gate: Gate
     ledger: Ledger
-    new_settlement: Callable[[Ledger, Frontier], Settlement]
+    new_settlement: Callable[..., Settlement]
     #: Fetches a page without a lease. The second argument says whether to render it.
     refetch: Callable[[Task, bool], Awaitable[Response]]
     log_in: Callable[[], Awaitable[None]] | None
@@ -143,16 +143,26 @@ async def build_engine(
         fetcher, quarantine = fetching.fetcher, fetching.quarantine
         processes = processes_for(job, plan.needs, plan.harvester, spawn, world.cores())
         harvest = _harvest_by(processes, plan) if harvests else _leave_unread
+        trust = None
         if kept:
             from tornado_crawl.refresh.cache import Cache
             from tornado_crawl.refresh.history import History
 
-            fetcher = Cache(fetcher, kept, frontier)
             harvest = History(kept, processes.harvest, fetching.refetch, clock).harvest
+            if kept.trusts_sitemaps:
+                from tornado_crawl.refresh.trust import SitemapTrust
+
+                fetch, ledger = fetching.gate.fetch, fetching.ledger
+                fetcher = trust = SitemapTrust(
+                    fetcher, harvest, kept, plan.starts, fetch, frontier, ledger, clock, say
+                )
+                harvest = trust.harvest
+            fetcher = Cache(fetcher, kept, frontier)
 
         resolver = Resolver(job, plan.starts, plan.code.resolve, plan.needs, is_known)
         dispatcher = Dispatcher(job, plan.starts, resolver, plan.code.dispatch)
-        settlement = fetching.new_settlement(fetching.ledger, frontier)
+        own_probes = [trust] if trust else []
+        settlement = fetching.new_settlement(fetching.ledger, frontier, own_probes=own_probes)
         committer = Committer(
             frontier, sink, dispatcher, resolver, settlement, processes.know, clock
         )
@@ -161,6 +171,8 @@ async def build_engine(
         )
         if fetching.log_in:
             await fetching.log_in()
+        if trust:
+            await trust.begin()
         yield engine
         if engine.phase is Phase.FINISHED:
             settlement.conclude()
