@@ -159,6 +159,20 @@ def test_hash_routes_work_from_disk_and_when_served(serve, browser):
             browser.get(Path("copy/index.html").absolute().as_uri())
 
 
+@pytest.mark.long
+def test_a_mirror_keeps_a_pages_data_through_a_refresh_but_no_token(serve):
+    code = "get('/session').then(() => get('/name')).then(show)"
+    routes = {"/": shell(code), "/session": data({"access_token": "t0k3n"}), "/name": data("Ada")}
+    site = serve(routes)
+    job = (site.url, "--render", "--mirror", "copy", "--header", "Cookie: sid=1", "--refresh")
+    for name in ("Ada", "Bea"):
+        site.routes["/name"] = data(name)
+        cli(*job, "--accept-changes")
+        assert {path.name: path.read_text() for path in Path("copy").glob("*/*.json")} == {
+            "name.json": f'"{name}"'
+        }
+
+
 def test_lazy_images_and_those_in_an_inline_frame_are_copied(serve):
     blank = "src='data:image/gif;base64,R0lGODlhAQABAAAAACw='"
     images = f"<img {blank} data-original=/a.png><img {blank} data-big=/b.png>"

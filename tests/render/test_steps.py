@@ -155,6 +155,11 @@ def test_a_mistyped_step_is_refused_before_any_request(serve, step, said):
     assert site.log == []
 
 
+def test_a_step_cannot_be_done_in_data(serve):
+    (record,) = crawl(serve({"/": data([1])}).url, do="click a")
+    assert record.error == "cannot do step 1: it is no page for a browser"
+
+
 def hang_up(request):
     request.close_connection = True
     request.connection.shutdown(socket.SHUT_RDWR)

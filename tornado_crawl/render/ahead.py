@@ -35,12 +35,13 @@ class LookAhead:
         is_repeatable = self._is_for_mirror and not rendering.is_driven
         data = [*(rendering.loads[1:] if is_repeatable else ()), *traffic.loads[known:]]
         found = [*traffic.files, *chunks, *(load.task.url for load in data if _is_data(load))]
-        rendering.wanted = [url for url in dict.fromkeys(found) if url not in self._files]
+        # A record that replaces another must name them again, or they would go with the old one.
+        given = () if traffic.page.redone else self._files
+        rendering.wanted = [url for url in dict.fromkeys(found) if url not in given]
         if len(self._files) > limits.SEEN_CACHE:
             self._files.clear()
             self._folders.clear()
-        if not rendering.suspects:  # or its record may be replaced, and take them along
-            self._files.update(rendering.wanted)
+        self._files.update(rendering.wanted)
 
     async def _stir(self, visit: Visit, traffic: Traffic) -> list[str]:
         tab, url = traffic.tab, traffic.page.url

@@ -70,6 +70,8 @@ class MembersView:
         if self._asks(task, response):
             return Response(fault="lasting", error=ASKS_FOR_LOGIN, unreached=not self._login.count)
         if rendering := response.rendering:
+            private = {load.task.url for load in rendering.loads[1:] if _has_token(load)}
+            rendering.wanted = [url for url in rendering.wanted if url not in private]
             rendering.loads[1:] = [load for load in rendering.loads[1:] if not _has_token(load)]
         return response
 

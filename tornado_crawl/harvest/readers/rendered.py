@@ -2,7 +2,7 @@
 
 from tornado_crawl.harvest.reader import Document, Reader
 from tornado_crawl.model import limits
-from tornado_crawl.model.messages import Audit, Record, Response, Result
+from tornado_crawl.model.messages import FAILED_STEP, Audit, Record, Response, Result
 from tornado_crawl.parsing.html import Html
 from tornado_crawl.urls.routes import DOCSIFY, route_of, split_route
 
@@ -44,6 +44,9 @@ class Rendered(Reader):
             has_its_own = "#" in location or rendering
             notes.tasks[0].url += route_of(location if has_its_own else record.url)
             record.redirect_to = notes.tasks[0].url
+        is_to_be_driven = self.job.do and result.task.seed and result.task.role == "page"
+        if is_to_be_driven and record.outcome == "ok" and not rendering:
+            record.outcome, record.error = "failed", f"{FAILED_STEP} 1: it is no page for a browser"
         if rendering:
             record.rendered = rendering.ending
             if record.outcome == "redirect":
