@@ -7,13 +7,15 @@ from pathlib import Path
 
 #: The last two tell which of the pages that link to a page came first.
 _BY_TIME_OR_ORDER = ("elapsed", "fetched_at", "changed_at", "referrer", "depth")
+#: The undisturbed crawl does not trust the sitemap.
+_BY_TRUST = ("kept_by_sitemap",)
 _WARC_RESPONSE = re.compile(
     rb"WARC-Type: response\r\n.*?WARC-Target-URI: (\S+)\r\nWARC-Payload-Digest: (\S+)", re.S
 )
 
 
 def timeless(record):
-    return {name: value for name, value in record.items() if name not in _BY_TIME_OR_ORDER}
+    return {name: v for name, v in record.items() if name not in _BY_TIME_OR_ORDER + _BY_TRUST}
 
 
 def records_in(folder):
@@ -74,7 +76,8 @@ def untruths(folder, site):
             yield f"the script of {path} does not show the price {price}"
         if price and int(price) > 1000:
             yield f"{path} has a guest's price"
-        if referrer := (record["referrer"] or "").removeprefix(site.origin):
+        referrer = (record["referrer"] or "").removeprefix(site.origin)
+        if referrer and (referrer, path) != ("/robots.txt", "/sitemap.xml"):
             answer = site.answer(referrer, is_member=not records.get(referrer, {}).get("as_guest"))
             if referrer not in records or not (
                 answer.location == path

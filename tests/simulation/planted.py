@@ -7,6 +7,7 @@ from tornado_crawl.download.trials import Trials
 from tornado_crawl.engine.joiner import Joiner
 from tornado_crawl.outputs.tracked import TrackedFile
 from tornado_crawl.readonly.rules import ReadOnly
+from tornado_crawl.refresh.trust import SitemapTrust
 from tornado_crawl.render import loader
 from tornado_crawl.store.doubts import Doubts
 from tornado_crawl.store.retractions import Retractions
@@ -40,6 +41,10 @@ PLANTED = {
     "a wall's links stay": mock.patch.object(Retractions, "has_strays", lambda _: False),
     "any script is cached": mock.patch.object(loader, "may_be_kept", lambda response: True),
     "Retry-After is ignored": mock.patch.object(Pacer, "pause", lambda *_: None),
+    "a lie leaves what was kept": mock.patch.object(
+        SitemapTrust, "settle", mock.AsyncMock(return_value=True)
+    ),
+    "any date is unmoved": mock.patch("tornado_crawl.refresh.trust._is_unmoved", lambda *_: True),
     "an order is not learnt": mock.patch.object(Trials, "_is_judged", lambda *_: False),
     "an order is followed": mock.patch.object(ReadOnly, "refusal", lambda *_: None),
 }

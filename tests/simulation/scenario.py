@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from random import Random
 
 from tests.simulation.site import MEMBERSHIPS, Site
+from tests.simulation.sitemaps import Sitemap
 
 #: The outputs besides `out.jsonl`, which every job has.
 _OUTPUTS = (
@@ -55,6 +56,12 @@ class Scenario:
         }
         self.pace |= chance.choice([{}, {}, {}, {"per_host": 3}, {"delay": 0.3}])
         self.slowest = chance.choice([0.002, 0.05, 0.05, 1.5])
+        # These have a source of chance of their own, so that the other seeds stay what they were.
+        own = Random(f"{seed} by its sitemap")
+        if kind in ("site", "fields", "app") and not in_a_cluster and own.random() < 0.15:
+            site.sitemap = Sitemap(site, own)
+            self.sites = [site, site.edited(own)]
+            self.options |= {"sitemap": True}
 
     def _reading(self, kind, site):
         unique = {"unique": "sku"} if self.chance.random() < 0.5 else {}

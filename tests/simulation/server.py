@@ -156,6 +156,8 @@ class Server:
             found = [link for link in self.site.pages if link.startswith("/item/")]
         self.unasked |= {link for link in found if link in self.site.pages}
         self.unasked -= self.asked
+        if "trust_sitemap" in self._options:
+            self.unasked -= self.site.sitemap.unmoved
 
 
 class Client:

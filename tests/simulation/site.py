@@ -56,6 +56,7 @@ class Site:
         self.origin = chance.choice(["http://shop.test", "http://shop.test", "http://localhost"])
         self.image_origin = chance.choice([self.origin, "http://images.test"])
         self.membership = membership
+        self.sitemap = None
         self.has_etags = chance.random() < 0.5
         self.crawl_delay = chance.choice([0, 0, 0, 1])
         self.pages = {"/": Page("Home"), "/about": Page("About us"), "/contact": Page("Contact")}
@@ -132,12 +133,16 @@ class Site:
             del site.pages[f"/item/{self.items}"]
             site.pages[f"/list/{self.listing_length}"].rows.pop()
             site.items -= 1
+        if site.sitemap:
+            site.sitemap.note_edits(self, site, chance)
         return site
 
     def answer(self, path, is_member):
         if path == "/robots.txt":
             rules = f"User-agent: *\nDisallow: /private/\nCrawl-delay: {self.crawl_delay}\n"
             return Answer(200, rules, "text/plain")
+        if self.sitemap and path.endswith(".xml"):
+            return self.sitemap.answer(self, path)
         if path.startswith("/login"):
             return Answer(200, self.themed("Log in", FORM))
         if path == "/join":

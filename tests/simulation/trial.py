@@ -84,6 +84,8 @@ class Trial:
             status = await calm.command(options | {"workers": 1}, server, Random(0))
             assert status == 0, f"the undisturbed crawl exits {status}"
             self.problems += (f"undisturbed: {line}" for line in untruths(calm.folder, site))
+            if day and site.sitemap:  # and must come to what the full refresh has
+                options |= {"trust_sitemap": True}
             self._trace(f"The job is {options | scenario.pace}")
             if await self._to_the_end(troubled, site, options | scenario.pace, calm, server):
                 self.problems += untruths(troubled.folder, site)
@@ -115,7 +117,9 @@ class Trial:
     async def _to_the_end(self, crawl, site, options, calm, calm_server):
         """Repeat the command until it exits 0. Return whether it ever does."""
         scenario, chance = self.scenario, self.scenario.chance
-        faults = pick_faults(chance, site, scenario.has_scripts, calm_server.requests)
+        spared = len(site.sitemap.unmoved) if "trust_sitemap" in options else 0
+        expected = calm_server.requests - spared // 2
+        faults = pick_faults(chance, site, scenario.has_scripts, expected)
         stops = scenario.pick_stops(calm.commits)
         server = self._server = Server(site, options, chance, self._trace, faults, scenario.slowest)
         streamed = {}
@@ -144,6 +148,8 @@ class Trial:
         most = _most_requests(calm_server.requests, faults, number + 1)
         if server.requests > most:
             self.problems.append(f"it makes {server.requests} requests, where {most} would do")
+        if status == 0 and spared and not (faults or stops):
+            self.problems += _faults_of_trust(site.sitemap, crawl.summary, server)
         if status == 0 and streamed and "refresh" not in options:
             written = {r["url"]: timeless(r) for r in records_in(crawl.folder)}
             self.problems += (f"in the stream: {line}" for line in differences(written, streamed))
@@ -169,6 +175,16 @@ class Trial:
 
         if found:
             self.problems += differences(counts(expected), counts(found))
+
+
+def _faults_of_trust(sitemap, summary, server):
+    is_told = any("cannot be trusted" in notice for notice in summary.notices)
+    if is_told != (sitemap.habit == "lies"):
+        yield f"it says {summary.notices} of a sitemap that gives {sitemap.habit}"
+    # A sample has three pages, the login leads to one, and the probes may choose a few.
+    asked = sitemap.unmoved & server.asked
+    if not is_told and len(asked) > 7:
+        yield f"it asks for {sorted(asked)}, whose dates have not moved"
 
 
 def _most_requests(undisturbed, faults, runs):

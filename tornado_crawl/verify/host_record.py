@@ -18,6 +18,7 @@ _MOST_SECOND_TRIES = 8
 #: How many answers are remembered, in case they turn out to be the first of a wall.
 _REMEMBERED = 32
 _MOST_FOLDERS = 256
+_ROBOTS_TXT = "/robots.txt"
 _NONE = Signature.parse("")
 
 
@@ -123,7 +124,9 @@ class HostRecord:
             if lease.id in self._asked_again:
                 self._asked_again.remove(lease.id)
                 self._true_alarms = 0  # it was a wall
-            if (is_familiar or not is_repeat) and signatures.is_served(response):
+            # Most walls spare robots.txt, which `--sitemap` asks for like any page.
+            is_telling = (is_familiar or not is_repeat) and not lease.task.url.endswith(_ROBOTS_TXT)
+            if is_telling and signatures.is_served(response):
                 answer.is_proof = True
                 self._note_canary(answer)
             may_pass = answer.is_proof or (signature.status in redirects.STATUSES and not is_repeat)
