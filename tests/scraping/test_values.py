@@ -14,7 +14,7 @@ from tornado_crawl import UsageError, crawl
 from tornado_crawl.extract.dates import date_of
 from tornado_crawl.extract.endings import type_of
 from tornado_crawl.extract.fields import Content, Fields
-from tornado_crawl.extract.numbers import number_of
+from tornado_crawl.extract.numbers import common_number, number_of
 from tornado_crawl.model.messages import Response
 from tornado_crawl.parsing.html import Html
 
@@ -118,6 +118,12 @@ def test_a_number_comes_back_as_its_language_wrote_it(digits, decimals, locale):
 )
 def test_a_date_comes_back_as_its_language_wrote_it(day, style, locale):
     assert date_of(format_date(day, style, locale), locale) == day.isoformat()
+
+
+@given(st.from_regex(r"[$€]?[0-9]{1,4}([,.][0-9]{2,3}){0,2}", fullmatch=True), LOCALES)
+def test_the_quick_reading_agrees_with_the_full_one(text, locale):
+    if (number := common_number(text)) is not None:
+        assert repr(number) == repr(number_of(text, locale))
 
 
 @given(st.text("0123456789 .,-^€$()ekM/:", max_size=12), st.sampled_from(["", "en", "de"]))

@@ -85,8 +85,10 @@ def _by_month_name(text: str, language: str) -> str | None:
     if named := _WITH_A_NAME.search(text):
         day, name = (named[1], named[2]) if named[1] else (named[4], named[3])
         if (month := locales.month_of(name.lower(), language)) and int(named[5]) < _YEARS.stop:
-            with suppress(ValueError):
+            try:
                 return date(int(named[5]), month, int(day)).isoformat()
+            except ValueError:
+                raise ValueError("no such date") from None
     return None
 
 

@@ -54,25 +54,25 @@ class Conversion(Ending):
         if isinstance(match, list):
             return list(self.apply(match, source, row))
         try:
-            return None if match is None else self._read(match, source.language_at(row, match))
+            return None if match is None else self._read(match, source, row)
         except ValueError as error:
             if text := _text(match):
                 source.note(self.option, str(error), text)
             return None
 
-    def _read(self, match: object, language: str) -> object:
+    def _read(self, match: object, source: Source, row: object) -> object:
         raise NotImplementedError
 
 
 class _Number(Conversion):
     def __init__(self, option: str, reads_data: bool) -> None:
-        from tornado_crawl.extract.numbers import number_of
+        from tornado_crawl.extract.numbers import common_number, number_of
 
         super().__init__(option)
-        self._number_of = number_of
+        self._common_number, self._number_of = common_number, number_of
         self._reads_data = reads_data
 
-    def _read(self, match: object, language: str) -> object:
+    def _read(self, match: object, source: Source, row: object) -> object:
         is_data = self._reads_data
         if isinstance(match, Element):
             is_data = bool(content := match.attr("content"))
@@ -83,10 +83,11 @@ class _Number(Conversion):
             raise ValueError("no number")
         else:
             text = _text(match)
-        # Text that is meant for programs has a decimal point in any language.
-        return self._number_of(
-            text, "en" if is_data and _PLAIN_NUMBER.fullmatch(text) else language
-        )
+        if (number := self._common_number(text)) is not None:
+            return number
+        if is_data and _PLAIN_NUMBER.fullmatch(text):  # for programs, a point is a decimal point
+            return self._number_of(text, "en")
+        return self._number_of(text, source.language_at(row, match))
 
 
 class _Date(Conversion):
@@ -96,7 +97,8 @@ class _Date(Conversion):
         super().__init__(option)
         self._date_of = date_of
 
-    def _read(self, match: object, language: str) -> object:
+    def _read(self, match: object, source: Source, row: object) -> object:
+        language = source.language_at(row, match)
         if isinstance(match, Element):
             times = list(match.iter_elements("time"))
             marked = times[0] if len(times) == 1 else match

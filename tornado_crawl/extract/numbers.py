@@ -7,7 +7,6 @@ from functools import lru_cache
 
 from tornado_crawl.extract import locales
 
-#: Most numbers look so, and are the same in every language.
 _COMMON = re.compile(r"[$€£]?(\d{1,15}(?:\.\d\d)?|[1-9]\d{0,2}(?:,\d{3}){1,4}\.\d\d)")
 _SAME_MARKS = str.maketrans("’ʼ٬٫，．－", "'''·,.-", "\u200b\u200e\u200f\u061c")
 _DIGITS = re.compile(
@@ -24,14 +23,19 @@ _LONGEST = 1000
 _MOST_DIGITS = 40
 
 
+def common_number(text: str) -> int | float | None:
+    """Most numbers are written in a way that needs no language, and is quick to read."""
+    if (plain := _COMMON.fullmatch(text)) is None:
+        return None
+    return float(plain[1].replace(",", "")) if "." in plain[1] else int(plain[1])
+
+
 def number_of(text: str, language: str = "") -> int | float:
     """Return an int unless the number has decimals. Raise ValueError if it is in any doubt.
 
     >>> number_of("-1.299,50 €"), number_of("1.299", "de"), number_of("1.2k views")
     (-1299.5, 1299, 1200)
     """
-    if plain := _COMMON.fullmatch(text):
-        return float(plain[1].replace(",", "")) if plain[1][-3:-2] == "." else int(plain[1])
     if len(text) > _LONGEST:
         raise ValueError("too long for a number")
     return _number_in(text, language)
