@@ -301,7 +301,9 @@ def test_a_login_that_ends_unseen_before_a_stop_is_found_after_it(serve):
     command = (shop.site.url, "--field", "price=b", "-o", "out.jsonl", "--workers", 1)
     command += ("--login", shop.login["login"], "--form", "user=ada", "--form", "password=x")
     with start_cli(*command) as process:
-        wait_until(lambda: shop.site.hits[shop.paths[40]])
+        wait_until(
+            lambda: shop.site.hits[shop.paths[40]] and "12.00" in Path("out.jsonl").read_text()
+        )
         process.kill()
     assert "12.00" in shop.prices().values()
     cli(*command)
