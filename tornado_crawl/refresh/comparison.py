@@ -2,20 +2,24 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 
 from tornado_crawl.extract import content
 from tornado_crawl.extract.content import items_text, rows_in_order, stored_text, text_of
 from tornado_crawl.harvest.processes import Harvest
+from tornado_crawl.model import limits
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.messages import Record, Response, Result, Stored, Task, Verdict
 from tornado_crawl.refresh import earlier, noise
 from tornado_crawl.store.format import decode_record
 from tornado_crawl.store.state import Store
+from tornado_crawl.urls import host_of
 
 #: Returns a second answer like the first, unless the page may not be asked for again.
 FetchAgain = Callable[[Task, Response], Awaitable[Response | None]]
 #: Seconds after which a clock on a page has moved.
 _TICK = 1.05
+_AT_ONCE = 8
 
 
 class Comparison:
@@ -26,6 +30,10 @@ class Comparison:
         self._store = store
         self._harvest = harvest
         self._fetch_again = fetch_again
+        #: For each host, a few second fetches at a time, so that the rest may learn from those.
+        self._noise_of = lru_cache(limits.ACTIVE_HOSTS)(
+            lambda host: (noise.NoisyLines(), asyncio.Semaphore(_AT_ONCE))
+        )
 
     async def verdict(self, previous: Stored, result: Result, response: Response) -> Verdict:
         task, now, before = result.task, result.record, earlier.last_good(previous)
@@ -52,8 +60,11 @@ class Comparison:
             return "changed" if is_read_alike else "unknown"
         if old is not None and old.split() == new.split():
             return "same"
-        second = await self._second_answer(task, response, old or "", new)
-        return _judged(old, new, text_of(task.url, second))
+
+        async def read(second: Response) -> str | None:
+            return text_of(task.url, second)
+
+        return await self._by_second_fetch(task, response, old, new, read)
 
     def _is_read_alike(self, task: Task) -> bool:
         meta = self._store.meta
@@ -65,9 +76,29 @@ class Comparison:
         is_format_1 = self._store.meta.previous_is_format_1
         if old == new or (is_format_1 and _letters(old) == _letters(new)):
             return "same"
-        second = await self._second_answer(task, first, old, new)
-        again = (await self._harvest(task, second)).record if second else None
-        return _judged(old, new, items_text(again) if again and again.outcome == "ok" else None)
+
+        async def read(second: Response) -> str | None:
+            again = (await self._harvest(task, second)).record
+            return items_text(again) if again and again.outcome == "ok" else None
+
+        return await self._by_second_fetch(task, first, old, new, read)
+
+    async def _by_second_fetch(
+        self,
+        task: Task,
+        first: Response,
+        old: str | None,
+        new: str,
+        read: Callable[[Response], Awaitable[str | None]],
+    ) -> Verdict:
+        lines, turn = self._noise_of(host_of(task.url))
+        async with turn:
+            if old and lines.explain(old, new):
+                return "same"
+            second = await self._second_answer(task, first, old or "", new)
+            again = await read(second) if second else None
+            lines.learn(new, again or new)
+        return _judged(old, new, again)
 
     async def _by_rows(
         self, before: Record, now: Record, result: Result, first: Response

@@ -23,6 +23,9 @@ _WORD = re.compile(
 )
 _SECONDS = re.compile(rf"{_TIME}|\b\d{{10}}\b")
 _MOST_WORDS_ALIGNED = 2000
+#: A line is taken for noise once so many pages have shown it to be. One page in fifty checks that.
+_PROOFS, _PAGES_TO_A_CHECK = 8, 50
+_MOST_LINES = 256
 
 
 def has_new_time(old: str, new: str) -> bool:
@@ -47,6 +50,48 @@ def is_noise(old: str, new: str, again: str) -> bool:
         noisy.issuperset(range(start, stop)) if start < stop else bool(noisy & {start - 1, start})
         for start, stop in _differences(words, before)
     )
+
+
+class NoisyLines:
+    """The lines of a site's template whose numbers differ between any two fetches.
+
+    Without these, a clock on every page would have every page fetched twice.
+    """
+
+    def __init__(self) -> None:
+        self._proofs: Counter[str] = Counter()
+        self._steady: set[str] = set()
+        self._explained = 0
+
+    def learn(self, new: str, again: str) -> None:
+        """`again` was fetched just after `new`."""
+        moving = _forms_that_differ(new, again)
+        self._steady.update(self._proofs.keys() & set(map(_form, new.split("\n"))) - moving)
+        if len(self._proofs) < _MOST_LINES:
+            self._proofs.update(moving)
+
+    def explain(self, old: str, new: str) -> bool:
+        """Whether the two are known to differ by noise alone, with no need of a second fetch."""
+        forms = _forms_that_differ(old, new)
+        if not forms or forms & self._steady or any(self._proofs[f] < _PROOFS for f in forms):
+            return False
+        self._explained += 1
+        return bool(self._explained % _PAGES_TO_A_CHECK)
+
+
+def _forms_that_differ(text: str, other: str) -> set[str]:
+    """Return none unless each such line differs in numbers alone, and is known by its words."""
+    lines, others = text.split("\n"), other.split("\n")
+    if len(lines) != len(others):
+        return set()
+    pairs = {(_form(a), _form(b)) for a, b in zip(lines, others, strict=True) if a != b}
+    uses = Counter(map(_form, lines))
+    is_known = all(a == b and uses[a] == 1 and any(map(str.isalpha, a)) for a, b in pairs)
+    return {form for form, _ in pairs} if is_known else set()
+
+
+def _form(line: str) -> str:
+    return _WORD.sub(lambda word: "0" if any(map(str.isdigit, word[0])) else word[0], line)
 
 
 def noisy_fields(rows: list[Item], again: list[Item]) -> list[str]:

@@ -71,8 +71,11 @@ class Probe:
         """`later` was asked for after `suspect` had arrived."""
         return False
 
-    def wants_check(self, host: str, suspects: int, is_overdue: bool) -> bool:
-        """If it `is_overdue`, no later answer will come in time to clear them."""
+    def wants_check(self, held: Sequence[Answer], suspects: int, is_overdue: bool) -> bool:
+        """Of one host's `held` answers, so many are this probe's `suspects`.
+
+        If it `is_overdue`, no later answer will come in time, and without a check they are let go.
+        """
         return False
 
     async def check(self, lease: Lease, held: Sequence[Answer]) -> Finding:

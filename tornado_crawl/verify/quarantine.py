@@ -113,13 +113,13 @@ class Quarantine:
         if answer.suspected_by:
             ward.hold(answer)
         ward.note_traffic(answer, self._now())
-        if is_calm and (ward.is_full or self._wants_check(lease.host, ward, is_overdue=False)):
+        if is_calm and (ward.is_full or self._wants_check(ward, is_overdue=False)):
             self._begin_check(lease)
         self._close_if_empty(lease.host)
 
-    def _wants_check(self, host: str, ward: Ward, is_overdue: bool) -> bool:
-        suspects = ward.suspects.items()
-        return any(probe.wants_check(host, count, is_overdue) for probe, count in suspects if count)
+    def _wants_check(self, ward: Ward, is_overdue: bool) -> bool:
+        held, suspects = ward.held, ward.suspects.items()
+        return any(probe.wants_check(held, count, is_overdue) for probe, count in suspects if count)
 
     def _close_if_empty(self, host: str) -> None:
         if not (self._wards[host].held or self._wards[host].is_being_checked):
@@ -133,7 +133,7 @@ class Quarantine:
             if ward.is_being_checked or not ward.is_overdue(now, is_dry, host in self._in_flight):
                 continue
             lease = ward.held[-1].lease
-            if lease.host_state.wall_signature or self._wants_check(host, ward, is_overdue=True):
+            if lease.host_state.wall_signature or self._wants_check(ward, is_overdue=True):
                 self._begin_check(lease)
             else:
                 for answer in ward.pop_until(math.inf):

@@ -131,8 +131,8 @@ class WallProbe(Probe):
         is_other = later.is_proof and not suspect.signature.is_like(later.signature)
         return is_other and not self._record_of(suspect.lease.host).has_run
 
-    def wants_check(self, host: str, suspects: int, is_overdue: bool) -> bool:
-        record = self._record_of(host)
+    def wants_check(self, held: Sequence[Answer], suspects: int, is_overdue: bool) -> bool:
+        record = self._record_of(held[0].lease.host)
         return record.has_run or (is_overdue and _is_serious(record))
 
     async def check(self, lease: Lease, held: Sequence[Answer]) -> Finding:

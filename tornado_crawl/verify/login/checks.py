@@ -48,6 +48,7 @@ class LoginCheck:
             login.fruitless, self._has_failed_once = 0, False
             return HEALTHY
         blocked = _blocked(task, response)
+        host.has_failed_a_check = True
         is_guests = marker.is_guests(view) or login.page.asks(task, response)
         if is_walled and not is_guests:
             return HEALTHY if await host.learn_from_another_page() else blocked

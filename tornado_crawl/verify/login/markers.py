@@ -139,6 +139,12 @@ class LoginMarker:
             return False
         return view.kind != SERVED or _has_most(view, self._guests_page)
 
+    def has_sign(self, view: View) -> bool:
+        """Whether a view of any page looks like a member's. A greeting may outlast the login."""
+        if view.kind != SERVED or self._has_logout:
+            return view.offers_logout
+        return self._guests_kind != SERVED or _has_most(view, self._members_only)
+
     def tells_apart(self, view: View, guests: View) -> bool:
         """Whether a view of another page must be a member's, given how guests see that page."""
         if view.kind != SERVED or guests.kind not in (SERVED, self._guests_kind):

@@ -63,6 +63,7 @@ class Membership:
         self._login, self.shown_under = login, 0
         #: The page that seemed to be for members turned out to change by chance.
         self.was_mistaken = False
+        self.has_failed_a_check = False
         #: Pages that gave a sure marker.
         self._sure: set[str] = set()
         #: Pages that gave any marker, while the search lasts.
@@ -105,7 +106,7 @@ class Membership:
         """Whether to see how a guest is shown a page that is no sample."""
         if not (self.is_searching and response.status == 200 and isinstance(response.body, bytes)):
             return False
-        return self.sampler.count_other_page() and self._may_repeat(task)
+        return self.sampler.wants_probe(task) and self._may_repeat(task)
 
     async def probe_as_guest(self, task: Task, response: Response) -> None:
         """Make the page a sample if a guest sees it differently. The others need not wait."""
@@ -121,7 +122,9 @@ class Membership:
 
     def recent_pages(self, forget: bool = False) -> list[Task]:
         """Return those that may be asked for again, the latest first."""
-        return list(filter(self._may_repeat, self.sampler.recent_pages(forget)))
+        # A control that only a wall has answered may yet turn out to be an order.
+        pages = self.sampler.recent_pages(forget)
+        return [task for task in pages if self._may_repeat(task) and not task.control]
 
     async def learn_from_another_page(self) -> bool:
         """The members' page is not as it was, but that may be no more than its own trouble."""
@@ -162,6 +165,8 @@ class Membership:
                 raise CrawlError(f"--logged-in also matches what a guest sees at {task.url}")
             guests.append(self.view(task, as_guest))
             marker = LoginMarker(task, members, guests, is_sure=bool(mark))
+            if self.second and self.shows_a_loss and not marker.is_sure:
+                return False  # a third lesser marker would be of no use
             if not marker or len(members) == (2 if marker.is_sure else 3):
                 break
             members.append(self.view(task, await self._fetch(task)))

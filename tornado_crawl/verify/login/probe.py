@@ -2,11 +2,13 @@
 
 An answer that may be a guest's is held until the login is seen to have outlasted it. While no page
 is known that would show a loss, answers pass, and their records are marked with the login that they
-were fetched under. So are rendered pages, whose data is loaded after their answer was let go.
+were fetched under. So are rendered pages, whose data is loaded after their answer was let go. So
+are a few answers that look like a member's, where the crawl cannot go on without their links: or
+each page of a listing would cost a check.
 """
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from tornado_crawl.download.gate import Gate
@@ -15,19 +17,24 @@ from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.doubts import Doubt
 from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Lease, Load, Response, Task
+from tornado_crawl.parsing.html import is_html
 from tornado_crawl.verify import signatures
 from tornado_crawl.verify.host_record import LONGEST_RUN, RUN
 from tornado_crawl.verify.ledger import Ledger
 from tornado_crawl.verify.login.checks import LoginCheck
 from tornado_crawl.verify.login.keeper import Login
+from tornado_crawl.verify.login.membership import Membership
+from tornado_crawl.verify.login.sampling import worth_looking_back_at
 from tornado_crawl.verify.probe import HEALTHY, Answer, Condition, Finding, Probe, Review
 from tornado_crawl.verify.signatures import Signature
 
 _LOGIN = "login"
-#: How many of a doubt's pages are compared with a guest's view, when none has shown the login.
+#: Of a doubt's pages, the most that are compared with a guest's view if none has shown the login.
 _PAGES_LOOKED_BACK_AT = 64
 #: For fewer pages than this, a second login would cost the site more than the whole crawl.
 _FEWEST_PAGES = 4
+#: So many answers may pass or wait before a check, while every check of their host has passed.
+_CALM_RUN = 50
 
 
 class LoginProbe(Probe):
@@ -42,6 +49,7 @@ class LoginProbe(Probe):
         ledger: Ledger,
         may_repeat: Callable[[Task], bool],
         clock: Clock,
+        is_in_a_cluster: bool = False,
     ) -> None:
         self.login = login
         self._check = LoginCheck(login, self)
@@ -52,8 +60,14 @@ class LoginProbe(Probe):
         #: Then `render/member.py` looks for the mark on each page.
         self._is_judged_in_browser = bool(job.renders and job.logged_in)
         self._run = clock.token()
+        self._now = clock.now
+        #: There, any node may settle a doubt, and only the one that raised it could confirm it.
+        self._is_in_a_cluster = is_in_a_cluster
         #: By host: how many held answers call for a check. Each check that passes doubles it.
         self._run_lengths: defaultdict[str, int] = defaultdict(lambda: RUN)
+        #: By host: when the latest check began, and how many answers have passed without one since.
+        self._checked_at: defaultdict[str, float] = defaultdict(float)
+        self._unchecked: Counter[str] = Counter()
         #: This run's open doubts, each with the number of its login. A check that passes confirms
         #: those that were there when it began, so what comes meanwhile needs a new one.
         self._open: dict[Doubt, int] = {}
@@ -68,8 +82,31 @@ class LoginProbe(Probe):
     def is_cleared_by(self, suspect: Answer, later: Answer) -> bool:
         return later.is_proof and self not in later.suspected_by
 
-    def wants_check(self, host: str, suspects: int, is_overdue: bool) -> bool:
-        return is_overdue or suspects >= self._run_lengths[host]
+    def wants_check(self, held: Sequence[Answer], suspects: int, is_overdue: bool) -> bool:
+        host = held[0].lease.host
+        membership = self.login.membership(host)
+        if self.login.mark or membership.has_failed_a_check or not membership.shows_a_loss:
+            return is_overdue or suspects >= self._run_lengths[host]
+        if is_overdue:
+            is_due = suspects + self._unchecked[host] >= _CALM_RUN
+            return is_due or self._is_in_a_cluster or not self._may_pass(membership, held)
+        return suspects >= max(_CALM_RUN, self._run_lengths[host])
+
+    def _may_pass(self, membership: Membership, held: Sequence[Answer]) -> bool:
+        """Whether each suspect looks like a member's, or came before one that does was sent for."""
+        marker, vouched_until = membership.marker, 0.0
+        assert marker is not None
+        for answer in reversed(held):
+            task, response = answer.lease.task, answer.response
+            if self not in answer.suspected_by:
+                continue
+            if task.redone or not self._may_repeat(task):
+                return False
+            if answer.ended > vouched_until:
+                if not (is_html(response) and marker.has_sign(membership.view(task, response))):
+                    return False
+                vouched_until = max(vouched_until, response.started)
+        return True
 
     async def check(self, lease: Lease, held: Sequence[Answer]) -> Finding:
         is_walled = bool(lease.host_state.wall_signature)
@@ -81,6 +118,7 @@ class LoginProbe(Probe):
         login, membership = self.login, self.login.membership(host)
         earlier, number = list(self._open) if membership.shows_a_loss else [], login.count
         self._checks += membership.shows_a_loss
+        self._checked_at[host], self._unchecked[host] = self._now(), 0
         finding = await self._check.of(membership, is_walled, held)
         if finding.condition is Condition.LOGGED_OUT and login.fruitless > 1:
             await self._gate.narrow(host, "its logins last for only a few requests")
@@ -111,7 +149,14 @@ class LoginProbe(Probe):
         if login.membership(lease.host).is_searching and not self._is_judged_in_browser:
             self._plain_pages += lease.task.role == "page"
             self._mark(lease, response.started, answer.signature.status)
+        elif self._is_unchecked(answer):
+            self._unchecked[lease.host] += 1
+            self._mark(lease, response.started, answer.signature.status)
         return login.as_recorded(lease.task, response)
+
+    def _is_unchecked(self, answer: Answer) -> bool:
+        is_suspect = self in answer.suspected_by and not self.login.mark
+        return is_suspect and answer.ended > self._checked_at[answer.lease.host]
 
     def on_rendered(self, lease: Lease, loads: Sequence[Load]) -> None:
         """`loads` is the data that the page has asked its own site for."""
@@ -169,7 +214,8 @@ class LoginProbe(Probe):
     async def _is_the_same_for_guests(self, doubt: Doubt, review: Review) -> bool:
         """No page has shown the login, perhaps because it had ended. So try some with a new one."""
         login, membership = self.login, self.login.membership(doubt.host)
-        _, sample = await review.records(_PAGES_LOOKED_BACK_AT)
+        total, tasks = await review.records(_PAGES_LOOKED_BACK_AT)
+        sample = worth_looking_back_at(tasks, total)
         known = len(membership.differing), membership.shown_under
         if not (sample and await login.refresh()):
             return not sample or await review.is_healthy(sample[0])

@@ -9,8 +9,11 @@ from tornado_crawl.model.messages import Task
 _FIRST_SAMPLES, _SAMPLES_OF_A_SHAPE = 16, 2
 #: After those, only the first pages of a section that has had none, up to this many in all.
 _MOST_SAMPLES = 64
-#: This many other pages are asked for once as a guest, and then one in ten.
-_FIRST_PROBES, _PAGES_TO_A_PROBE = 256, 10
+#: Of the other pages, these of each template are asked for once as a guest, and then one in 64.
+_FIRST_PROBES, _PAGES_TO_A_PROBE = (1, 4, 16), 64
+#: However many templates there are, the probes are no more than a few, and one for so many pages.
+_A_FEW_PROBES, _FEWEST_PAGES_TO_A_PROBE = 8, 40
+_MOST_TEMPLATES = 4096
 _MOST_RECENT = 6
 _NUMBERS = re.compile(r"\d+")
 
@@ -19,7 +22,8 @@ class Sampler:
     def __init__(self) -> None:
         self._shapes: Counter[str] = Counter()
         self._sections: Counter[str] = Counter()
-        self._unsampled = 0
+        self._templates: Counter[str] = Counter()
+        self._unsampled = self._probes = 0
         #: The latest pages that were served, one of each shape of URL.
         self._recent: dict[str, Task] = {}
 
@@ -41,10 +45,19 @@ class Sampler:
     def is_in_a_new_section(self, sample: Task) -> bool:
         return self._sections[_section(sample)] <= _SAMPLES_OF_A_SHAPE
 
-    def count_other_page(self) -> bool:
-        """Return whether this one, which is no sample, is to be asked for as a guest."""
+    def wants_probe(self, task: Task) -> bool:
+        """Count a page that is no sample. Return whether it is to be asked for as a guest."""
+        if len(self._templates) == _MOST_TEMPLATES:
+            self._templates.clear()
         self._unsampled += 1
-        return self._unsampled <= _FIRST_PROBES or not self._unsampled % _PAGES_TO_A_PROBE
+        self._templates[template := template_of(task)] += 1
+        number = self._templates[template]
+        is_due = number in _FIRST_PROBES or not number % _PAGES_TO_A_PROBE
+        is_wanted = is_due and (
+            self._probes < _A_FEW_PROBES + self._unsampled // _FEWEST_PAGES_TO_A_PROBE
+        )
+        self._probes += is_wanted
+        return is_wanted
 
     def start_again(self) -> None:
         self._shapes.clear()
@@ -67,6 +80,22 @@ class Sampler:
 
 def shape_of(task: Task) -> str:
     return _NUMBERS.sub("", task.url)
+
+
+def template_of(task: Task) -> str:
+    """Pages in one folder, with the same parameters, are likely to come from one template."""
+    path, _, query = shape_of(task).partition("?")
+    names = sorted(pair.partition("=")[0] for pair in query.split("&"))
+    return f"{path.removesuffix('/').rpartition('/')[0]}?{'&'.join(names)}"
+
+
+def worth_looking_back_at(tasks: list[Task], total: int) -> list[Task]:
+    """`tasks` are spread evenly over `total` pages. Return a few, and some of other templates."""
+    count = max(_A_FEW_PROBES, total // (4 * _PAGES_TO_A_PROBE))
+    spread = tasks[:: max(1, -(-len(tasks) // count))]
+    covered = set(map(template_of, spread))
+    others = {template_of(task): task for task in tasks if template_of(task) not in covered}
+    return spread + list(others.values())[:_A_FEW_PROBES]
 
 
 def _section(task: Task) -> str:
