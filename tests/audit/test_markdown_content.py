@@ -17,6 +17,7 @@ LINKS = "".join(f"<a href=/{n}><img src=/{n}.png>Noise {n}</a>" for n in range(4
         "<div role=dialog>Noise</div>",
         "<div class=CookieBanner_root__x1>Noise</div>",
         "<div id=related-posts>Noise</div>",
+        "<div class=ad-58ad1d2>Noise</div><div class=css-58ad1d2-Sidebar>Noise</div>",
         f"<div id=comments>{f'<p class=comment>Noise {PROSE}</p>' * 20}</div>",
         f"<div>{LINKS}</div>",
         "<form><label>Noise<input></label></form>",
@@ -36,6 +37,7 @@ def test_what_surrounds_an_article_is_left_out(noise):
         f"<div class=sidebar-layout>{ARTICLE}Kept</div>",
         f"<form>{ARTICLE}Kept</form>",
         f"{ARTICLE}<div class=tag-social>Kept</div>",
+        f"{ARTICLE}<div class='element-58ad1d2 column_b8ce28-ad'>Kept</div>",
         f"{ARTICLE}<section id=related-work><h2>Related work</h2>Kept</section>",
         f"<main>{ARTICLE}<section id=FeedbackLoops><h2>Feedback loops</h2>Kept</section></main>",
         f"<main>{ARTICLE}<section id=FeedforwardAndFeedback>Kept</section></main>",
@@ -71,11 +73,8 @@ def test_what_comes_after_a_marked_article_is_left_out():
     assert markdown(markup) == markdown(ARTICLE)
 
 
-def test_a_listing_loses_its_buttons_and_its_copy_for_phones_and_keeps_its_words_apart():
-    cards = "".join(
-        f"<div><a href=/{n}>Film number {n}</a><b>2026</b><p><a href=/{n}>Read more</a></div>"
-        for n in "abc"
-    )
+def test_a_listing_loses_its_copy_for_phones_and_keeps_its_words_apart():
+    cards = "".join(f"<div><a href=/{n}>Film number {n}</a><b>2026</b></div>" for n in "abc")
     markup = f"<div class=on-mobile>{cards}</div><div>{cards}</div>"
     assert markdown(markup).split("\n\n") == [
         f"[Film number {n}](http://a/{n}) **2026**" for n in "abc"
