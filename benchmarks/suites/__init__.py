@@ -20,6 +20,7 @@ from benchmarks.suites import (
     scale,
     scrape,
     session,
+    sitemap,
     tables,
 )
 
@@ -46,7 +47,7 @@ _OTHERS = (
     *(scrape.fields, scrape.handlers, scrape.long_range, listing.listing, inspect.inspect),
     *(audit.check, folder.check_folder, audit.warc, audit.refresh, audit.html_report),
     *(tables.formats, tables.long_tables),
-    *(bodies.keeping, bodies.reading_again),
+    *(bodies.keeping, bodies.reading_again, sitemap.trusted_sitemap),
     *(cluster.one_node, cluster.four_nodes, cluster.redis_memory),
     markdown.markdown,
     mirror.mirror,

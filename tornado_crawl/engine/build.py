@@ -229,12 +229,12 @@ def _login_probe(parts: _Parts, sign_in_by_browser: "SignIn | None") -> "LoginPr
     from tornado_crawl.verify.login.keeper import Login
     from tornado_crawl.verify.login.probe import LoginProbe
 
-    plan, _, gate, ledger, may_repeat, clock, say = parts
+    plan, frontier, gate, ledger, may_repeat, clock, say = parts
     mark = None if plan.needs.render else plan.job.logged_in  # or the built page must have it
     login = Login(
         plan.credentials, mark, gate, sign_in_by_browser or sign_in, may_repeat, clock, say
     )
-    return LoginProbe(login, plan.job, gate, ledger, may_repeat, clock)
+    return LoginProbe(login, plan.job, gate, ledger, may_repeat, clock, frontier.is_remote)
 
 
 def _open_browser(
