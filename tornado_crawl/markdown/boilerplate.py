@@ -26,6 +26,8 @@ _COMMENTS = names("comments comment commentlist disqus reviews")
 #: After one of these, the rest of a name tells of a state or a subject: has-sidebar, tag-social.
 _QUALIFIERS = names("has hide with no is tag category not without and of")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+#: Page builders put hexadecimal ids into names, and these may spell "ad": element-58ad1d2.
+_HASH = re.compile(r"(?<![^\W_])(?=[a-f]*\d)[\da-f]{6,}(?:-[\da-f]+)*(?![^\W_])")
 _TELLING = _WORDS | _COMMENTS
 _TELLING |= {*map(str.title, _TELLING), *map(str.upper, _TELLING)}
 _LONGEST_NAME = 100
@@ -72,7 +74,7 @@ def _named(root: Element, attribute: str) -> Iterator[tuple[Element, bool]]:
 @lru_cache(maxsize=8192)
 def _telling_word(name: str) -> str:
     is_a_style = "[" in name or ":" in name
-    if is_a_style or _TELLING.isdisjoint(words := _WORD.findall(name)):
+    if is_a_style or _TELLING.isdisjoint(words := _WORD.findall(_HASH.sub("", name))):
         return ""
     first = next(w for w in map(str.lower, words) if w in _TELLING or w in _QUALIFIERS)
     return "" if first in _QUALIFIERS else first

@@ -1,4 +1,4 @@
-"""Small things within a page's content that say nothing of their own: buttons, labels, copies."""
+"""Small things within a page's content that say nothing of their own: labels and copies."""
 
 from collections import Counter
 
@@ -6,12 +6,9 @@ from turbohtml import Element, Text
 
 from tornado_crawl.markdown.inline import source_of
 from tornado_crawl.markdown.tree import texts
-from tornado_crawl.parsing.html import collapse
 
-#: A button has fewer characters than this, and so has a text that is repeated by chance.
-_BUTTON = 40
-#: So many links with one text are a listing's buttons, such as "Read more".
-_BUTTONS_ALIKE = 3
+#: A text with fewer characters than this may be repeated by chance.
+_SHORTEST_TWIN = 40
 _SHARED_BY_TWINS = 0.9
 _MAY_BE_A_TWIN = (
     "[class*=mobile i], [class*=hidden i], [class*=-none], [class*=clone], [class*=duplicate], "
@@ -23,7 +20,6 @@ _IN_CODE_OR_HEADING = "pre, code, h1, h2, h3, h4, h5, h6"
 
 def drop_clutter(root: Element) -> None:
     _drop_twins(root)
-    _drop_buttons(root)
     for element in list(root.iter_elements(("img", "label"))):
         if element.closest("p, td, th, li:has(> input)"):
             continue
@@ -32,29 +28,6 @@ def drop_clutter(root: Element) -> None:
         if is_idle:
             element.extract()
     _part_words(root)
-
-
-def _drop_buttons(root: Element) -> None:
-    """They are links such as "Read more" that stand alone, and lead nowhere that no other does."""
-    links = [(link, text) for link in root.iter_elements("a") if (text := collapse(link.text))]
-    texts_of = Counter(href for href, _ in {(link.attr("href"), text) for link, text in links})
-    uses = Counter(text for _, text in links)
-    for link, text in links:
-        href = link.attr("href") or ""
-        is_needless = href in ("", "#") or href.startswith("javascript:") or texts_of[href] > 1
-        is_a_label = len(text) < _BUTTON and not any(map(str.isdecimal, text))
-        if is_needless and is_a_label and uses[text] >= _BUTTONS_ALIKE and _stands_alone(link):
-            texts_of[href] -= 1
-            link.extract()
-
-
-def _stands_alone(link: Element) -> bool:
-    beside = (link.previous_sibling, link.next_sibling)
-    return not (
-        any(isinstance(node, Text) and node.data.strip() for node in beside)
-        or link.closest(f"td, th, dl, {_IN_CODE_OR_HEADING}")
-        or link.select_one("h2, h3, h4, img, code")
-    )
 
 
 def _drop_twins(root: Element) -> None:
@@ -67,7 +40,7 @@ def _drop_twins(root: Element) -> None:
             own = Counter(run.data.strip() for run in texts(twin))
             size = sum(len(run) * times for run, times in own.items())
             shared = sum(len(run) * times for run, times in own.items() if counts[run] > times)
-            if size >= _BUTTON and shared >= _SHARED_BY_TWINS * size:
+            if size >= _SHORTEST_TWIN and shared >= _SHARED_BY_TWINS * size:
                 counts.subtract(own)
                 gone.add(twin)
                 twin.extract()
