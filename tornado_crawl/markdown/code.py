@@ -64,7 +64,9 @@ def _join_lines(classes: Classes) -> None:
 def _mend(block: Element) -> None:
     code = block.find("code")
     wrappers = (a for a in islice(block.ancestors, _WRAPPER_DEPTH) if isinstance(a, Element))
-    language = next(filter(None, map(_language, chain([code or block, block], wrappers))), "")
+    language = next(
+        filter(None, map(_language, chain([code, block] if code else [block], wrappers))), ""
+    )
     block.attrs["class"] = language and f"language-{language}"
     if code:
         code.attrs["class"] = block.attr("class")
@@ -94,10 +96,11 @@ def _is_numbers(text: str) -> bool:
 
 
 def _language(element: Element) -> str:
-    declared = element.attr("data-language") or element.attr("data-lang")
-    if declared and element.tag in ("pre", "code") and _NAME.fullmatch(declared):
+    is_code = element.tag in ("pre", "code")
+    declared = is_code and (element.attr("data-language") or element.attr("data-lang"))
+    if declared and _NAME.fullmatch(declared):
         return "" if declared in _NO_LANGUAGES else declared
-    return _language_in((element.attr("class") or "")[:200], element.tag in ("pre", "code"))
+    return _language_in((element.attr("class") or "")[:200], is_code)
 
 
 @lru_cache(maxsize=1024)

@@ -109,7 +109,7 @@ def convert(
 
 def _without_gaps(markdown: str) -> str:
     """Outside code, one blank line is enough."""
-    if "\n\n\n" not in markdown:
+    if not _GAP.search(markdown):
         return markdown
     parts = _FENCED.split(markdown)
     parts[::3] = [_GAP.sub("\n\n", prose) for prose in parts[::3]]
