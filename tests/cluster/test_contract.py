@@ -384,7 +384,7 @@ def test_cursors_and_backlog(new):
     frontier.offer(*"123", cursors={"range 0": 10**15 - 1})
     assert frontier.run(frontier.frontier.cursors()) == {"range 0": 10**15 - 1}
     questions = [("a.test", 3), ("a.test", 4), ("b.test", 1)]
-    assert [frontier.run(frontier.frontier.backlog(*q)) for q in questions] == [True, False, False]
+    assert [frontier.run(frontier.frontier.backlog(*q)) for q in questions] == [3, 3, 0]
 
 
 def test_robots_txt_is_shared(new):

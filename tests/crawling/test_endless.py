@@ -135,11 +135,11 @@ def test_a_mirror_and_explain_know_a_page_by_its_tracked_link(serve):
 
 
 def test_a_state_that_has_a_page_under_its_tracked_url_goes_on_with_that(serve, monkeypatch):
-    site = site_of(serve, lambda path, _: page("/a?utm_id=1", "/b?utm_id=1", "/c", title=path))
+    site = site_of(serve, lambda path, _: page("/a?utm_id=1", "/b?utm_id=1", "/c?n", title=path))
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(Parameters, "changes", lambda self, links: {})
         crawl(site.url, state="state", max_pages=2)
-    assert set(site.by_path(crawl(site.url, state="state"))) == {"/b?utm_id=1", "/c"}
+    assert set(site.by_path(crawl(site.url, state="state"))) == {"/b?utm_id=1", "/c?n"}
     assert len(crawl(site.url, state="state", refresh=True)) == len(site.hits) == 4
     assert not cli("changes", "state").stdout
 

@@ -164,7 +164,7 @@ def test_a_good_page_that_was_deleted_is_no_wall(serve):
     def until_gone(request):
         request.follow(missing if gone.is_set() else page(title=request.path))
 
-    routes = {"/": page("a", "b", "c", *range(20), title="Home")}
+    routes = {"/": page("a", "b", "c", *(f"x{n}" for n in range(20)), title="Home")}
     site = serve(routes | dict.fromkeys(["/a", "/b", "/c"], until_gone), otherwise=missing)
     assert crawl(site.url, workers=1).summary.outcomes == {"ok": 4, "http_error": 20}
 

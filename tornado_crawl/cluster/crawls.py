@@ -137,13 +137,12 @@ class Crawl:
             )
 
     async def standing(self) -> Standing:
-        own, tally, cursors, reports, unharvested, abandoned, doubts = await self.keys.operate(
-            "look", most_hosts=_MOST_HOSTS_SHOWN
-        )
+        look = await self.keys.operate("look", most_hosts=_MOST_HOSTS_SHOWN)
+        own, tally, cursors, reports, unharvested, abandoned, doubts, waiting = look
         state, parked, drained = own[0].decode(), int(own[1] or 0), int(own[2] or 0)
         counted, max_pages = numbers(tally), self.spec.options["max_pages"]
         pending = counted["admitted"] - counted["done"]
-        unexpanded = unexpanded_in(self.spec.sizes, numbers(cursors))
+        unexpanded = unexpanded_in(self.spec.sizes, numbers(cursors)) + sum(map(int, waiting))
         if max_pages is not None:
             unexpanded = min(unexpanded, max(0, max_pages - counted["pages"]))
         if not pending + unexpanded:

@@ -18,6 +18,7 @@ from tornado_crawl.model.clock import SYSTEM_CLOCK
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.model.messages import Notes, Refusal, Result, Task
 from tornado_crawl.model.summary import counts
+from tornado_crawl.model.waiting import WAITING
 from tornado_crawl.outputs.choose import outputs_of, table_file_for
 from tornado_crawl.outputs.export import exported
 from tornado_crawl.outputs.formats import FORMATS, Layout
@@ -202,12 +203,12 @@ class Export:
         async for entries in self._crawl.keys.scan("tasks"):
             with store.transaction():
                 store.add_tasks(_tasks_in(entries))
-        depth = self._job.depth
+        depth, why = self._job.depth, WAITING if self._job.max_pages is None else TOO_MANY
         async for entries in self._crawl.keys.scan("aside"):
             with store.transaction():
                 for task in _tasks_in(entries):
                     is_too_deep = depth is not None and task.depth > depth
-                    store.set_aside(task, TOO_DEEP if is_too_deep else TOO_MANY)
+                    store.set_aside(task, TOO_DEEP if is_too_deep else why)
 
 
 def _new_ones(store: Store, results: list[Result]) -> list[Result]:

@@ -9,7 +9,7 @@ from tornado_crawl.download.referrers import Referrers, Unreadable
 from tornado_crawl.frontier.protocol import Frontier
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Lease, Response, Task
-from tornado_crawl.readonly import actions, rules, shapes
+from tornado_crawl.readonly import actions, shapes
 from tornado_crawl.store.format import OFFLINE
 
 #: After guests were turned away from this many links of a family, the others are spared.
@@ -67,8 +67,8 @@ class Guests:
         return is_shown
 
     def _is_turned_away(self, task: Task, response: Response) -> bool:
-        if target := leads_to(task, response):
-            return not rules.is_respelling(task.url, target)
+        """Any other redirect or refusal may be a wall's, so it has to pass the quarantine first."""
         is_for_a_script = "json" in response.content_type and ".json" not in task.url
         is_no_page = is_for_a_script or response.status in (204, 205)
+        is_no_page |= response.status == 200 and bool(leads_to(task, response))
         return is_no_page or self._login_page.asks(task, response)

@@ -26,6 +26,7 @@ from tornado_crawl.model.messages import Lease, Notes, Response, Result, Task
 from tornado_crawl.model.spawning import spawning
 from tornado_crawl.model.trial import Trial
 from tornado_crawl.net.descriptors import plan_descriptors
+from tornado_crawl.order.usher import Usher
 from tornado_crawl.readonly import actions
 from tornado_crawl.urls import host_of
 from tornado_crawl.verify.ledger import Ledger
@@ -163,8 +164,9 @@ async def build_engine(
         dispatcher = Dispatcher(job, plan.starts, resolver, plan.code.dispatch)
         own_probes = [trust] if trust else []
         settlement = fetching.new_settlement(fetching.ledger, frontier, own_probes=own_probes)
+        usher = _usher(plan, frontier, kept, clock) if harvests else None
         committer = Committer(
-            frontier, sink, dispatcher, resolver, settlement, processes.know, clock
+            frontier, sink, dispatcher, resolver, usher, settlement, processes.know, clock
         )
         engine = new_engine(
             frontier, fetcher, quarantine, harvest, committer, sink, workers, clock, say
@@ -188,6 +190,18 @@ class _Parts(NamedTuple):
     may_repeat: Callable[[Task], bool]
     clock: Clock
     say: Callable[[str], None]
+
+
+def _usher(
+    plan: Plan, frontier: Frontier, kept: "KeptAnswers | None", clock: Clock
+) -> Usher | None:
+    """A listing has its own order. And where all comes out at the end, only a limit needs one."""
+    job, needs = plan.job, plan.needs
+    is_a_draft = kept and (kept.is_refresh or kept.is_reading_again)
+    if needs.listing or needs.audit or job.from_ or (is_a_draft and job.max_pages is None):
+        return None
+    was_read = kept.store.drafts.published_page if kept and kept.is_reading_again else None
+    return Usher(frontier, job.max_pages, was_read, clock)
 
 
 def _may_repeat(plan: Plan, trials: dict[str, Trial]) -> Callable[[Task], bool]:

@@ -10,6 +10,7 @@ from tornado_crawl.frontier.protocol import Batch, Frontier, LostWork
 from tornado_crawl.model import limits
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.messages import Lease, Notes, Result
+from tornado_crawl.order.usher import Usher
 from tornado_crawl.verify.settlement import Settlement
 
 #: A batch is committed once it is this old, or this big. The child processes that read pages get
@@ -44,6 +45,7 @@ class Committer:
         sink: Sink,
         dispatcher: Dispatcher,
         resolver: Resolver,
+        usher: Usher | None,
         settlement: Settlement,
         on_links_known: Callable[[set[str]], None],
         clock: Clock,
@@ -52,6 +54,7 @@ class Committer:
         self._sink = sink
         self._dispatcher = dispatcher
         self._resolver = resolver
+        self._usher = usher
         self._settlement = settlement
         self._on_links_known = on_links_known
         self._now = clock.now
@@ -82,10 +85,16 @@ class Committer:
         self._done.append((lease, result))
         self._done_bytes += size or 0
 
+    def park(self, lease: Lease) -> None:
+        """Its turn has ended with no result, and the next is not due at once."""
+        if self._usher:
+            self._usher.note_parked(lease)
+
     @property
     def may_bring_tasks(self) -> bool:
         """Whether the next commit has links or start URLs to offer."""
-        return bool(self._done) or self._dispatcher.is_eager
+        has_a_call = self._usher and self._usher.has_a_free_place
+        return bool(self._done or has_a_call) or self._dispatcher.is_eager
 
     @property
     def has_results(self) -> bool:
@@ -115,6 +124,8 @@ class Committer:
             if with_starts and self._dispatcher.unexpanded:
                 await self._dispatcher.extend(batch, self._frontier)
             await self._resolver.add_links(batch)
+            if self._usher:
+                await self._usher.arrange(batch)
             self._settlement.add_rulings(batch)
             results = [result for _, result in batch.results]
             self._sink.before_commit(results)
@@ -138,7 +149,7 @@ class Committer:
     async def commit_the_rest(self) -> None:
         """The crawl is ending, perhaps because it was cancelled in the middle of a commit."""
         if self._sink.can_commit():
-            self._resolver.forget()
+            self._forget_offers()
             await self.commit(with_starts=False)
 
     async def is_complete(self) -> bool:
@@ -146,7 +157,8 @@ class Committer:
         dispatcher = self._dispatcher
         if dispatcher.unexpanded:
             await self.commit()  # what a range waited for may have been used up
-        if dispatcher.is_eager or await self._settlement.settle() or await self._admits_guests():
+        has_more = dispatcher.is_eager or (self._usher and await self._usher.has_more())
+        if has_more or await self._settlement.settle() or await self._admits_guests():
             self.hurry(can_wait_a_moment=False)
             return False
         try:
@@ -160,5 +172,10 @@ class Committer:
 
     def _forget(self) -> None:
         """What they have offered to the frontier may not have reached it."""
-        self._resolver.forget()
+        self._forget_offers()
         self._dispatcher.forget()
+
+    def _forget_offers(self) -> None:
+        self._resolver.forget()
+        if self._usher:
+            self._usher.forget()

@@ -10,7 +10,7 @@ The pool calls `take` to find work, `do` for each piece of it, and `changed` to 
 from collections.abc import Awaitable, Callable
 from enum import Enum, auto
 
-from tornado_crawl.download.fetcher import Fetcher, Retry
+from tornado_crawl.download.fetcher import AT_ONCE, Fetcher, Retry
 from tornado_crawl.engine.alarm import Alarm
 from tornado_crawl.engine.committer import Committer, Sink
 from tornado_crawl.frontier.protocol import Frontier
@@ -87,6 +87,8 @@ class Engine:
                 self.finished += 1
             elif isinstance(fetched, Retry):
                 self._frontier.defer(lease, self._now() + fetched.delay if fetched.delay else 0.0)
+            if fetched is not AT_ONCE and not isinstance(fetched, Response):
+                self._committer.park(lease)
         self._busy -= 1
         self.wake()
 

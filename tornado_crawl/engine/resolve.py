@@ -20,7 +20,7 @@ from tornado_crawl.job.starts import Starts
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import OUTSIDE, Lease, Notes, Record, Refusal, Result, Task
 from tornado_crawl.readonly.actions import MAY_CHANGE
-from tornado_crawl.readonly.rules import ReadOnly, has_all_signs
+from tornado_crawl.readonly.rules import ReadOnly, has_all_signs, is_respelling
 from tornado_crawl.readonly.setters import SETS
 from tornado_crawl.traps import shapes, variants
 from tornado_crawl.urls.parameters import Parameters
@@ -144,8 +144,9 @@ class Resolver:
         reason = record.error if record.outcome == "skipped" else None
         if task.as_guest and self.has_credentials:
             record.as_guest = True
-            is_decided = record.error and not (notes.unreached or record.stale)
-            reason = task.as_guest if is_decided else reason
+            is_led_away = not is_respelling(task.url, record.redirect_to or task.url)
+            if is_led_away or (record.error and not (notes.unreached or record.stale)):
+                reason = task.as_guest
         if not (reason and reason.startswith(MAY_CHANGE)):
             return False
         self._dropped.append(Refusal(task.url, reason, task.referrer))

@@ -158,6 +158,7 @@ class Run:
         """Once all URLs have their records, those that are still provisional remain."""
         store, tally = self.store, self.store.tally
         unexpanded = unexpanded_in(source_sizes(self._plan.starts), store.meta.cursors)
+        unexpanded += 0 if store.is_broken else store.waiting.count()
         if self._job.max_pages is not None:
             unexpanded = min(unexpanded, max(0, self._job.max_pages - tally["pages"]))
         waiting = tally["admitted"] - tally["done"] + self._held_up + unexpanded

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from tornado_crawl.frontier.protocol import TOO_DEEP, TOO_MANY
 from tornado_crawl.model.messages import Task
+from tornado_crawl.model.waiting import WAITING, Queue
 from tornado_crawl.store.format import decode_notes, decode_task, encode
 from tornado_crawl.store.state import Store
 
@@ -27,6 +28,8 @@ class Admission:
         self._db = store.db
         self._depth = depth
         self._max_pages = max_pages
+        #: The reason that will be true of a link that is never called.
+        self._why_it_waits = WAITING if max_pages is None else TOO_MANY
         self._offers: deque[Task] = deque()
 
     def admit(self, tasks: list[Task]) -> list[str]:
@@ -45,6 +48,18 @@ class Admission:
         return [
             host for (host,) in db.execute("SELECT DISTINCT host FROM tasks WHERE id > ?", [last])
         ]
+
+    def line_up(self, waiting: list[tuple[Queue, Task]], calls: list[Queue]) -> list[Task]:
+        """Return what is to be offered now: what is called, and what waiting would not help."""
+        store, offers = self._store, []
+        for queue, task in waiting:
+            is_known = self._db.execute("SELECT 1 FROM tasks WHERE key = ?", [task.key]).fetchone()
+            if is_known or (self._depth is not None and task.depth > self._depth):
+                offers.append(task)
+            else:
+                store.set_aside(task, self._why_it_waits)
+                store.waiting.add(queue, task.key)
+        return offers + list(filter(None, map(store.waiting.take, calls)))
 
     def keep_for_guests(self, tasks: list[Task]) -> None:
         self._db.executemany(
@@ -142,9 +157,11 @@ class Admission:
                     tally["admitted"] -= 1
                 else:
                     tally["pages"] += task.counts_as_page
+        self._store.waiting.give_reason(self._why_it_waits)
         set_aside = db.execute(
             "SELECT task FROM refused WHERE task IS NOT NULL AND depth <= coalesce(?, depth) "
-            "AND (? OR key NOT IN (SELECT key FROM tasks)) ORDER BY depth",
+            "AND (? OR key NOT IN (SELECT key FROM tasks)) "
+            "AND key NOT IN (SELECT key FROM waiting) ORDER BY depth",
             [self._depth, bool(self._promote)],
         )
         while rows := set_aside.fetchmany(2000):

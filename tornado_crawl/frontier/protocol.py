@@ -15,6 +15,7 @@ from tornado_crawl.model.doubts import Doubt, Mark, Provisional
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Lease, Refusal, Result, Task
 from tornado_crawl.model.trial import Trial
+from tornado_crawl.model.waiting import Lines, Queue, Yield
 
 TOO_DEEP = "deeper than --depth"
 TOO_MANY = "beyond --max-pages"
@@ -27,6 +28,11 @@ class Batch(Struct):
     #: Offered tasks. The frontier drops duplicates, and applies `--depth` and `--max-pages`.
     tasks: list[Task] = []
     refusals: list[Refusal] = []
+    #: Offered tasks that are to wait, and then for each call the oldest of a queue is offered.
+    waiting: list[tuple[Queue, Task]] = []
+    calls: list[Queue] = []
+    #: To be added to what each shape of URL has yielded.
+    yields: dict[str, Yield] = {}
     #: Refused links that a guest may ask for. They wait for `admit_guest_tasks`.
     guest_tasks: list[Task] = []
     #: How far each source of start URLs has been read.
@@ -109,8 +115,10 @@ class Frontier(Protocol):
     def held_back(self) -> tuple[str, str] | None:
         """Name a host whose pace made the last `claim` fall short, with the pace's reason."""
 
-    async def backlog(self, host: str, count: int) -> bool:
-        """Whether at least `count` tasks are pending for `host`."""
+    async def backlog(self, host: str, most: int) -> int:
+        """Count the tasks that are pending for `host`, up to `most`."""
+
+    async def lines(self) -> Lines: ...
 
     async def cursors(self) -> dict[str, int]: ...
 

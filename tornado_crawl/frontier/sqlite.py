@@ -16,6 +16,7 @@ from tornado_crawl.model.doubts import Doubt, Provisional
 from tornado_crawl.model.host_state import HostState, Shortage
 from tornado_crawl.model.messages import Lease, Notes, Record, Result, Task
 from tornado_crawl.model.trial import Trial
+from tornado_crawl.model.waiting import Lines
 from tornado_crawl.store.format import (
     decode_host_state,
     decode_page,
@@ -126,7 +127,7 @@ class SqliteFrontier:
             self._end_leases(batch.results)
             results = [(lease.id, result) for lease, result in batch.results]
             self._store.add_batch(results, batch.refusals, batch.cursors)
-            if batch.tasks or results:
+            if batch.tasks or results or batch.waiting or batch.calls:
                 self._admit(batch)
             if batch.guest_tasks:
                 self._admission.keep_for_guests(batch.guest_tasks)
@@ -165,7 +166,7 @@ class SqliteFrontier:
         doubts, tally = self._store.doubts.open(), self._store.tally
         if tally["admitted"] == tally["done"]:
             return doubts
-        return [doubt for doubt in doubts if not self._has_pending(doubt.host, 1)]
+        return [doubt for doubt in doubts if not self._count_pending(doubt.host, 1)]
 
     async def provisional(self, doubt: Doubt, most: int) -> Provisional:
         return self._store.doubts.provisional(doubt, most)
@@ -185,7 +186,9 @@ class SqliteFrontier:
         self._scheduler.lent -= len(leases)
 
     def _admit(self, batch: Batch) -> None:
-        gained = self._admission.admit(batch.tasks)
+        self._store.waiting.add_yields(batch.yields)
+        called = self._admission.line_up(batch.waiting, batch.calls)
+        gained = self._admission.admit(batch.tasks + called)
         if self._has_depth_limit:
             for lease, _ in batch.results:
                 self._admission.note_depth(lease.id, lease.task.url, lease.depth)
@@ -310,7 +313,7 @@ class SqliteFrontier:
                 host.state, not_before=max(host.state.not_before, host.next_start)
             )
             rows.append((host.name, encode(host_state)))
-            if is_given_up and (host.held or (host.has_more and self._has_pending(host.name, 1))):
+            if is_given_up and (host.held or (host.has_more and self._count_pending(host.name, 1))):
                 self._note_abandoned(host)
             is_idle = (
                 host.held == len(host.ready) if is_given_up else not (host.held or host.has_more)
@@ -344,12 +347,15 @@ class SqliteFrontier:
         host = self._scheduler.held_back
         return (host.name, host.state.reason) if host and host.ready else None
 
-    async def backlog(self, host: str, count: int) -> bool:
-        return self._has_pending(host, count)
+    async def backlog(self, host: str, most: int) -> int:
+        return self._count_pending(host, most)
 
-    def _has_pending(self, host: str, count: int) -> bool:
-        query = "SELECT 1 FROM pending WHERE host = ? LIMIT 1 OFFSET ?"
-        return bool(self._db.execute(query, [host, count - 1]).fetchone())
+    def _count_pending(self, host: str, most: int) -> int:
+        query = "SELECT count(*) FROM (SELECT 1 FROM pending WHERE host = ? LIMIT ?)"
+        return int(self._db.execute(query, [host, most]).fetchone()[0])
+
+    async def lines(self) -> Lines:
+        return self._store.waiting.lines()
 
     async def cursors(self) -> dict[str, int]:
         return self._store.meta.cursors

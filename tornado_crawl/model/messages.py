@@ -73,6 +73,8 @@ class Task(Struct, omit_defaults=True):
     as_guest: str = ""
     #: The shape of its URL, if the link may be a control that no word gives away.
     control: str = ""
+    #: The shape of URL whose yield its page adds to, if it has had to wait for its turn.
+    shape: str = ""
     #: An asset that a script may ask for later. If there is no such file, it has no record.
     guessed: bool = False
     #: Set if it is the next page of a listing or an API.

@@ -26,14 +26,8 @@ from tornado_crawl.store.format import (
 from tornado_crawl.urls import host_of
 
 _TABLES = (
-    "tasks",
-    "pending",
-    "records",
-    "refused",
-    "doubts",
-    "stray_links",
-    "withdrawn",
-    "guest_tasks",
+    *("tasks", "pending", "records", "refused", "guest_tasks", "waiting", "yields"),
+    *("doubts", "stray_links", "withdrawn"),
 )
 _PUBLISHED = (
     "SELECT task, record, notes, links FROM published_tasks JOIN published_records USING (id)"

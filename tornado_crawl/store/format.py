@@ -188,6 +188,15 @@ def _add_doubts(db: Connection) -> None:
             f"CREATE TABLE {prefix}guest_tasks "
             "(key TEXT PRIMARY KEY, depth INTEGER NOT NULL, task BLOB NOT NULL) WITHOUT ROWID"
         )
+        # The links that wait for their shape's turn, and what each shape has yielded.
+        db.execute(
+            f"CREATE TABLE {prefix}waiting (id INTEGER PRIMARY KEY, queue TEXT NOT NULL, "
+            "key TEXT NOT NULL UNIQUE, UNIQUE (queue, id))"
+        )
+        db.execute(
+            f"CREATE TABLE {prefix}yields "
+            "(shape TEXT PRIMARY KEY, pages INTEGER NOT NULL, gain REAL NOT NULL) WITHOUT ROWID"
+        )
     db.execute("CREATE TABLE shapes (shape TEXT PRIMARY KEY, trial BLOB NOT NULL) WITHOUT ROWID")
     if not meta.batch:
         return

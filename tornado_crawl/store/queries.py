@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from tornado_crawl.model.messages import Notes, Record, Refusal, Stored, Task
 from tornado_crawl.model.summary import cause_of
+from tornado_crawl.model.waiting import WAITING
 from tornado_crawl.readonly.actions import MAY_CHANGE
 from tornado_crawl.store.format import (
     Meta,
@@ -145,8 +146,8 @@ class Queries:
         """
         rows = self.db.execute(
             "SELECT CASE instr(reason, ?) WHEN 1 THEN ? ELSE reason END, count(*), min(key) "
-            f"FROM refused WHERE {_NEVER_FETCHED} GROUP BY 1",
-            [MAY_CHANGE, ACTIONS],
+            f"FROM refused WHERE reason != ? AND {_NEVER_FETCHED} GROUP BY 1",
+            [MAY_CHANGE, ACTIONS, WAITING],
         )
         return {reason: (count, example) for reason, count, example in rows}
 

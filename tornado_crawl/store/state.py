@@ -27,6 +27,7 @@ from tornado_crawl.store.queries import Queries
 from tornado_crawl.store.retractions import Retractions, notice_of_removal
 from tornado_crawl.store.rows import insert
 from tornado_crawl.store.shapes import Shapes
+from tornado_crawl.store.waiting import Waiting
 from tornado_crawl.urls import host_of
 
 #: The first reason stands, unless it was a limit which has since let the task in.
@@ -53,6 +54,7 @@ class Store(Queries):
         self.drafts = Drafts(self)
         self.doubts = Doubts(db)
         self.shapes = Shapes(db)
+        self.waiting = Waiting(db)
         self.retractions = Retractions(db)
         #: Says which tasks need no request. They wait apart, so that no host's pace holds them up.
         self.is_offline: Callable[[Task], bool] | None = None

@@ -19,6 +19,7 @@ from tornado_crawl.model.errors import HostDown
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Lease, Response, Task
 from tornado_crawl.model.trial import Trial
+from tornado_crawl.model.waiting import Lines
 from tornado_crawl.urls import host_of
 
 #: Seconds for which the crawler's own back-offs may park a host, however little the patience.
@@ -236,8 +237,11 @@ class CallFrontier:
     def held_back(self) -> None:
         return None
 
-    async def backlog(self, host: str, count: int) -> bool:
-        return False
+    async def backlog(self, host: str, most: int) -> int:
+        return 0
+
+    async def lines(self) -> Lines:
+        return Lines()
 
     async def cursors(self) -> dict[str, int]:
         return {"urls": 1}  # they only say where the credentials go, and are not to be fetched

@@ -117,6 +117,29 @@ local function commit(batch, session, records)
   end
   if records ~= '' then call('XADD', P .. 'records', '*', 'commit', records) end
 
+  for shape, gained in pairs(batch.yields) do
+    call('HINCRBY', P .. 'shape_pages', shape, gained[1])
+    call('HINCRBYFLOAT', P .. 'shape_gains', shape, gained[2])
+  end
+  for _, pair in ipairs(batch.waiting) do
+    local queue, entry = pair[1], pair[2]
+    local fingerprint = entry[FINGERPRINT]
+    local earlier = fetch('aside', fingerprint)
+    if entry[DEPTH] > (batch.depth or math.huge) or call('HEXISTS', P .. 'seen', fingerprint) == 1 then
+      offers[#offers + 1] = entry
+    elseif not earlier or entry[DEPTH] < earlier[DEPTH] then
+      call('HSET', P .. 'aside', fingerprint, cmsgpack.pack(entry))
+      call('HSET', P .. 'lines', queue, call('RPUSH', P .. 'line:' .. queue, fingerprint))
+    end
+  end
+  for _, queue in ipairs(batch.calls) do
+    local fingerprint = call('LPOP', P .. 'line:' .. queue)
+    if fingerprint then
+      offers[#offers + 1] = fetch('aside', fingerprint) or nil
+      call('HDEL', P .. 'aside', fingerprint)
+      if call('HINCRBY', P .. 'lines', queue, -1) == 0 then call('HDEL', P .. 'lines', queue) end
+    end
+  end
   for _, entry in ipairs(batch.guest_tasks) do
     local earlier = fetch('guest_tasks', entry[FINGERPRINT])
     if not earlier or entry[DEPTH] < earlier[DEPTH] then

@@ -32,6 +32,7 @@ from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Lease, Response, Result
 from tornado_crawl.model.summary import tally_keys
 from tornado_crawl.model.trial import Trial
+from tornado_crawl.model.waiting import Lines
 from tornado_crawl.readonly.actions import MAY_CHANGE
 from tornado_crawl.store.format import encode
 from tornado_crawl.store.queries import ACTIONS
@@ -221,6 +222,9 @@ class RedisFrontier:
             cursors=batch.cursors,
             has_assets=self._has_assets,
             offers=[Entry.of(task, host_of(task.url)) for task in batch.tasks],
+            waiting=[(str(queue), Entry.of(t, host_of(t.url))) for queue, t in batch.waiting],
+            calls=list(map(str, batch.calls)),
+            yields=batch.yields,
             guest_tasks=[Entry.of(task, host_of(task.url)) for task in batch.guest_tasks],
         )
         for task, entry in zip(batch.tasks, commit.offers, strict=True):
@@ -393,9 +397,12 @@ class RedisFrontier:
     def held_back(self) -> tuple[str, str] | None:
         return self._held_back
 
-    async def backlog(self, host: str, count: int) -> bool:
+    async def backlog(self, host: str, most: int) -> int:
         answer = await self._exchange(backlog_of=host)
-        return answer is not None and answer[0].backlog >= count
+        return min(most, answer[0].backlog) if answer else 0
+
+    async def lines(self) -> Lines:
+        return wire.lines_in(*await self._keys.operate("lines"))
 
     async def cursors(self) -> dict[str, int]:
         return dict(numbers((await self._counts()).cursors))

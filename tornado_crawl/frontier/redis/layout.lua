@@ -13,6 +13,11 @@
 --   abandoned       hash    host -> why its tasks are left waiting
 --   robots          hash    origin -> text and expiry
 --   aside, edges    hash    tasks beyond the limits, and links kept for a shorter path
+--   lines           hash    queue -> how many links wait in it; their entries are in `aside`
+--   line:QUEUE      list    their fingerprints
+--   shape_pages, shape_gains  hash  what each shape of URL has yielded
+--   guest_tasks     hash    fingerprint -> a refused link that a guest may ask for at the end
+--   shapes          hash    shape of a control -> its trial
 --   replaceable     hash    fingerprint -> what a revisit must know of the record that it replaces
 --   enriched        hash    fingerprint -> an entry with metadata, to stand for a pending one without
 --   assets          set     fingerprints of the assets whose place no page has taken

@@ -21,6 +21,7 @@ if operation == 'look' and id == request.crawl then
     call('XLEN', P .. 'work'),
     call('HRANDFIELD', P .. 'abandoned', request.most_hosts, 'WITHVALUES'),
     call('HLEN', P .. 'doubts') + call('HLEN', P .. 'guest_tasks'),
+    call('HVALS', P .. 'lines'),
   }
 end
 if not is_ours then return 'gone' end
@@ -36,6 +37,10 @@ elseif operation == 'leave' then
   end_session(request.session)
 elseif operation == 'robots' then
   call('HSET', P .. 'robots', request.origin, ARGV[2])
+elseif operation == 'lines' then
+  return {
+    call('HGETALL', P .. 'lines'), call('HGETALL', P .. 'shape_pages'), call('HGETALL', P .. 'shape_gains'),
+  }
 elseif operation == 'swap' then
   local found = call('HGET', P .. 'shapes', request.shape) or '{}'
   if found == request.old then call('HSET', P .. 'shapes', request.shape, request.new) end

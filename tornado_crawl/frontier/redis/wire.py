@@ -16,6 +16,7 @@ from tornado_crawl.model.body import for_wire
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Refusal, Response, Result, Task
 from tornado_crawl.model.trial import Trial
+from tornado_crawl.model.waiting import Lines, Queue, Yield
 from tornado_crawl.store.format import decode_record, encode, encode_record
 
 _json = msgspec.json.Encoder(enc_hook=for_wire).encode
@@ -74,6 +75,18 @@ class Entry(Struct, array_like=True, gc=False):
         return _decode_tries(self.packed_tries)
 
 
+def lines_in(sizes: list[bytes], pages: list[bytes], gains: list[bytes]) -> Lines:
+    """Each is a hash, as a script returns it."""
+    size_of, pages_of, gain_of = (
+        dict(zip(map(bytes.decode, flat[::2]), flat[1::2], strict=True))
+        for flat in (sizes, pages, gains)
+    )
+    return Lines(
+        {Queue.parse(name): int(size_of[name]) for name in sorted(size_of)},
+        {shape: Yield(int(n), float(gain_of[shape])) for shape, n in pages_of.items()},
+    )
+
+
 class Deferred(Struct):
     entry: Entry
     due: float
@@ -120,6 +133,10 @@ class Commit(Struct):
     max_pages: int | bool
     cursors: dict[str, int]
     offers: list[Entry]
+    #: As in `Batch`, with the queues' names.
+    waiting: list[tuple[str, Entry]] = []
+    calls: list[str] = []
+    yields: dict[str, Yield] = {}
     #: Links to keep for guests, and whether to offer all that were kept.
     guest_tasks: list[Entry] = []
     admits_guests: bool = False
