@@ -72,7 +72,8 @@ class Dispatcher:
                 tasks = self._next_of_list(cursor, end)
             else:
                 pattern = self._starts.ranges[int(source.split()[1])]
-                if await frontier.backlog(urls.host_of(checked_url(pattern[cursor])), self._enough):
+                host = urls.host_of(checked_url(pattern[cursor]))
+                if await frontier.backlog(host, self._enough) == self._enough:
                     continue
                 found = (checked_url(pattern[n]) for n in range(cursor, end))
                 tasks = list(map(self._starts.request, found))
