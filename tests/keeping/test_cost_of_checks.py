@@ -101,3 +101,8 @@ def test_a_counter_on_every_page_is_learnt_and_hides_no_change(serve, field):
     site.log.clear()
     assert crawl(site.url, **options).summary.changes == {"new": 0, "changed": 1, "gone": 0}
     assert len(site.log) <= 150 + 25
+
+    prices = {path: price + 7 for path, price in prices.items()}
+    site.log.clear()
+    assert crawl(site.url, **options).summary.changes["changed"] == 150
+    assert len(site.log) <= 150 + 25

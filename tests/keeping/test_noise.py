@@ -1,7 +1,8 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tornado_crawl.refresh.noise import NoisyLines, is_noise
+from tornado_crawl.refresh.noise import KnownLines, is_noise
 
 WORDS = st.lists(st.sampled_from(["price", "5", "of", "kettle", "12.50"]), min_size=1, max_size=30)
 
@@ -20,16 +21,17 @@ def test_a_token_is_noise_and_any_other_edit_is_not(words, data):
         assert not is_noise(old, text(edited, "t1"), text(edited, "t2"))
 
 
-def test_a_line_is_taken_for_noise_only_while_no_page_has_had_it_steady():
-    lines, old, new = NoisyLines(), "Kettle\nBid: 5", "Kettle\nBid: 6"
+@pytest.mark.parametrize(("again", "verdict"), [("Bid: 3", "same"), ("Bid: 2", "changed")])
+def test_a_line_is_known_only_while_all_pages_agree_on_it(again, verdict):
+    lines, old, new = KnownLines(), "Kettle\nBid: 5", "Kettle\nBid: 6"
     for _ in range(8):
-        assert not lines.explain(old, new)
-        lines.learn("Lamp\nBid: 1", "Lamp\nBid: 2")
-    assert lines.explain(old, new)
-    assert not lines.explain(old, "Kettles\nBid: 6")
-    assert not lines.explain("Bid: 1\nBid: 5", "Bid: 1\nBid: 6")
-    lines.learn(new, new)
-    assert not lines.explain(old, new)
+        assert not lines.verdict(old, new)
+        lines.learn("Bid: 1", "Bid: 2", again)
+    assert lines.verdict(old, new) == verdict
+    assert not lines.verdict(old, "Kettles\nBid: 6")
+    assert not lines.verdict("Bid: 1\nBid: 5", "Bid: 1\nBid: 6")
+    lines.learn("Bid: 1", "Bid: 2", "Bid: 2" if verdict == "same" else "Bid: 3")
+    assert not lines.verdict(old, new)
 
 
 def test_a_wall_or_a_stale_cache_on_the_second_fetch_hides_no_change():

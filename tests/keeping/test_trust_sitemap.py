@@ -237,6 +237,7 @@ def test_a_new_field_is_read_from_the_kept_body_or_else_fetched(blog, keep_bodie
     assert all(blog.records[path]["fields"]["name"] == f"On {path}" for path in blog.prices)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("lies", [False, True])
 def test_every_output_is_as_after_a_full_refresh(serve, lies):
     blog = Blog(serve, 12, tagged)
@@ -334,3 +335,13 @@ def test_no_change_after_a_fetch_has_a_date_that_is_older_in_any_zone():
             assert not is_older(lastmod, at)
             assert is_older(lastmod, iso_time(changed + 3 * 86400))
         assert sample_size(pages := chance.randint(30, 10**6)) * 100 >= pages - 99
+
+
+@pytest.mark.long
+def test_a_host_that_is_down_is_not_taken_for_unchanged(blog):
+    blog.night()
+    blog.site.stop()
+    with pytest.raises(CrawlError, match="Nothing was replaced"):
+        blog.night(patience=0.1, retries=0)
+    blog.site.start()
+    assert not any(record.get("kept_by_sitemap") for record in blog.records.values())

@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine
+from typing import Any, TypeVar
 
 from tornado_crawl.model.errors import CrawlError
 
 Spawn = Callable[[Coroutine[Any, Any, None]], object]
+T = TypeVar("T")
 
 
 @contextlib.asynccontextmanager
@@ -25,6 +26,22 @@ async def spawning() -> AsyncIterator[Spawn]:
             yield spawn
             for task in running:
                 task.cancel()
+    except ExceptionGroup as failures:
+        raise _first(failures) from None
+
+
+async def for_each(items: Collection[T], do: Callable[[T], Awaitable[None]], at_once: int) -> None:
+    """If one fails, the others are cancelled."""
+    line = iter(items)
+
+    async def take_turns() -> None:
+        for item in line:
+            await do(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(min(at_once, len(items))):
+                group.create_task(take_turns())
     except ExceptionGroup as failures:
         raise _first(failures) from None
 

@@ -32,7 +32,7 @@ class Comparison:
         self._fetch_again = fetch_again
         #: For each host, a few second fetches at a time, so that the rest may learn from those.
         self._noise_of = lru_cache(limits.ACTIVE_HOSTS)(
-            lambda host: (noise.NoisyLines(), asyncio.Semaphore(_AT_ONCE))
+            lambda host: (noise.KnownLines(), asyncio.Semaphore(_AT_ONCE))
         )
 
     async def verdict(self, previous: Stored, result: Result, response: Response) -> Verdict:
@@ -93,11 +93,12 @@ class Comparison:
     ) -> Verdict:
         lines, turn = self._noise_of(host_of(task.url))
         async with turn:
-            if old and lines.explain(old, new):
-                return "same"
+            if old and (verdict := lines.verdict(old, new)):
+                return verdict
             second = await self._second_answer(task, first, old or "", new)
-            again = await read(second) if second else None
-            lines.learn(new, again or new)
+            again = new if second is first else await read(second) if second else None
+            if old and again:
+                lines.learn(old, new, again)
         return _judged(old, new, again)
 
     async def _by_rows(
@@ -114,20 +115,21 @@ class Comparison:
         if is_same():
             return "same"
         second = await self._second_answer(result.task, first, items_text(before), items_text(now))
-        if second and (again := (await self._harvest(result.task, second)).record):
+        differs = second is not first
+        if second and differs and (again := (await self._harvest(result.task, second)).record):
             result.notes.noisy_fields = noise.noisy_fields(now.rows, again.rows)
         return "same" if is_same() else "changed"
 
     async def _second_answer(
         self, task: Task, first: Response, old: str, new: str
     ) -> Response | None:
-        """Fetch the page again. Return the answer only if it differs from the first."""
+        """Fetch the page again. Return `first` for the same answer, and None for a failure."""
         if noise.has_new_time(old, new):
             await asyncio.sleep(min(_TICK, first.started + first.elapsed + _TICK - self._now()))
         second = await self._fetch_again(task, first)
         if second is None or second.fault or second.status != first.status:
             return None
-        return None if second.body == first.body else second
+        return first if second.body == first.body else second
 
 
 def _as_read(page: Stored, record: Record) -> Record:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from tornado_crawl.extract.content import spelled
-from tornado_crawl.model.messages import Item
+from tornado_crawl.model.messages import Item, Verdict
 
 _NAME = r"(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
@@ -23,9 +23,11 @@ _WORD = re.compile(
 )
 _SECONDS = re.compile(rf"{_TIME}|\b\d{{10}}\b")
 _MOST_WORDS_ALIGNED = 2000
-#: A line is taken for noise once so many pages have shown it to be. One page in fifty checks that.
+#: A line is known once so many pages have agreed on it. One page in fifty then checks that.
 _PROOFS, _PAGES_TO_A_CHECK = 8, 50
 _MOST_LINES = 256
+#: A bare number goes with the words before it, as in "Price: <b>5</b>".
+_LINE_BREAK = re.compile(r"\n(?=.*[^\W\d_])")
 
 
 def has_new_time(old: str, new: str) -> bool:
@@ -52,36 +54,44 @@ def is_noise(old: str, new: str, again: str) -> bool:
     )
 
 
-class NoisyLines:
-    """The lines of a site's template whose numbers differ between any two fetches.
+class KnownLines:
+    """Which lines of a site's template have numbers that differ between any two fetches.
 
-    Without these, a clock on every page would have every page fetched twice.
+    Without this, a clock on every page, or a rise of all prices, has every page fetched twice.
     """
 
     def __init__(self) -> None:
-        self._proofs: Counter[str] = Counter()
-        self._steady: set[str] = set()
-        self._explained = 0
+        #: By a line's form, on how many pages a second fetch has found it otherwise, or the same.
+        self._noisy: Counter[str] = Counter()
+        self._steady: Counter[str] = Counter()
+        self._judged = 0
 
-    def learn(self, new: str, again: str) -> None:
+    def learn(self, old: str, new: str, again: str) -> None:
         """`again` was fetched just after `new`."""
-        moving = _forms_that_differ(new, again)
-        self._steady.update(self._proofs.keys() & set(map(_form, new.split("\n"))) - moving)
-        if len(self._proofs) < _MOST_LINES:
-            self._proofs.update(moving)
+        forms = _forms_that_differ(old, new) | _forms_that_differ(new, again)
+        lines_again = set(_LINE_BREAK.split(again))
+        for line in _LINE_BREAK.split(new):
+            counts = self._steady if line in lines_again else self._noisy
+            form = _form(line)
+            is_known = form in self._noisy or form in self._steady
+            if is_known or (form in forms and len(counts) < _MOST_LINES):
+                counts[form] += 1
 
-    def explain(self, old: str, new: str) -> bool:
-        """Whether the two are known to differ by noise alone, with no need of a second fetch."""
-        forms = _forms_that_differ(old, new)
-        if not forms or forms & self._steady or any(self._proofs[f] < _PROOFS for f in forms):
-            return False
-        self._explained += 1
-        return bool(self._explained % _PAGES_TO_A_CHECK)
+    def verdict(self, old: str, new: str) -> Verdict:
+        """Return "" if it takes a second fetch to tell."""
+        forms, noisy, steady = _forms_that_differ(old, new), self._noisy, self._steady
+        verdict: Verdict = ""
+        if any(steady[form] >= _PROOFS and not noisy[form] for form in forms):
+            verdict = "changed"
+        elif forms and all(noisy[form] >= _PROOFS and not steady[form] for form in forms):
+            verdict = "same"
+        self._judged += bool(verdict)
+        return verdict if self._judged % _PAGES_TO_A_CHECK else ""
 
 
 def _forms_that_differ(text: str, other: str) -> set[str]:
     """Return none unless each such line differs in numbers alone, and is known by its words."""
-    lines, others = text.split("\n"), other.split("\n")
+    lines, others = _LINE_BREAK.split(text), _LINE_BREAK.split(other)
     if len(lines) != len(others):
         return set()
     pairs = {(_form(a), _form(b)) for a, b in zip(lines, others, strict=True) if a != b}

@@ -1,13 +1,14 @@
 """Reads a site's sitemaps ahead of the crawl, since a link may reach a page before they do."""
 
-import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 
 from tornado_crawl.harvest.readers.sitemaps import is_named_like_a_list
 from tornado_crawl.job.starts import Starts
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Response, Task
+from tornado_crawl.model.spawning import for_each
 from tornado_crawl.readonly import actions
 from tornado_crawl.refresh.kept import KeptAnswers
 from tornado_crawl.store.lastmods import Lastmods
@@ -51,10 +52,8 @@ class SitemapsAhead:
         for _ in range(_MOST_LEVELS):
             fresh = {task.url: task for task in level if task.url not in seen}
             seen.update(fresh)
-            line, level = iter(fresh.values()), []
-            async with asyncio.TaskGroup() as group:
-                for _ in range(_AT_ONCE):
-                    group.create_task(self._read_in_turn(line, level))
+            level = []
+            await for_each(fresh.values(), partial(self._read_one, level), _AT_ONCE)
         return self._has_dates
 
     def _roots(self) -> Iterator[Task]:
@@ -66,18 +65,15 @@ class SitemapsAhead:
             for origin in sorted(self._starts.origins):
                 yield Task(f"{origin}/robots.txt", role="sitemap", seed=True, named=True)
 
-    async def _read_in_turn(self, line: Iterator[Task], next_level: list[Task]) -> None:
-        for task in line:
-            response = await self._fetch(task)
-            result = await self._kept.harvester.harvest(task, response)
-            record, notes = result.record, result.notes
-            if record and record.outcome == "ok" and notes.lastmods is not None:
-                self._lastmods.add(notes.lastmods)
-                self._has_dates |= bool(notes.lastmods)
-                self._save(task, response)
-            for found in notes.tasks:
-                if found.role == "sitemap" and self._admits(found, task):
-                    next_level.append(found)
+    async def _read_one(self, next_level: list[Task], task: Task) -> None:
+        response = await self._fetch(task)
+        result = await self._kept.harvester.harvest(task, response)
+        record, notes = result.record, result.notes
+        if record and record.outcome == "ok" and notes.lastmods is not None:
+            self._lastmods.add(notes.lastmods)
+            self._has_dates |= bool(notes.lastmods)
+            self._save(task, response)
+        next_level += (t for t in notes.tasks if t.role == "sitemap" and self._admits(t, task))
 
     def _save(self, task: Task, response: Response) -> None:
         if (size := len(response.body or b"")) <= self._room:

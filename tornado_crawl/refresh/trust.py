@@ -100,7 +100,7 @@ class SitemapTrust(Probe):
 
     async def begin(self) -> None:
         if not await self._sitemaps.read():
-            self._say("--trust-sitemap has nothing to go by: no sitemap gives a lastmod.")
+            self._say("--trust-sitemap found no sitemap that gives a lastmod.")
         elif self._kept.is_refresh:
             self._lastmods.find_unmoved(_is_unmoved)
             self._choose_sample()

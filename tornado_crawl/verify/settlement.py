@@ -3,15 +3,14 @@
 They may be an earlier run's, or another node's. So no correction depends on what is in memory.
 """
 
-import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from tornado_crawl.frontier.protocol import Batch, Frontier
 from tornado_crawl.model.doubts import Doubt
-from tornado_crawl.model.errors import CrawlError
 from tornado_crawl.model.messages import Response, Task
+from tornado_crawl.model.spawning import for_each
 from tornado_crawl.verify.ledger import Ledger
 from tornado_crawl.verify.probe import Probe, Review
 
@@ -49,18 +48,7 @@ class Settlement:
         """Return whether there was any doubt. The rulings are then still to be committed."""
         # One whose records cannot be made again would come back for ever. It stays open instead.
         doubts = [d for d in await self._frontier.doubts() if self._disproofs[d] < _MOST_DISPROOFS]
-        line = iter(doubts)
-
-        async def settle_in_turn() -> None:
-            for doubt in line:
-                await self._settle(doubt)
-
-        try:
-            async with asyncio.TaskGroup() as group:
-                for _ in doubts[:_AT_ONCE]:
-                    group.create_task(settle_in_turn())
-        except* CrawlError as errors:
-            raise errors.exceptions[0] from None
+        await for_each(doubts, self._settle, _AT_ONCE)
         return bool(doubts)
 
     async def stands(self, doubt: Doubt) -> bool:

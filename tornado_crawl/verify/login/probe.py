@@ -49,7 +49,7 @@ class LoginProbe(Probe):
         ledger: Ledger,
         may_repeat: Callable[[Task], bool],
         clock: Clock,
-        is_in_a_cluster: bool = False,
+        is_in_a_cluster: bool,
     ) -> None:
         self.login = login
         self._check = LoginCheck(login, self)
