@@ -86,6 +86,7 @@ def test_what_passed_on_a_greeting_that_outlasts_the_login_is_fetched_again(serv
     assert [record["fields"]["price"] for record in read_jsonl("a.jsonl")] == ["nine"] * 30
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("field", [{}, {"price": "b", "took": "i"}])
 def test_a_counter_on_every_page_is_learnt_and_hides_no_change(serve, field):
     prices, count = {f"/{n}": n for n in range(150)}, itertools.count()

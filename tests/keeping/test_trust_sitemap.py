@@ -148,15 +148,14 @@ def test_a_sitemap_that_lies_costs_a_full_refresh_and_no_change(serve, change):
 @pytest.mark.long
 @pytest.mark.parametrize("resumes_with", [["--trust-sitemap"], []])
 def test_the_fall_back_outlasts_a_kill(blog, resumes_with):
-    """The kill comes when the lie is known, and the pages that were kept are yet to be fetched."""
-    blog.site.routes["/"] = page(*blog.prices, "/last", title="Blog")
     command = (blog.site.url, "--sitemap", "--refresh", "--field=price=b", "-o", "a.jsonl")
     cli(*command)
     blog.edit(*blog.prices, date=OLD)
-    blog.site.routes["/last"] = in_turn(never_answers, page(title="Last"))
+    post = blog.site.otherwise
+    blog.site.otherwise = in_turn(*[post] * 30, never_answers, post)
     blog.site.log.clear()
     with start_cli(*command, "--trust-sitemap", "--workers=1") as process:
-        wait_until(lambda: blog.site.hits["/last"])
+        wait_until(lambda: sum(hit.path in blog.prices for hit in blog.site.log) > 30)
         process.kill()
     assert len(blog.asked) < 40
     done = cli(*command, *resumes_with)
@@ -164,6 +163,7 @@ def test_the_fall_back_outlasts_a_kill(blog, resumes_with):
     assert (LIE in done.stderr) == bool(resumes_with)
 
 
+@pytest.mark.long
 def test_a_sample_that_fails_confirms_nothing(blog):
     blog.night()
     before = outputs()
@@ -211,6 +211,7 @@ def test_a_sitemap_that_the_index_names_no_more_is_not_believed(blog):
     blog.assert_current()
 
 
+@pytest.mark.long
 def test_a_sitemap_that_fails_vouches_for_nothing(blog):
     blog.night()
     blog.edit("/post/7")
@@ -229,6 +230,7 @@ def test_a_page_that_failed_is_asked_for_again_though_its_date_stands(blog):
     blog.assert_current()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("keep_bodies", [True, False])
 def test_a_new_field_is_read_from_the_kept_body_or_else_fetched(blog, keep_bodies):
     blog.night(keep_bodies=keep_bodies)
@@ -294,6 +296,7 @@ def test_rendered_pages_are_kept_with_all_that_they_loaded(serve, lies):
     assert outputs().keys() == before
 
 
+@pytest.mark.long
 def test_a_sessions_crawl_trusts_it_too(blog):
     async def two_nights():
         options = {"sitemap": True, "refresh": True, "trust_sitemap": True, "output": "a.jsonl"}
