@@ -1,4 +1,4 @@
 """The name that servers know us by and the release number, in a module that imports nothing."""
 
 NAME = "tornado-crawl"
-VERSION = "0.2.1"
+VERSION = "0.3.0"
