@@ -10,11 +10,11 @@ from tornado_crawl.order.shapes import Shape
 #: An untried shape is taken to yield this much, and that belief weighs as much as so many pages.
 _HOPE, _PAGES_OF_HOPE = 0.7, 3
 #: No shape is given up. Each of the first steps from the start makes a link worth less.
-_LEAST, _FOR_A_STEP, _MOST_STEPS = 0.05, 0.4, 4
-#: Every fourth link is called breadth first, since a dull index may be the only way to the content.
-_BREADTH = 4
+_LEAST, _FOR_A_STEP, _MOST_STEPS = 0.05, 0.4, 3
+#: Every third link is called breadth first, since a dull index may be the only way to the content.
+_BREADTH = 3
 #: A shape that has had many turns makes way for the others, however good it is.
-_PAGES_TO_HALVE, _PAGES_A_STEP = 10, 8
+_PAGES_TO_HALVE, _PAGES_A_STEP = 30, 8
 #: A shape is good if its pages have new text, or nearly so.
 _GOOD, _PAGES_OF_PROOF = 0.48, 16
 

@@ -11,7 +11,7 @@ _WORD = regex(r"[A-Za-z_/-]{1,24}")
 #: Parameters whose value picks the kind of page, as a folder does.
 _PICK_A_KIND = frozenset({"action", "act", "do", "op", "route", "template", "view", "format"})
 #: Views, sorts and diffs have parameters, name versions by their hashes, and name nothing new.
-_FOR_A_QUERY, _FOR_SEVERAL, _FOR_A_HASH, _FOR_NOTHING_NEW = 0.05, 0.6, 0.25, 0.03
+_FOR_A_QUERY, _FOR_SEVERAL, _FOR_A_HASH, _FOR_NOTHING_NEW = 0.05, 0.2, 0.25, 0.1
 
 
 class Shape(NamedTuple):

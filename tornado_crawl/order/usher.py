@@ -173,10 +173,12 @@ class Usher:
         """Keep enough pending to fill the host's places until the next commit, and no more."""
         line, places = self._lines[host], self._places.get(host, 1)
         places *= _NODES if self._frontier.is_remote else 1
-        wide = places + 1 + 2 * ended
+        wide = places + 2 * max(0, ended - 1)
         narrow = min(places, _FIRST_PLACES + line.pages // _PAGES_A_PLACE) + ended // 2
         absent = ended + len(self._parked.get(host, ()))
         pending = await self._frontier.backlog(host, wide + absent) - absent
         if pending >= wide:
             return []
-        return line.call(min(room, narrow - pending), min(room, wide - pending))
+        most = min(room, wide - pending)
+        # Rich shapes may keep the backlog full, and the others must still have their turns.
+        return line.call(min(most, max(narrow - pending, (ended + 1) // 2)), most)
