@@ -1,17 +1,11 @@
-"""Writes options.md from the fields of `Job`. Run it after changing an option."""
+"""Writes the tables in options.md from the fields of `Job`. Run it after changing an option."""
 
 from itertools import groupby
 from pathlib import Path
 
 from tornado_crawl.job.options import DEFAULTS, OPTIONS, flag
 
-INTRODUCTION = """\
-# Options
-
-An option has one name as a flag, as a key in a [job file](job-files.md) (`--job FILE.toml`) and,
-with `_` for `-`, as an argument in [Python](python.md). One marked "repeats" may be given several
-times.
-"""
+PAGE = Path(__file__).with_suffix(".md")
 
 
 def row(name: str) -> str:
@@ -24,8 +18,10 @@ def row(name: str) -> str:
 
 
 def page() -> str:
-    lines = [INTRODUCTION]
+    """The page's own prose, and then a table for each group of options."""
     flags = [name for name, about in OPTIONS.items() if about.group]
+    first_heading = f"\n## {OPTIONS[flags[0]].group}\n"
+    lines = [PAGE.read_text(encoding="utf-8").partition(first_heading)[0]]
     for group, names in groupby(flags, key=lambda name: OPTIONS[name].group):
         lines += [f"## {group}\n", "| Option | Default | Meaning |", "|---|---|---|"]
         lines += [*map(row, names), ""]
@@ -33,4 +29,4 @@ def page() -> str:
 
 
 if __name__ == "__main__":
-    Path(__file__).with_suffix(".md").write_text(page(), encoding="utf-8")
+    PAGE.write_text(page(), encoding="utf-8")

@@ -12,6 +12,7 @@ import pytest
 
 from tornado_crawl import Record
 from tornado_crawl.demo import practice_site
+from tornado_crawl.version import VERSION
 
 ROOT = Path(__file__).parent.parent
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
@@ -60,11 +61,34 @@ def test_examples_run(page, tmp_path):
             assert done.returncode == 0, f"{code}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def without_blocks(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.S)
+
+
+def anchors_of(page):
+    """The names that GitHub gives to the page's headings."""
+    headings = re.findall(r"^#+ (.*)", without_blocks(page), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def leads_somewhere(page, link):
+    name, _, anchor = link.partition("#")
+    target = page.parent / name if name else page
+    return target.exists() and (not anchor or anchors_of(target).count(anchor) == 1)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, ROOT / "CHANGELOG.md", ROOT / "examples/README.md"],
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
-    targets = re.findall(r"\]\((?!http)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!http)([^)]+)", re.sub(r"`[^`]*`", "", without_blocks(page)))
+    assert [link for link in links if not leads_somewhere(page, link)] == []
+
+
+def test_the_changelog_begins_with_this_version():
+    assert re.search(r"^## (\S+)", without_blocks(ROOT / "CHANGELOG.md"), re.M)[1] == VERSION
 
 
 def test_the_readme_lists_every_page():
