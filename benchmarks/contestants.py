@@ -1,6 +1,7 @@
 """The command line of each contestant. Those that extract anything write out.jsonl or out.csv."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -45,6 +46,16 @@ def our_crawls(server: Server, workers: int = 100) -> list[Contestant]:
     options = [f"--workers={workers}", *_trust(server, "--ca-file")]
     api = [sys.executable, str(PROGRAMS / "api_crawl.py"), *server.urls, *options]
     return [ours(*server.urls, *options, *JSONL), Contestant("ours, Python API", api)]
+
+
+def on_one_core(server: Server) -> list[Contestant]:
+    """Ours, and the bare script on the same libraries, which is the floor for it."""
+    pinned = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    bare = [sys.executable, str(PROGRAMS / "bare_crawl.py"), server.url]
+    return [
+        Contestant("ours, one core", [*pinned, *CRAWL, server.url, "--workers=100", *JSONL]),
+        Contestant("bare script", [*pinned, *bare]),
+    ]
 
 
 def scrapy(*arguments: str, name: str = "Scrapy", **details: Any) -> Contestant:

@@ -32,6 +32,7 @@ def scheduler(bench: Bench) -> None:
 
 _HEADLINE = (
     crawl.pages,
+    crawl.floor,
     crawl.jdk,
     crawl.docs,
     crawl.tls,
