@@ -58,7 +58,7 @@ VARIANTS_KNOWN = 100_000
 
 REQUESTS_PER_PAGE = 1_000  # in the browser
 LOAD_MORE_ROUNDS = 50  # of --scroll and --click
-ROUNDS_FOR_ROWS = 500  # the same, if --each or --table asks for its rows
+ROUNDS_FOR_ROWS = 500  # the same, in a job that reads values
 PAGE_TURNS = 5_000  # by clicks on --next
 DRIVEN_PAGES = 100_000  # of which a run knows whether their steps have posted a form
 EVENT_STREAM_TIME = 2.0  # seconds for which one is read

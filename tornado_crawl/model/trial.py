@@ -4,6 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+#: Before a task's key, in place of a shape: a browser has posted its form in this run.
+RECEIPT = "posted "
+
 
 class Trial(Struct, frozen=True, omit_defaults=True):
     #: An "open" shape has given neither a page nor an order's answer, so it is still watched.

@@ -13,6 +13,7 @@ from typing import Any, Protocol
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Stored, Task
 from tornado_crawl.store.bodies import Bodies
+from tornado_crawl.model.trial import RECEIPT
 from tornado_crawl.store.format import (
     OFFLINE,
     Draft,
@@ -75,6 +76,7 @@ class Drafts:
                 meta.run, meta.objection = meta.run + 1, ""
                 meta.previous_is_format_1 = meta.is_format_1 or meta.code is None
                 _forget_health(db)
+                db.execute("DELETE FROM shapes WHERE shape GLOB ?", [f"{RECEIPT}*"])
             else:  # the kept bodies are no more certain than their records were
                 db.execute("INSERT INTO doubts SELECT * FROM published_doubts")
             meta.job, meta.code, meta.is_read_anew = job, code, reads_anew
