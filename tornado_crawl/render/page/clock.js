@@ -3,7 +3,7 @@
 const LONGEST_TIMER = 20_000; // a later one is more likely to end a session than to bring content
 const MOST_SKIPPED = 30_000;
 const MOST_IDLE_RUNS = 120; // of one callback, while the page gains nothing
-const MOST_RUNS = 1_000;
+const FEW_RUNS = 4, MOST_RUNS = 1_000;
 const SHORT_SKIP = 100;
 const BRIEFLY = 1_000;
 
@@ -69,6 +69,13 @@ const { toString: sourceOf } = native(Function, "toString");
 const codeOf = (callback) => (typeof callback == "function" ? sourceOf(callback) : callback);
 const kindOf = (timer) => (timer.kind ??= `${timer.delay} ${codeOf(timer.callback)}`);
 const idleRunsOf = (timer) => idleRuns.get(kindOf(timer)) ?? 0;
+
+// Whether any callback has run more than a few times. Until then, the page need not be measured.
+function isIdling() {
+  let most = 0;
+  idleRuns.forEach((count) => (most = max(most, count)));
+  return most > FEW_RUNS;
+}
 
 function nextTimer() {
   if (runs >= MOST_RUNS) return undefined;

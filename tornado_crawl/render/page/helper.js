@@ -36,7 +36,7 @@ async function step(read, beforeLongSkip) {
     const lazyFrames = select(document, "iframe[loading=lazy]");
     lazyFrames.forEach((lazy) => dom.setAttribute(lazy, "loading", "eager"));
     if (await hasErrands(requestsBefore)) return null;
-    if (hasGrown()) idleRuns.clear();
+    if (isIdling() && hasGrown()) idleRuns.clear();
     const timer = nextTimer();
     if (!timer) return isLoading() ? null : read();
     if (mustAskBefore(timer)) return null;
@@ -78,7 +78,7 @@ const { history } = window, { replaceState } = native(History, "replaceState");
 
 return bare({
   step: answering(stepToPage),
-  rest: answering(() => step(() => (isAsGlanced() ? "as glanced" : "changed"))),
+  rest: answering(() => step(() => (isAsGlanced() || hasLeaptTooFar() ? "nothing to see" : "changed"))),
   scrollOn: answering(scrollOn),
   fillIn: answering(fillIn),
   result,

@@ -73,10 +73,15 @@ function scrolledBy(element, memo) {
 const indexOfRow = (row) =>
   dom.getAttribute(row, "aria-rowindex") ?? dom.getAttribute(row, "aria-posinset") ?? dom.getAttribute(row, "data-index");
 
+function lacksCells(row) {
+  const grid = keepsCells && dom.closest(row, "[aria-colcount]");
+  return grid && dom.length(nodesIn(row, "[aria-colindex]")) < +dom.getAttribute(grid, "aria-colcount");
+}
+
 // Give the copy of a wide grid's row the cells that it has had before, but has no more.
 function addCellsSeen(holder, row) {
-  const grid = dom.closest(row, "[aria-colcount]"), cells = select(holder, "[aria-colindex]");
-  if (!grid || !cells.length || cells.length >= +dom.getAttribute(grid, "aria-colcount")) return;
+  const cells = select(holder, "[aria-colindex]");
+  if (!cells.length) return;
   const name = `${listNameOf(row)} ${indexOfRow(row) ?? numberOf(row)}`;
   const columnOf = (cell) => +dom.getAttribute(cell, "aria-colindex");
   const others = (cellsSeen.get(name) ?? new List()).filter((old) => !cells.some((cell) => columnOf(cell) == columnOf(old)));
@@ -86,21 +91,29 @@ function addCellsSeen(holder, row) {
   cellsSeen.set(name, all);
 }
 
-// Return a row's markup, and what tells it from other rows, unless the crawler has both.
-function contentOf(row, inert) {
-  const own = dom.outerHTML(row);
-  if (reported.get(row) === own && !shadowRoots.size) return null;
-  reported.set(row, own);
-  const holder = dom.createElement(inert, "div");
+let homeOfCopies;
+function copyOfRow(row) {
+  const inert = (homeOfCopies ??= inertDocument()), holder = dom.createElement(inert, "div");
   if (shadowRoots.size) copyInto(inert, holder, row);
   else dom.appendChild(holder, dom.importNode(inert, row, true));
   select(holder, "noscript").forEach((fallback) => dom.remove(fallback));
-  if (keepsCells) addCellsSeen(holder, row);
+  if (lacksCells(row)) addCellsSeen(holder, row);
   if (window != top) listOf(["href", "src"]).forEach((name) => makeAbsolute(holder, name));
-  const values = (name) => select(holder, `[${name}]`).reduce((all, each) => `${all} ${dom.getAttribute(each, name)}`, "");
-  const text = trim(dom.textContent(holder)), name = indexOfRow(row) ?? dom.getAttribute(row, "data-id") ?? "";
+  return dom.firstChild(holder) ?? holder;
+}
+
+// Return a row's markup, and what tells it from other rows, unless the crawler has both.
+function contentOf(row) {
+  const own = dom.outerHTML(row);
+  if (reported.get(row) === own && !shadowRoots.size) return null;
+  reported.set(row, own);
+  const isPlain = !(shadowRoots.size || window != top || indexOf(own, "<noscript") >= 0 || lacksCells(row));
+  const source = isPlain ? row : copyOfRow(row);
+  const values = (name) =>
+    select(source, `[${name}]`).reduce((all, each) => `${all} ${dom.getAttribute(each, name)}`, dom.getAttribute(source, name) ?? "");
+  const text = trim(dom.textContent(source)), name = indexOfRow(row) ?? dom.getAttribute(row, "data-id") ?? "";
   const signature = `${name}\n${text || values("src")}\n${values("href")}`;
-  return bare({ html: dom.outerHTML(dom.firstChild(holder) ?? holder), signature });
+  return bare({ html: isPlain ? own : dom.outerHTML(source), signature });
 }
 
 function checksumOf(text) {
@@ -116,7 +129,7 @@ const isAsGlanced = () => changesAtGlance == countOfChanges;
 function glance(wanted, known) {
   changesAtGlance = countOfChanges;
   findDeclaredRoots(document);
-  const body = dom.body(document), inert = inertDocument(), memo = new Map(), earlier = rowsShown;
+  const body = dom.body(document), memo = new Map(), earlier = rowsShown;
   let found = wanted ? selectedRows(wanted) : new List();
   if (body && (!wanted || (!found.length && shadowRoots.size))) found = guessRows(body, listOf(known), found);
   rowsShown = new Map();
@@ -132,7 +145,7 @@ function glance(wanted, known) {
       top: round(top + y),
       height: round(height),
       is_placed: styleOf(row, "position") == "absolute",
-      content: contentOf(row, inert),
+      content: contentOf(row),
     });
   });
   let text = "", size = 0;

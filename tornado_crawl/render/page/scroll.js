@@ -14,8 +14,8 @@ const ACROSS = bare({
 // A gallery may refill its elements with nothing but other pictures.
 const newAddresses = new MutationObserver(() => countOfChanges++);
 const ADDRESSES = bare({ subtree: true, attributeFilter: ["src", "href"] });
-const lastGains = new Map(), followers = new Set();
-let walks = null, latestWalk = null;
+const lastGains = new Map(), followers = new Set(), fallenShort = new Set();
+let walks = null, latestWalk = null, leap = null;
 
 const reachOf = (box, way) => way.length(box) - way.screen(box);
 const isPage = (box) => box == dom.scrollingElement(document);
@@ -71,26 +71,46 @@ function moveTo(box, way, place) {
   tell("scrollend");
 }
 
-// A list that holds only some of its rows has made those beyond the screen already.
-function strideOf({ box, way, holdsRows }, isVirtual) {
+// A list that holds only some of its rows has made those beyond the screen already. Most keep some
+// before the screen too, so one that numbers its rows may leap until its last row is its first.
+function strideOf({ box, way, holdsRows, at }, isVirtual) {
   const screen = max(1, 0.9 * min(way.screen(box), way.screen(dom.scrollingElement(document) ?? box) || Infinity));
   if (!isVirtual || !holdsRows || holdsWatched(box)) return screen;
   const start = isPage(box) ? 0 : rectOf(box)[way.side], spans = new List();
-  rowsShown.forEach((_, row) => dom.contains(box, row) && spans.push(rectOf(row)));
-  let last = 0, reach = screen;
-  spans.sort((a, b) => a[way.side] - b[way.side]).forEach((span) => {
-    const near = span[way.side] - start;
-    if (near > reach + span[way.size] / 2) return;
-    last = near;
-    reach = max(reach, near + span[way.size]);
+  rowsShown.forEach((_, row) => {
+    const rect = dom.contains(box, row) && rectOf(row);
+    if (rect) spans.push(bare({ row, near: rect[way.side] - start, size: rect[way.size] }));
   });
-  return max(screen, last);
+  let last, reach = screen;
+  spans.sort((a, b) => a.near - b.near).forEach((span) => {
+    if (span.near > reach + span.size / 2) return;
+    last = span;
+    reach = max(reach, span.near + span.size);
+  });
+  if (!last || last.near <= screen) return screen;
+  const behind = -spans[0].near - last.size / 2, { row } = last;
+  if (behind < last.size || fallenShort.has(box) || indexOfRow(row) == null) return last.near;
+  leap = bare({ from: at, row, mark: markOf(row) });
+  return last.near + behind;
+}
+
+const markOf = (row) => `${indexOfRow(row)} ${dom.textContent(row)}`;
+
+// A leap holds if the row that was last is still there, as it was. Otherwise rows may have been
+// passed over, or have been only stand-ins, so the walk goes back and leaps no more.
+function hasLeaptTooFar() {
+  if (!leap || (dom.isConnected(leap.row) && markOf(leap.row) == leap.mark)) return false;
+  fallenShort.add(latestWalk.box);
+  latestWalk.at = null;
+  latestWalk.from = leap.from;
+  return true;
 }
 
 // Go on until the page stirs. Return false when the round is over.
 async function scrollOn(hasGained, isVirtual) {
   if (hasGained && latestWalk) lastGains.set(latestWalk.box, latestWalk.at);
   walks ??= walksOfRound();
+  leap = null;
   renew(true);
   const activity = () => countOfChanges + requests + lastId, before = activity();
   for (let walk; (walk = walks.find(({ at, end }) => at == null || at < end)); ) {
@@ -102,6 +122,7 @@ async function scrollOn(hasGained, isVirtual) {
     }
     if (walk.at == null && !isPage(walk.box)) bringIntoView(walk.box);
     if (walk.at == null && walk.lane) moveTo(walk.lane.box, ACROSS, walk.lane.at);
+    leap = null;
     walk.at = walk.at == null ? walk.from : min(walk.end, walk.at + strideOf(walk, isVirtual));
     latestWalk = walk;
     moveTo(walk.box, walk.way, walk.at);
