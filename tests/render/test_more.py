@@ -2,8 +2,10 @@
 
 import time
 
+import pytest
+
 from tests.render.support import PROSE, data, render, shell
-from tests.support import in_turn, redirect
+from tests.support import cli, in_turn, redirect
 from tornado_crawl.model import limits
 
 ROWS = {"rows[]": "li"}
@@ -18,7 +20,7 @@ def listing(code, last=4):
 
 
 def test_scrolling_loads_more_up_to_the_limit(serve, monkeypatch):
-    monkeypatch.setattr(limits, "LOAD_MORE_ROUNDS", 6)
+    monkeypatch.setattr(limits, "ROUNDS_FOR_ROWS", 6)
     watch = "new IntersectionObserver(seen => seen[0].isIntersecting && n && more()).observe(end)"
     routes = {
         "/event": listing("onscroll = () => scrollY + 900 > document.body.scrollHeight && more()"),
@@ -28,7 +30,20 @@ def test_scrolling_loads_more_up_to_the_limit(serve, monkeypatch):
     records = render(serve(routes, data(1)), *routes, scroll=True, field=ROWS)
     for path in ("/event", "/observer"):
         assert (records[path].fields["rows"], records[path].rendered) == ([*"1234"], "settled")
-    assert records["/endless"].rendered == "limit"
+    assert (records["/endless"].rendered, records["/endless"].breaks_listing) == ("limit", True)
+
+
+@pytest.mark.long
+def test_only_a_job_that_reads_values_is_cut_short_by_the_limit_or_the_deadline(serve):
+    routes = {
+        "/": listing("onclick = more", last=60),
+        "/slow": listing("onclick = () => get('/s')"),
+    }
+    site = serve(routes | {"/s": lambda request: time.sleep(5)}, data(1))
+    assert "more after 50 rounds" in cli(site.url, "--click=button").stderr
+    assert len(render(site, "/", click="button", field=ROWS)["/"].fields["rows"]) == 60
+    job = (site.url + "slow", "--click=button", "--field=rows[]=li", "--timeout=2")
+    assert "a listing breaks off" in cli(*job, status=3).stderr
 
 
 def test_nothing_is_clicked_unless_asked(serve):

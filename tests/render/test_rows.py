@@ -166,6 +166,33 @@ def test_a_virtual_list_of_rows_that_look_alike(serve, path):
     assert (texts(record), record.rendered) == (MANY, "settled")
 
 
+NUMBERED = (
+    "const rows = new Map(); (box.onscroll = () => {"
+    "const top = box.scrollTop / 30 | 0, first = Math.max(0, top - BEHIND), end = top + 20;"
+    "rows.forEach((li, n) => (n < first || n >= end) && li.remove(rows.delete(n)));"
+    "for (let n = first; n < Math.min(end, 300); n++) { if (!rows.has(n)) {"
+    " rows.set(n, list.appendChild(document.createElement('li'))).get(n).dataset.index = n;"
+    " rows.get(n).style = `position: absolute; height: 30px; top: ${30 * n}px` }"
+    " rows.get(n).textContent = TEXT } })()"
+)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("behind", "text"),
+    [
+        ("10", "n"),
+        ("(top < 100 ? 10 : 0)", "n"),
+        ("10", "n > 100 && n < 290 && n >= top + 10 ? 'Wait' : n"),
+    ],
+    ids=["steady", "keeps fewer later", "has stand-ins below the screen"],
+)
+def test_a_numbered_list_is_leapt_through_only_while_no_row_is_missed(serve, behind, text):
+    box = f"<div id=box style='height: 300px; overflow: auto'>{TALL}</div>"
+    site = serve({"/": shell(NUMBERED.replace("BEHIND", behind).replace("TEXT", text), box)})
+    assert texts(render(site, "/", scroll=True, **EACH)["/"]) == [str(n) for n in range(300)]
+
+
 LOAD = (
     "let n = 0; const more = () => get('/rows').then(() => n < 20 && show([1, 2, 3, 4, 5]"
     ".map(() => `<li style='height: 200px'>${++n}</li>`).join(''))); more();"

@@ -61,7 +61,7 @@ class Chromium:
         loader: Loader,
         say: Callable[[str], None],
     ) -> None:
-        self._job = job
+        self._job, self._needs = job, needs
         self._loader = loader
         self._tabs = Tabs(job, say)
         jar = source.jar if isinstance(source, CurlClient) else None
@@ -118,7 +118,7 @@ class Chromium:
         traffic.document, traffic.wants_images = source, self._wants_images
         traffic.order = order
         visit = Visit(job, traffic)
-        driver = Driver(job, self._steps, self._selectors, visit, traffic)
+        driver = Driver(job, self._needs, self._steps, self._selectors, visit, traffic)
         async with traffic.watching():
             view = await driver.drive()
             response = outcome.rendered(task, source, view, visit, traffic, job.parsed_size)

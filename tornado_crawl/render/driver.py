@@ -1,7 +1,9 @@
 """Does to a page that has loaded what the user has asked for, and says what has come of it."""
 
+from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
 from tornado_crawl.job.page_steps import PageSteps
+from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Response, Task
 from tornado_crawl.render import secrecy
 from tornado_crawl.render.listing import Listing
@@ -16,8 +18,15 @@ class Driver:
     """One for each visit."""
 
     def __init__(
-        self, job: Job, steps: PageSteps, selectors: Selectors, visit: Visit, traffic: Traffic
+        self,
+        job: Job,
+        needs: Needs,
+        steps: PageSteps,
+        selectors: Selectors,
+        visit: Visit,
+        traffic: Traffic,
     ) -> None:
+        self._rounds = limits.ROUNDS_FOR_ROWS if needs.items else limits.LOAD_MORE_ROUNDS
         self._job, self._steps, self._selectors = job, steps, selectors
         self._visit, self._traffic = visit, traffic
         self._task: Task = traffic.page
@@ -47,7 +56,7 @@ class Driver:
         self._is_paged = self._selectors.has_next_control(self._task, view.url, view.response)
         if self._is_paged or job.click or job.scroll:
             traffic.tab.draw()
-            self._listing = Listing(job, self._selectors, visit, traffic)
+            self._listing = Listing(job, self._selectors, self._rounds, visit, traffic)
             view = await self._listing.read(self._is_paged)
         if self._takes_steps or self._listing:
             traffic.wanted_to_leave_for = None  # whatever it tried later on is no redirect
@@ -64,7 +73,8 @@ class Driver:
             rendering.ending, rendering.warning = "incomplete", None
             return failure(response, self._error)
         shortfall = listing and listing.shortfall
-        if self._is_paged and rendering.ending in ("deadline", "limit"):
+        asks_for_more = self._is_paged or self._job.click or self._job.scroll
+        if asks_for_more and rendering.ending == "deadline":
             shortfall = shortfall or rendering.warning
         if shortfall := shortfall or self._missing_from_grid(response):
             rendering.lacks_rows, rendering.warning = True, shortfall

@@ -46,8 +46,10 @@ class _Buttons:
 
 
 class Listing:
-    def __init__(self, job: Job, selectors: Selectors, visit: Visit, traffic: Traffic) -> None:
-        self._job, self._selectors = job, selectors
+    def __init__(
+        self, job: Job, selectors: Selectors, rounds: int, visit: Visit, traffic: Traffic
+    ) -> None:
+        self._job, self._selectors, self._rounds = job, selectors, rounds
         self._visit, self._traffic, self._tab = visit, traffic, traffic.tab
         self._hands = Hands(traffic.tab)
         self._rows = Rows(job.scroll)
@@ -119,8 +121,7 @@ class Listing:
     async def _load_more(self) -> None:
         """Click and scroll, in rounds, for as long as that brings more."""
         buttons = _Buttons()
-        rounds = limits.ROUNDS_FOR_ROWS if self._selectors.rows else limits.LOAD_MORE_ROUNDS
-        for _ in range(rounds):
+        for _ in range(self._rounds):
             setbacks = self._setbacks()
             has_acted = await self._click_round(buttons, if_covered=False)
             has_acted |= self._job.scroll and await self._scroll_round()
@@ -128,8 +129,7 @@ class Listing:
             if not (has_acted or await self._click_round(buttons, if_covered=True)):
                 return self._note_setbacks(setbacks)
         self._visit.ending = "limit"
-        if self._selectors.rows:
-            self.shortfall = f"it still had more after {rounds} rounds of loading"
+        self.shortfall = f"it still had more after {self._rounds} rounds of loading"
         raise _Halt
 
     async def _click_round(self, buttons: _Buttons, if_covered: bool) -> bool:

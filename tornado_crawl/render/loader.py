@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Hashable
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -22,7 +23,7 @@ from tornado_crawl.verify import signatures
 
 #: For how many seconds another site that gave no answer is not asked again.
 _LEFT_ALONE = 60.0
-_COST_OF_A_FILE = 2 * limits.KIB
+COST_OF_A_FILE = 2 * limits.KIB
 _SET_COOKIE = re.compile(r"\nset-cookie:.*", re.I)
 
 
@@ -37,7 +38,8 @@ class _File:
 
 
 class Loader:
-    def __init__(self, job: Job, gate: Gate, clock: Clock) -> None:
+    def __init__(self, job: Job, gate: Gate, clock: Clock, receipts: Any = None) -> None:
+        self.receipts = receipts
         self._clock = clock
         self._gate = gate
         self._retries = job.retries
@@ -110,7 +112,7 @@ class Loader:
         if any(request.header(name) != file.request.header(name) for name in varies_by(response)):
             self._drop(file)
             return await self.file(request, on_turn)
-        if self._hops_to and response.status == 200 and not _may_be_a_wall(request.task, response):
+        if self._hops_to and response.status == 200 and not may_be_a_wall(request.task, response):
             self._unrecorded |= self._hops_to.pop(request.task.url, {})
         if is_cached and response.header("set-cookie"):
             return replace(response, head=_SET_COOKIE.sub("", response.head), _folded="")
@@ -130,13 +132,13 @@ class Loader:
             file.has_left.set()
         if stale and response.status == 304:
             response = freshness.renewed(stale, response)
-        if not (response.fault or _may_be_a_wall(request.task, response)):
+        if not (response.fault or may_be_a_wall(request.task, response)):
             load = recorded(request.task, response, not request.is_internal)
             self._note_unrecorded(replace(load, is_shared=True))
         if not may_be_kept(response):
             self._drop(file)
             return response
-        file.weight = _COST_OF_A_FILE + (response.size or 0)
+        file.weight = COST_OF_A_FILE + (response.size or 0)
         self._weight += file.weight
         while self._weight > limits.BROWSER_CACHE:
             self._drop(next(each for each in self._files.values() if each.weight))
@@ -167,7 +169,7 @@ class Loader:
             file.response.cancel()
 
 
-def _may_be_a_wall(task: Task, response: Response) -> bool:
+def may_be_a_wall(task: Task, response: Response) -> bool:
     is_a_page = response.status == 200 and signatures.is_a_document(response)
     return is_a_page or signatures.sounds_like_a_wall(signatures.signature_of(task, response))
 

@@ -4,11 +4,14 @@ A page is built again after a crash, for a probe, and when its record is disprov
 then taken again too, but fail where they would post what they may have posted before.
 """
 
+import secrets
 from dataclasses import dataclass
 
+from tornado_crawl.frontier.protocol import Frontier
 from tornado_crawl.model import limits
 from tornado_crawl.model.doubts import CUT_SHORT
 from tornado_crawl.model.messages import Task
+from tornado_crawl.model.trial import RECEIPT, Trial
 
 #: In a task's `redone`: the page is built only to be looked at.
 LOOK = "look"
@@ -18,9 +21,24 @@ LOOK = "look"
 class Order:
     """What one building of a page may post, however many tabs that takes."""
 
+    #: The key of the page's task.
+    key: str = ""
     is_allowed: bool = True
     #: It has been sent, or has been stopped because it may have been sent before.
     is_given: bool = False
+
+
+class Receipts:
+    """The state is told of an order before it leaves, as this process may not live to record it."""
+
+    def __init__(self, frontier: Frontier) -> None:
+        self._frontier = frontier
+        self._ours = Trial("page", sign=secrets.token_hex(8))
+
+    async def claim(self, order: Order) -> bool:
+        """Return False if another process has given it. What this one has given, `Orders` knows."""
+        found = await self._frontier.swap_trial(RECEIPT + order.key, Trial(), self._ours)
+        return found in (Trial(), self._ours)
 
 
 class Orders:
@@ -33,11 +51,11 @@ class Orders:
 
     def open(self, task: Task) -> Order:
         if not task.redone:
-            return Order()
+            return Order(task.key)
         has_posted = self._has_posted.get(task.key)
         if has_posted is None:
-            return Order(is_allowed=set(task.redone) == {CUT_SHORT})
-        return Order(is_allowed=not has_posted and LOOK not in task.redone, is_given=has_posted)
+            return Order(task.key, is_allowed=set(task.redone) == {CUT_SHORT})
+        return Order(task.key, not has_posted and LOOK not in task.redone, is_given=has_posted)
 
     def close(self, task: Task, order: Order) -> None:
         if LOOK not in task.redone and (order.is_allowed or order.is_given):

@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from tornado_crawl import urls
 from tornado_crawl.extract.fields import Content
-from tornado_crawl.model import limits
 from tornado_crawl.model.messages import Rendering, Response, Task, WaitEnding
 from tornado_crawl.parsing.html import Html, is_html
 from tornado_crawl.parsing.references import all_references
@@ -92,7 +91,7 @@ def _shortcoming(visit: Visit, misses: list[Miss]) -> tuple[WaitEnding, str | No
     if visit.ending == "deadline":
         return "deadline", "it was not done within --timeout, and is kept as it stood"
     if visit.ending == "limit":
-        return "limit", f"it still had more after {limits.LOAD_MORE_ROUNDS} rounds of loading"
+        return "limit", None  # the listing says which
     if misses and misses[0].status not in ORDINARY:
         url, cause, is_own, _ = misses[0]
         warning = f"it is rendered without {url[:200]} ({cause})"
