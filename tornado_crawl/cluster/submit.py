@@ -38,6 +38,11 @@ def prepare(
     for name in (*options_with(Trait.RESTART), "trust_sitemap"):
         if getattr(job, name):
             raise UsageError(f"{flag(name)} is for local crawls. To start afresh: cluster delete.")
+    for name in filter(vars(job).get, ("require", "summary")):
+        raise UsageError(
+            f"{flag(name)} is for local crawls: no one node sees all the results. "
+            "'cluster status --json' says how a cluster's crawl stands."
+        )
     if job.from_ or job.keep_bodies:
         raise UsageError(
             f"{flag('from_' if job.from_ else 'keep_bodies')} is for local crawls: nodes share no "
