@@ -12,6 +12,8 @@ from tornado_crawl.job.options import Trait, options_with
 from tornado_crawl.model.errors import UsageError
 from tornado_crawl.outputs.formats import FORMATS
 
+#: `submit` takes these only to say why a cluster cannot have them.
+_REFUSED = {"require", "summary", "trust_sitemap"}
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _HELP = """Run one crawl on many machines, on Redis.
@@ -48,7 +50,7 @@ def _switch(flag: str, help: str) -> Decorator:
 
 def _run(action: str, typed: dict[str, Any]) -> int:
     if find_spec("redis") is None:
-        raise UsageError("A cluster needs the redis package: pip install redis")
+        raise UsageError("A cluster needs an extra: pip install 'tornado-crawl[cluster]'")
     return int(import_module("tornado_crawl.cli.cluster_actions").run(action, typed))
 
 
@@ -62,7 +64,7 @@ def command(context: click.Context) -> None:
 @command.command(cls=JobCommand)
 @_name
 @_urls
-@job_options(without=options_with(Trait.LOCAL))
+@job_options(without=set(options_with(Trait.LOCAL)) - _REFUSED, hidden=_REFUSED)
 @click.option(
     "--lease", metavar="SECONDS", help="Give a silent node's work to others after this long. [10]"
 )

@@ -42,21 +42,21 @@ def _group_of(option: click.Option) -> str:
 
 
 def job_options(
-    without: Collection[str] = (),
+    without: Collection[str] = (), hidden: Collection[str] = ()
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Give a command `--job` and a flag for each option of a job."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         for name, about in reversed(OPTIONS.items()):
             if about.group and name not in without:
-                function = _option(name)(function)
+                function = _option(name, name in hidden)(function)
         about_job = "Read options from a TOML file; flags override it."
         return click.option("--job", metavar="FILE.toml", help=about_job)(function)
 
     return decorate
 
 
-def _option(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def _option(name: str, is_hidden: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     about, default = OPTIONS[name], DEFAULTS[name]
     shown = f"{default:g}" if isinstance(default, float) else default
     notes = f" [{shown}]" if default else " [repeatable]" if about.kind.repeats else ""
@@ -70,6 +70,7 @@ def _option(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
         callback=_only_value if name in _ONLY_ONCE else None,
         default=None,
         help=about.help + notes,
+        hidden=is_hidden,
     )
 
 

@@ -65,6 +65,7 @@ class Run:
         self._news = asyncio.Event()
         self._fetched = self._unchanged = 0
         self._examples: dict[str, str] = {}
+        self._lacks_text = job.format == "markdown"
         self._final: Summary | None = None
 
     def _open(self, job: Job) -> None:
@@ -334,6 +335,7 @@ class Run:
             rendered=counts(tally, "rendered"),
             script_built=tally["script_built"],
             lacks_items=is_over and Layout.of(vars(self._job)).leaves_nothing(self.store.records),
+            lacks_text=is_over and self._lacks_text and bool(self._fetched),
             abandoned=self._frontier.abandoned,
             unmatched_fields=[
                 name.removesuffix("[]") for name in self._job.field if not tally[f"field:{name}"]
@@ -374,6 +376,7 @@ class Run:
 
     def _hand_on(self, results: list[Result]) -> None:
         for result in results:
+            self._lacks_text &= not result.notes.markdown
             is_unasked = result.record and result.record.kept_by_sitemap
             self._unchanged += result.notes.unchanged and not is_unasked
             if result.replaces and result.record:

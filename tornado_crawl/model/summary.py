@@ -79,6 +79,8 @@ class Summary:
     script_built: int = 0
     #: Only items were asked for, and the finished crawl has none.
     lacks_items: bool = False
+    #: Markdown was to be printed, and no page of this run gave any.
+    lacks_text: bool = False
     #: When this run began, in seconds since 1970.
     started: float = 0.0
     #: Records that hold the values of an earlier run, because their pages fail now.
@@ -110,7 +112,7 @@ class Summary:
         if self.error:
             return self.error.exit_status
         if self.ending == "finished":
-            return 0 if self.outcomes.get("ok") and not self.lacks_items else 1
+            return 0 if self.outcomes.get("ok") and not (self.lacks_items or self.lacks_text) else 1
         return _STATUSES.get(self.ending, 3)
 
     @property
@@ -126,7 +128,7 @@ class Summary:
         if self.ending != "finished" or not self.exit_status:
             return None
         if self.outcomes.get("ok"):
-            return NO_ITEMS
+            return NO_ITEMS if self.lacks_items else "No page gave any text to print."
         if any(cause.startswith(TOO_LARGE) for cause in self.causes):
             return "No page was read, because a start URL is too large. Raise --max-size."
         if any(cause.startswith(FAILED_STEP) for cause in self.causes):

@@ -1,6 +1,7 @@
 """`--format markdown`: the pages one after another, each as its file in a folder would be."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 
 from tornado_crawl.markdown.file import front_matter
 from tornado_crawl.model.messages import Record
@@ -10,7 +11,7 @@ from tornado_crawl.outputs.formats import Format, Layout
 class MarkdownStream(Format):
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
-        self._gap = b""
+        self._gap, self._lacks_extra = b"", False
         self._left_out = self._replaced = 0
 
     def encode(self, records: Sequence[Record]) -> bytes:
@@ -19,6 +20,7 @@ class MarkdownStream(Format):
             self._replaced += record.replaces
             if record.markdown is None:
                 self._left_out += record.outcome == "ok"
+                self._lacks_extra |= "pdf" in (record.content_type or "") and not find_spec("pypdf")
                 continue
             front = front_matter(record.url, record.title, record.fetched_at)
             pieces += [self._gap, front, record.markdown.encode(), b"\n"]
@@ -28,7 +30,9 @@ class MarkdownStream(Format):
     def remarks(self) -> list[str]:
         remarks = []
         if self._left_out:
-            remarks.append(f"{self._left_out:,} file(s) with no text to read were not printed.")
+            remarks.append(f"Files that gave no text, and were not printed: {self._left_out:,}.")
+        if self._lacks_extra:
+            remarks.append("To read a PDF, run: pip install 'tornado-crawl[pdf]'")
         if self._replaced:
             remarks.append(
                 f"{self._replaced:,} page(s) turned out to be wrong after they were printed. "
