@@ -100,6 +100,10 @@ async def open_fetching(
         if browser:
             fetcher = renderer = _renderer(fetcher, parts, *browser, login_probe)
             probes = probes + renderer.probes
+            if plan.needs.mirror and not plan.needs.credentials:
+                from tornado_crawl.render.reuse import Reuse
+
+                fetcher = Reuse(fetcher, frontier)
 
         async def refetch(task: Task, renders: bool = True) -> Response:
             if login_probe and kept and kept.is_reading_again:  # which has put off its login
@@ -255,8 +259,9 @@ def _open_browser(
     parts: _Parts, world: World, stack: contextlib.AsyncExitStack
 ) -> "tuple[PageBuilder, Loader]":
     from tornado_crawl.render.loader import Loader
+    from tornado_crawl.render.orders import Receipts
 
-    loader = Loader(parts.plan.job, parts.gate, parts.clock)
+    loader = Loader(parts.plan.job, parts.gate, parts.clock, Receipts(parts.frontier))
     browser = world.open_browser(parts.plan, parts.gate.source, loader, parts.say)
     stack.push_async_callback(browser.close)
     stack.callback(loader.close)
