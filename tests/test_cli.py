@@ -88,3 +88,8 @@ def test_timeline_draws_a_lane_for_each_worker(serve):
     texts = [e.text for e in ElementTree.fromstring(Path("t.svg").read_text()).iter() if e.text]
     assert {"worker 1", "worker 4", "waiting for the server"} <= set(texts)
     assert "worker 5" not in texts
+
+
+def test_markdown_of_nothing_is_no_success(serve):
+    site = serve({"/": reply(b"GIF89a", headers={"Content-Type": "image/gif"})})
+    assert "No page gave any text" in cli(site.url, "--format", "markdown", status=1).stderr

@@ -75,4 +75,12 @@ def test_a_missing_redis_package_gives_the_install_hint():
     done = subprocess.run(
         [sys.executable, "-c", program, "cluster", "status"], capture_output=True, text=True
     )
-    assert done.returncode == 2 and "pip install redis" in done.stderr
+    assert done.returncode == 2 and "pip install 'tornado-crawl[cluster]'" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "flags", [("--require", "a"), ("--summary", "s.json"), ("--trust-sitemap",)]
+)
+def test_what_a_cluster_cannot_honour_is_refused_with_the_reason(cluster, flags):
+    said = cluster("submit", "http://127.0.0.1:1/", "--field", "a=h1", *flags, status=2).stderr
+    assert f"{flags[0]} is for local crawls" in said

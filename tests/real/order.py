@@ -14,6 +14,9 @@ from tests.real.conftest import EVERY
 from tornado_crawl import Crawler
 from tornado_crawl.engine import build
 
+#: A crawl is given up here, and then counts with the requests that it has made.
+MOST_PAGES = 2000
+
 
 async def requests_until_all_is_seen(site):
     """Nothing is excluded, so views, sorts and diffs are all there to be fetched."""
@@ -25,20 +28,21 @@ async def requests_until_all_is_seen(site):
             unseen = {
                 url for url in unseen if not (record.outcome == "ok" and re.search(url, path))
             }
-            if not unseen:
-                return len(site.requests()) - before
-    raise AssertionError(f"never seen: {unseen}")
+            if not unseen or crawler.summary.records >= MOST_PAGES:
+                break
+    return len(site.requests()) - before, len(unseen)
 
 
 def main(names):
     ratios = []
     for name in names:
         with tempfile.TemporaryDirectory() as folder, EVERY[name](folder) as site:
-            ours = asyncio.run(requests_until_all_is_seen(site))
+            ours, missed = asyncio.run(requests_until_all_is_seen(site))
             with mock.patch.object(build, "_usher", lambda *_: None):
-                breadth_first = asyncio.run(requests_until_all_is_seen(site))
+                breadth_first, missed_so = asyncio.run(requests_until_all_is_seen(site))
         ratios.append(breadth_first / ours)
-        print(f"{name:14}{ours:6,} against {breadth_first:6,}: {ratios[-1]:.2f}x", flush=True)
+        counts = f"{ours:,} ({missed} unseen) against {breadth_first:,} ({missed_so} unseen)"
+        print(f"{name}: {counts}, {ratios[-1]:.2f}x", flush=True)
     print(f"Geometric mean: {geometric_mean(ratios):.2f}x")
 
 

@@ -76,7 +76,7 @@ class Writer:
         if not kind:
             return None, Facts(remark="not text")
         if not self.reads(url, response):
-            return None, Facts(remark="PDF, which needs the extra tornado-crawl[pdf]")
+            return None, Facts(remark="PDF, which needs: pip install 'tornado-crawl[pdf]'")
         if response.body is None or len(response.body) > most_bytes:
             return None, Facts(remark="larger than --max-size")
         if kind == "text":
