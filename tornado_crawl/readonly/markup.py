@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import filterfalse
 
 from tornado_crawl.model import limits
 from tornado_crawl.model.patterns import regex
@@ -40,8 +41,8 @@ def strong_signs(url: str, html: Html, links: LinkResolver, found: list[str]) ->
     signs = {}
     if any(map(_attribute_sign, html.document.select(_SCRIPTED))):
         signs = _signs(_links_of(html, links), lambda link: _attribute_sign(link.element))
-    if unjudged := set(found) - _without_strong_verbs:
-        doubtful = {each for each in unjudged if actions.has_a_strong_verb(each)}
+    if unjudged := set(filterfalse(_without_strong_verbs.__contains__, found)):
+        doubtful = set(filter(actions.has_a_strong_verb, unjudged))
         _remember(_without_strong_verbs, unjudged - doubtful)
         if doubtful:
             signs = _names(url, html, links, doubtful) | signs
