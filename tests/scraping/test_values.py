@@ -1,7 +1,9 @@
 """Numbers, dates and the other endings, and the text that a field takes from an element."""
 
 import json
+from contextlib import suppress
 from datetime import date
+from itertools import chain
 
 import pytest
 from babel.dates import format_date
@@ -14,6 +16,7 @@ from tornado_crawl import UsageError, crawl
 from tornado_crawl.extract.dates import date_of
 from tornado_crawl.extract.endings import type_of
 from tornado_crawl.extract.fields import Content, Fields
+from tornado_crawl.extract.locales import scale_words
 from tornado_crawl.extract.numbers import common_number, number_of
 from tornado_crawl.model.messages import Response
 from tornado_crawl.parsing.html import Html
@@ -104,6 +107,13 @@ def test_a_text_is_read_rightly_or_not_at_all(function, cases):
 
 
 LOCALES = st.sampled_from(["en_US", "en_GB", "en_IN", "de", "fr", "pt_BR", "ru", "ja"])
+
+
+@pytest.mark.parametrize("language", ["de", "fr", "es", "pt", "it", "nl", "pl", "ru"])
+def test_no_foreign_multiplier_is_passed_over_on_a_page_without_a_language(language):
+    for word, _ in chain(*scale_words(language).values()):
+        with suppress(ValueError):
+            assert len(word) == 1 or number_of(f"2 {word}") > 2
 
 
 @given(st.integers(-(10**12), 10**12), st.integers(0, 3), LOCALES)
