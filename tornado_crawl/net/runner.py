@@ -68,9 +68,7 @@ class Runner:
                 self._stop_sharing(host_of(transfer.url))
                 transfer.go_alone()
             else:
-                response = transfer.finish(code, message)
-                self._last_elapsed = response.elapsed
-                return response
+                return transfer.finish(code, message)
 
     def _stop_sharing(self, host: str) -> None:
         if host not in self._unshared:
@@ -101,6 +99,8 @@ class Runner:
 
     def _ended(self, curl: pycurl.Curl, code: int, message: str) -> None:
         self._watchdog.release(curl)
+        # Not the response's own time, which has its wait in this line, and so would keep it slow.
+        self._last_elapsed = curl.getinfo(pycurl.TOTAL_TIME)
         self._arrived.append((self._transfers[curl].future, code, message))
         if not self._is_handing_over:
             self._hand_over()
