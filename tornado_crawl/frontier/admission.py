@@ -43,7 +43,7 @@ class Admission:
             while self._offers:
                 self._consider(self._offers.popleft())
         tally["admitted"] += db.execute(
-            "INSERT INTO pending SELECT host, id FROM tasks WHERE id > ?", [last]
+            "INSERT OR FAIL INTO pending SELECT host, id FROM tasks WHERE id > ?", [last]
         ).rowcount
         return [
             host for (host,) in db.execute("SELECT DISTINCT host FROM tasks WHERE id > ?", [last])

@@ -12,8 +12,8 @@ from typing import Any, Protocol
 
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Stored, Task
-from tornado_crawl.store.bodies import Bodies
 from tornado_crawl.model.trial import RECEIPT
+from tornado_crawl.store.bodies import Bodies
 from tornado_crawl.store.format import (
     OFFLINE,
     Draft,

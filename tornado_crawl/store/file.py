@@ -76,6 +76,8 @@ def _connect(path: Path) -> sqlite3.Connection:
     try:
         db.execute("PRAGMA page_size = 16384")  # only a new file takes notice
         db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        if not path.stat().st_size:  # it has nothing to roll back to, and a journal costs syncs
+            db.execute("PRAGMA journal_mode = MEMORY")
         # With a write-ahead log this survives any crash. A power cut may cost the last commits.
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA cache_size = -8000")

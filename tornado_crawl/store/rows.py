@@ -9,7 +9,11 @@ _ROWS_AT_A_TIME = (64, 8, 1)
 
 
 def insert(db: Connection, statement: str, rows: Sequence[Sequence[object]]) -> None:
-    """`statement` ends where VALUES would begin."""
+    """`statement` ends where VALUES would begin.
+
+    It should say OR FAIL or OR IGNORE. Otherwise SQLite first copies each page that it changes to
+    a temporary file, to be able to undo this statement alone.
+    """
     start = 0
     for count in _ROWS_AT_A_TIME:
         while len(rows) - start >= count:

@@ -219,7 +219,7 @@ class Store(Queries):
                 counted += tally_keys(record, fields)
             blob = record and encode_record(record)
             rows.append((task_id, batch, blob, encode(result.notes), result.link_lines))
-        insert(self.db, "INSERT INTO records", rows)
+        insert(self.db, "INSERT OR FAIL INTO records", rows)
         self.db.executemany(_REFUSE, [(each.url, each.reason, each.referrer) for each in refusals])
         self.bodies.flush()
         self.tally.update(counted)
