@@ -118,23 +118,27 @@ class Html:
             from tornado_crawl.parsing.charsets import xml_encoding
 
             self.encoding = xml_encoding(body, charset)
-            self.document = document = _parse(self.markup(response), None, with_lines)
+            self.document = _parse(self.markup(response), None, with_lines)
         else:
-            self.document = document = _parse(body, charset, with_lines)
-            self.encoding = document.encoding or "utf-8"
-        if b"<!--$?-->" in body:
+            self.document = _parse(body, charset, with_lines)
+            self.encoding = self.document.encoding or "utf-8"
+        self._known: dict[object, Any] = {}
+        self._walk(url, robots_token)
+        if self.has_templates and b"<!--$?-->" in body:
             from tornado_crawl.parsing.streaming import fill_gaps
 
-            fill_gaps(document)
+            fill_gaps(self.document)
+            self._walk(url, robots_token)
+
+    def _walk(self, url: str, robots_token: str) -> None:
         self.title: str | None = None
         self.nofollow = False
         self._hrefs: list[str] = []
-        self._known: dict[object, Any] = {}
         self.main: Element | None = None
         #: What a template holds is a pattern for a script, and no part of the page.
         self.has_templates = False
         base = None
-        for element in document.iter_elements(_NOTABLE):
+        for element in self.document.iter_elements(_NOTABLE):
             tag = element.tag
             if tag == "template" or (self.has_templates and element.closest(INERT)):
                 self.has_templates = True

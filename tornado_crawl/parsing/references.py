@@ -57,9 +57,7 @@ def references(html: Html) -> Iterator[tuple[str, Element, bool]]:
 
 
 def asset_hrefs(html: Html) -> list[str]:
-    """Most of a page's links are anchors, and to pass them by saves time."""
-    rest = [link for link in html.once(_links) if link[1] != "href" or link[0].tag != "a"]
-    hrefs = [href for href, _, is_asset in _classified(html, rest) if is_asset]
+    hrefs = [href for href, _, is_asset in _classified(html, html.once(_not_anchors)) if is_asset]
     for frame in html.once(inline_frames):
         markup = (frame.attr("srcdoc") or "").encode("utf-8-sig", "replace")
         inner = Html(html.base, Response(200, body=markup, content_type="text/html"))
@@ -69,7 +67,7 @@ def asset_hrefs(html: Html) -> list[str]:
 
 def search_hrefs(html: Html) -> list[str]:
     """A manual's search box leads to a page that nothing links to but this."""
-    links = (link for link in html.once(_links) if link[0].tag == "link")
+    links = (link for link in html.once(_not_anchors) if link[0].tag == "link")
     return [href for element, _, href in links if element.attr("rel") == "search"]
 
 
@@ -79,6 +77,11 @@ def inline_frames(html: Html) -> list[Element]:
 
 def _links(html: Html) -> list[Link]:
     return html.document.links()
+
+
+def _not_anchors(html: Html) -> list[Link]:
+    """Most of a page's links are anchors, and to pass them by saves time."""
+    return [link for link in html.once(_links) if link[1] != "href" or link[0].tag != "a"]
 
 
 def _classified(html: Html, links: Iterable[Link]) -> Iterator[tuple[str, Element, bool]]:
