@@ -20,6 +20,23 @@ _GROUPED = re.compile(r"(?!0)\d{1,3}(?:(?:_\d{3})+|(?:_\d\d)+_\d{3})")  # the la
 _MINUS = re.compile(r"(?:(?<!\w)[-–]|− ?)(?:(?:[A-Z]{0,3}[^\w\s-]|[A-Z]{3}) ?)?$")
 _CURRENCY_CODE = re.compile(r"\b(?:[A-Z]{3}|Rs|kr|zł|Kč)(?![^\W\d])")
 _LIKELY = ("de", "fr", "es", "pt", "it", "nl", "pl", "ru")
+#: How their multipliers begin. Other words are spared the 50 ms that it takes to load them.
+_LIKELY_STARTS = (
+    "bi",
+    "bl",
+    "du",
+    "md",
+    "mi",
+    "ml",
+    "mr",
+    "ta",
+    "tr",
+    "ty",
+    "ми",
+    "мл",
+    "тр",
+    "ты",
+)
 _LONGEST = 1000
 _MOST_DIGITS = 40
 
@@ -108,8 +125,8 @@ def _scale(before: str, after: str, language: str) -> int:
         # 5m may be minutes or millions, and 512 B bytes or billions. 5 m and 2 L are measures.
         if word in "kmb" and (is_attached or is_money or rest[0].isupper()):
             raise ValueError("a letter that may be a unit or a multiplier")
-    is_a_word = lower[1:2].isalpha()
-    if is_a_word and not language and any(_scale(before, after, other) > 1 for other in _LIKELY):
+    may_be_foreign = not language and lower.startswith(_LIKELY_STARTS)
+    if may_be_foreign and any(_scale(before, after, other) > 1 for other in _LIKELY):
         raise ValueError("a multiplier, and the page names no language")
     return 1
 
