@@ -8,6 +8,7 @@ from tests.cluster.conftest import cluster, cluster_at, server, start_redis  # n
 from tests.cluster.support import ends
 from tests.render.test_choice import late_discovery
 from tests.render.test_steps import FORM, posts
+from tests.support import in_turn
 
 
 def test_pages_are_rendered_before_they_are_handed_over(serve, cluster):  # noqa: F811
@@ -42,3 +43,14 @@ def test_a_node_takes_steps_with_its_own_secret_and_the_jobs_script(serve, clust
     ends(cluster.node("--allow-env", "WORD"))
     assert [record["fields"] for record in cluster.records()] == [{"h1": "In"}]
     assert posts(site) == [b"q=lovelace"]
+
+
+@pytest.mark.long
+def test_what_a_dead_node_has_posted_is_not_posted_again(serve, cluster):  # noqa: F811
+    site = serve({"/": FORM, "/order": in_turn(lambda request: first.kill(), "<h1>Again</h1>")})
+    first = cluster.node()
+    cluster("submit", site.url, "--do", "click #go", "--lease", 1.5)
+    first.wait()
+    cluster.node().communicate()
+    assert "may have been posted before" in cluster.records()[0]["error"]
+    assert len(posts(site)) == 1

@@ -221,3 +221,13 @@ def test_an_archive_gets_what_a_page_would_load_later_and_nothing_is_clicked_or_
     assert archived("a.warc") == {"/", "/index", "/photo", "/js/7.aa.js", "/js/1000.bb.js"}
     assert set(site.hits) == archived("a.warc")
     assert records["/"].fields == {"h1": None}
+
+
+@pytest.mark.long
+def test_a_mirror_asks_only_once_for_what_its_page_has_loaded(serve):
+    home = shell("get('/data.json').then(show)", "<script src=/app.js></script>")
+    site = serve({"/": home, "/app.js": script("1"), "/data.json": data("Text")})
+    cli(site.url, "--render", "--mirror", "copy")
+    assert (site.hits["/app.js"], site.hits["/data.json"]) == (1, 1)
+    copies = {path.name: path.read_text() for path in Path("copy").rglob("*.js*")}
+    assert (copies["app.js"], copies["data.json"]) == ("1", '"Text"')

@@ -7,7 +7,7 @@ import pytest
 
 from tests.render.support import browser_processes, data, render, script, shell
 from tests.render.test_frameworks import APPS, application
-from tests.support import cli, in_turn, page, read_csv, read_jsonl, redirect, reply
+from tests.support import cli, in_turn, page, read_csv, read_jsonl, redirect, reply, start_cli
 from tornado_crawl import UsageError, crawl
 
 FORM = "<form method=post action=/order><input name=q id=q><button id=go>Go</button></form>"
@@ -178,6 +178,18 @@ def test_an_order_that_fails_is_not_sent_again(serve, mishap, how):
     record = render(site, "/", **how)["/"]
     assert len(posts(site)) == 1
     assert record.outcome == "failed" or record.breaks_listing
+
+
+@pytest.mark.long
+def test_an_order_is_not_sent_again_after_a_kill(serve):
+    site = serve({"/": FORM, "/order": in_turn(lambda request: crawler.kill(), echo)})
+    job = (site.url, "--depth=0", *(f"--do={step}" for step in ORDER), "-o", "out.jsonl")
+    with start_cli(*job) as crawler:
+        crawler.communicate()
+    assert "may have been posted before" in cli(*job, status=1).stderr
+    assert len(posts(site)) == 1
+    cli(*job, "--refresh")
+    assert (len(posts(site)), read_jsonl("out.jsonl")[0]["outcome"]) == (2, "ok")
 
 
 @pytest.mark.long

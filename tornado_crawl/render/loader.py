@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Callable, Hashable
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -18,6 +17,7 @@ from tornado_crawl.model.secrets import without_secrets
 from tornado_crawl.net import retry
 from tornado_crawl.render import exchange, freshness
 from tornado_crawl.render.exchange import Request
+from tornado_crawl.render.orders import Receipts
 from tornado_crawl.urls import redirects
 from tornado_crawl.verify import signatures
 
@@ -38,7 +38,7 @@ class _File:
 
 
 class Loader:
-    def __init__(self, job: Job, gate: Gate, clock: Clock, receipts: Any = None) -> None:
+    def __init__(self, job: Job, gate: Gate, clock: Clock, receipts: Receipts) -> None:
         self.receipts = receipts
         self._clock = clock
         self._gate = gate

@@ -188,7 +188,7 @@ class Traffic:
             return self._refuse(paused)
         if self._is_order(task, kind):
             self.order.is_given = flight.is_asked_for = True
-            if not self.order.is_allowed:
+            if not (self.order.is_allowed and await self.loader.receipts.claim(self.order)):
                 self.obstacle = "it would post a form that may have been posted before"
                 return self._refuse(paused)
             task.headers |= SENT_ONCE
