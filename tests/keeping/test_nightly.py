@@ -35,7 +35,7 @@ def test_one_command_serves_every_night(serve):
     cli(site.url, *JOB)
     assert summary()["fields"] == {"name": 31, "price": 30}
     assert summary()["changes"] == {"new": 1, "changed": 1, "gone": 0}
-    manual = (DOCS / "nightly.md").read_text()
+    manual = (DOCS / "watching.md").read_text()
     assert [key for key in (*first, *first["counts"]) if f"`{key}`" not in manual] == []
 
 
@@ -125,7 +125,7 @@ def test_python_gets_the_same_object(serve):
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no cron")
 def test_the_manuals_scheduled_commands_load_only_a_whole_result(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    manual, home = (DOCS / "nightly.md").read_text(), Path.cwd()
+    manual, home = (DOCS / "watching.md").read_text(), Path.cwd()
     cron = re.search(r"^30 3 \* \* \* (.*)", manual, re.M)[1]
     in_ci = re.search(r"- run: (tornado-crawl .*)", manual)[1]
     for folder in ("shop", ".local"):
