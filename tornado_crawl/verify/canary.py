@@ -1,17 +1,26 @@
 """Tells whether a host shows a wall, by asking again for a *canary*: a page that it has served."""
 
+import asyncio
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
 from tornado_crawl.download.gate import Gate
 from tornado_crawl.frontier.protocol import Frontier
+from tornado_crawl.model import limits
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import GONE, Response, Task
 from tornado_crawl.urls import host_of, origin_of
 from tornado_crawl.verify import signatures
 from tornado_crawl.verify.signatures import Signature, signature_of
+
+
+class _LatestCheck:
+    def __init__(self) -> None:
+        self.turn = asyncio.Lock()
+        self.began, self.signature = 0.0, Signature.parse("")
 
 
 class Canaries:
@@ -22,6 +31,7 @@ class Canaries:
         self._frontier = frontier
         self._may_repeat = may_repeat
         self._clock = clock
+        self._latest_check = lru_cache(limits.ACTIVE_HOSTS)(lambda url: _LatestCheck())
 
     async def wall_at(
         self, near: Task, host_state: HostState, suspects: Sequence[Signature]
@@ -69,13 +79,22 @@ class Canaries:
         canary = Task(host_state.canary, named=near.named)
         if not (canary.url and self._may_repeat(canary)):
             return True
-        signature = signature_of(canary, await self._fetch_past_caches(canary, []))
+        signature = await self._signature_now(canary)
         return signature.kind == Signature.parse(host_state.canary_signature).kind or (
             # Its title may change by itself, or it may have gone, but then others are unlike it.
             signature.status in (200, 301, *GONE)
             and not signatures.sounds_like_a_wall(signature)
             and signature_of(near, await self._gate.fetch(near)).kind != signature.kind
         )
+
+    async def _signature_now(self, canary: Task) -> Signature:
+        """Those who ask while one request is under way share the next."""
+        latest, asked = self._latest_check(canary.url), self._clock.now()
+        async with latest.turn:
+            if latest.began <= asked:
+                began, response = self._clock.now(), await self._fetch_past_caches(canary, [])
+                latest.began, latest.signature = began, signature_of(canary, response)
+            return latest.signature
 
     async def _fetch_past_caches(self, task: Task, walls: Sequence[Signature]) -> Response:
         """A copy from a cache says nothing of the site behind it, which a new address reaches."""
