@@ -40,7 +40,7 @@ def test_stdout_has_each_pages_file_and_a_file_of_records_has_none(serve):
     assert re.sub("time: .+", "", alone.stdout) == re.sub("time: .+", "", files()["a.md"])
     whole = cli(site.url, "--format=markdown", "-o", "out.jsonl")
     assert whole.stdout.count("---\nurl: ") == 3
-    assert "1 file(s) with no text" in whole.stderr
+    assert "no text, and were not printed: 1" in whole.stderr
     assert not any("markdown" in record for record in read_jsonl("out.jsonl"))
 
 

@@ -35,9 +35,11 @@ def prepare(
     job: Job, lease: float, nodes: dict[str, NodeSettings], say: Callable[[str], None]
 ) -> tuple[Plan, Spec]:
     """Check the job as a local crawl would, before Redis is touched."""
-    for name in (*options_with(Trait.RESTART), "trust_sitemap"):
+    for name in options_with(Trait.RESTART):
         if getattr(job, name):
             raise UsageError(f"{flag(name)} is for local crawls. To start afresh: cluster delete.")
+    if job.trust_sitemap:
+        raise UsageError("--trust-sitemap is for local crawls: a cluster has no --refresh.")
     for name in filter(vars(job).get, ("require", "summary")):
         raise UsageError(
             f"{flag(name)} is for local crawls: no one node sees all the results. "
