@@ -1,7 +1,10 @@
 """The main job: `tornado-crawl [URL ...]`."""
 
+import atexit
 import contextlib
 import dataclasses
+import os
+import sys
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -51,7 +54,16 @@ def command(**typed: Any) -> int:
     wants_practice = not (job.urls or job.input or job.from_ or typed["job"])
     with _on_practice_site(job) if wants_practice else contextlib.nullcontext(job) as job:
         format = job.format or (None if job.output or job.markdown else "text")
-        return run_on_new_loop(run_crawl(job, format)).exit_status
+        status = run_on_new_loop(run_crawl(job, format)).exit_status
+    if not job.handler:  # which may have left its files for Python to close
+        _skip_teardown(status)
+    return status
+
+
+def _skip_teardown(status: int) -> None:
+    """All is closed by now, and to free every module would take a twentieth of a small crawl."""
+    sys.stdout.flush()
+    atexit.register(os._exit, status)
 
 
 @contextlib.contextmanager
