@@ -170,6 +170,18 @@ def test_a_bad_handler_file_is_refused(serve, source, message):
     assert message in cli(serve().url, "--handler", "h.py", status=2).stderr
 
 
+def test_a_handlers_own_exit_functions_run(serve):
+    Path("tidy.py").write_text(
+        "import atexit\n"
+        "log = open('log.txt', 'w')\n"
+        "atexit.register(log.close)\n"
+        "def handle(page): log.write(page.url)\n"
+    )
+    site = serve({"/": page()})
+    cli(site.url, "--handler=tidy.py")
+    assert Path("log.txt").read_text().startswith(site.url)
+
+
 def test_items_are_kept_exactly_once_over_kills(serve):
     site = serve(otherwise=reply(page(), delay=0.01))
     Path("h.py").write_text(
