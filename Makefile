@@ -15,7 +15,7 @@ test: .venv/has-test
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n $(JOBS) -m "not long" $(ARGS)
 
 test-long: .venv/has-test
-	$(BIN)/python -m pytest -n 2 -m long $(ARGS)
+	$(BIN)/python -m pytest -n 4 -m long $(ARGS)
 
 # Eleven real programs, each crawled as a member and as its administrator. `make test-long` has it.
 test-bed: .venv/has-test

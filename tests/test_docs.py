@@ -18,7 +18,12 @@ ROOT = Path(__file__).parent.parent
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "tutorials/README.md", *MANUAL]
 BLOCK = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.M | re.S)
-RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
+FIRST_READ = (ROOT / "README.md", ROOT / "docs/walkthrough.md")
+RUNNABLE = [
+    pytest.param(page, marks=[] if page in FIRST_READ else [pytest.mark.long])
+    for page in PAGES
+    if BLOCK.search(page.read_text(encoding="utf-8"))
+]
 
 
 def expecting_exits(script):

@@ -118,7 +118,7 @@ def test_text_is_kept_as_it_is_and_pdfs_become_text(serve, monkeypatch):
     wanted = {"t.md": text, "m.md.md": "_m_\n", "p.md": "Hello \\<script>\n"}
     assert contents().items() > wanted.items()
     monkeypatch.setattr("tornado_crawl.markdown.file.can_read_pdfs", lambda: False)
-    assert re.search(r"2 +left out: PDF, which needs .*\[pdf\]", remarks(site, overwrite=True))
+    assert re.search(r"2 +left out: PDF, which needs: pip .*\[pdf\]", remarks(site, overwrite=True))
 
 
 def shop(serve, head=""):

@@ -8,7 +8,12 @@ from tests.real.manuals import Manual
 from tests.real.wordpress import WordPress
 from tests.support import cli
 
-pytestmark = [pytest.mark.real, pytest.mark.slow, pytest.mark.xdist_group("mirror")]
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.real,
+    pytest.mark.slow,
+    pytest.mark.xdist_group("mirror"),
+]
 
 OUTSIDE = r"^(?!http://127\.0\.0\.1:)"
 LOOKS = """

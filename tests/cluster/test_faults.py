@@ -10,6 +10,8 @@ import trustme
 from tests.cluster.support import Held, ends, free_port, tree
 from tests.support import page, reply, wait_until
 
+pytestmark = pytest.mark.long
+
 
 def assert_whole(cluster, site, size):
     records = site.by_path(cluster.records())

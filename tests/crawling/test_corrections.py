@@ -18,6 +18,7 @@ WALL = page(*MENU, "/status", title="Palaamme pian")
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.long
 def test_a_stop_after_the_first_answer_of_a_wall_loses_no_page(serve, stop):
     tree = bad.tree(80, 8)
     site = serve({"/3": in_turn(WALL, tree), "/4": in_turn(bad.never_answers, tree)}, tree)

@@ -236,6 +236,7 @@ def test_pages_that_only_repeat_end(serve):
 
 
 @pytest.mark.parametrize("form", ["?page={}", "?kind=a&chunk={}", "?year=2020&page={}", "/2020/{}"])
+@pytest.mark.long
 def test_real_pagination_of_10_000_pages_does_not_end(form):
     """Its pages differ in nothing but their numbers, and all name one canonical."""
     rules, task = variants.Variants(Parameters(), is_on=True), Task("http://a.test/")

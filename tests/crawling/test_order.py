@@ -70,3 +70,9 @@ def test_the_same_pages_are_found_as_breadth_first(serve, seed, depth):
         found = found | front
     records = crawl(site.origin + paths[0], depth=depth, keep_param=["*"], workers=3)
     assert site.by_path(records).keys() == found
+
+
+def test_a_path_that_is_too_deep_does_not_cost_a_waiting_link_its_place(serve):
+    views = [f"/list?sort={n}" for n in range(20)]
+    site = serve({"/": page(*views, "/a"), "/a": page(*views, title="A")}, otherwise=page(*views))
+    assert len(crawl(site.url, depth=1, links=True, keep_param=["*"], workers=1)) == 22

@@ -62,6 +62,7 @@ def site_with_detours(serve, size):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_kill_9_at_random_points(serve, monkeypatch, tmp_path):
     kills, size, workers = 0, 600, 10
     for seed in count():

@@ -85,7 +85,8 @@ def test_a_wall_around_one_folder_is_noticed(serve, wall):
         request.answer(page(*"/" * 5, title=request.path.replace("/", " ")))
 
     outage = bad.Outage(own_page, WALLS[wall], healthy=3, **SPELL_OF_A_RUN)
-    shop, about = ([f"/{folder}/{n}" for n in range(12)] for folder in ("shop", "about"))
+    # Links to static pages keep their order, so the wall's answers come in a row.
+    shop, about = ([f"/{folder}/{n}.html" for n in range(12)] for folder in ("shop", "about"))
     routes = {"/": page(*shop[:3], *about, *shop[3:]), **dict.fromkeys(shop, outage)}
     records = crawl(serve(routes, otherwise=own_page).url, workers=1)
     assert (records.summary.outcomes, len(set(titles(records)))) == ({"ok": 25}, 25)

@@ -9,7 +9,7 @@ from tests.real.software import TITLES
 from tests.support import cli, read_jsonl
 from tornado_crawl import CrawlError, crawl
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.long, pytest.mark.real]
 
 
 class Mishap:

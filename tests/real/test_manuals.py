@@ -5,11 +5,10 @@ import pytest
 from tests.real.manuals import MANUALS, Manual
 from tests.support import cli, read_jsonl
 
-pytestmark = [pytest.mark.real, pytest.mark.slow]
-PACKAGES = [pytest.param(p, marks=[pytest.mark.long] if "jdk" in p else []) for p in MANUALS]
+pytestmark = [pytest.mark.long, pytest.mark.real, pytest.mark.slow]
 
 
-@pytest.mark.parametrize("package", PACKAGES)
+@pytest.mark.parametrize("package", MANUALS)
 def test_a_manual_loses_no_page_even_with_a_cookie(tmp_path, package):
     with Manual(tmp_path, package) as site:
         flags = ("--header", "Cookie: consent=yes", "--workers", 8, "-o", "pages.jsonl")

@@ -34,8 +34,8 @@ def visit(site, command, start, *flags):
 
 
 @pytest.mark.parametrize("flags", [(), ("--ignore-robots",)], ids=["polite", "ignore-robots"])
-@pytest.mark.parametrize("start", ["front", "admin"])
-@pytest.mark.parametrize("command", ["crawl", "check"])
+@pytest.mark.parametrize("start", [pytest.param("front", marks=pytest.mark.long), "admin"])
+@pytest.mark.parametrize("command", ["crawl", pytest.param("check", marks=pytest.mark.long)])
 def test_nothing_changes(software, command, start, flags):
     before = software.snapshot()
     if start == "admin" and not flags:
@@ -78,11 +78,12 @@ def test_the_administration_area_is_not_entered_from_the_front(wordpress):
 @pytest.mark.parametrize(
     ("name", "language", "order"),
     [
-        pytest.param("wordpress", "ja", r"post\.php.*action=trash", marks=pytest.mark.long),
-        pytest.param("mediawiki", "de", "action=rollback", marks=pytest.mark.long),
+        ("wordpress", "ja", r"post\.php.*action=trash"),
+        ("mediawiki", "de", "action=rollback"),
         ("dokuwiki", "ru", "do=revert"),
     ],
 )
+@pytest.mark.long
 def test_in_another_language_too_it_is_the_rules_that_keep_a_site_whole(
     tmp_path, name, language, order
 ):

@@ -18,6 +18,8 @@ from tests.support import COMMAND, cli, read_jsonl, reply, start_cli, wait_until
 from tornado_crawl import CrawlError
 from tornado_crawl.render import browser, hangs, renderer, visit
 
+pytestmark = pytest.mark.long
+
 WHOLE = shell("get('/data').then(show)")
 PATHS = [f"/{n}" for n in range(6)]
 

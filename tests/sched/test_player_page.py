@@ -10,7 +10,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from greenlet_sched import Event, Lock, Player, Span, Timeline, explore, sleep
 from greenlet_sched.demos import DEMOS, blocking, philosophers, race, sleepers
 
-pytestmark = pytest.mark.xdist_group("player")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("player")]
 
 HOSTILE = '</script><script>document.title="taken"</script><!--<img src=x onerror=alert(1)>{0}PAGE'
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import cli, read_csv
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.long, pytest.mark.real]
 
 
 @pytest.fixture

@@ -97,6 +97,7 @@ def test_logins_that_all_end_soon_still_get_there(serve, kind):
     shop.assert_whole()
 
 
+@pytest.mark.long
 def test_a_login_may_end_at_any_request_up_to_the_last(serve):
     for lasts in range(8, 24):
         shop = Shop(serve, "guest view", lasts, size=10)
@@ -179,6 +180,7 @@ def with_a_blog_first(shop):
 
 @pytest.mark.parametrize("kind", ["guest view", "404", "redirect home"])
 @pytest.mark.parametrize("lasts", [0, 30])
+@pytest.mark.long
 def test_a_login_may_end_before_or_after_a_long_run_of_public_pages(serve, kind, lasts):
     shop = with_a_blog_first(Shop(serve, kind, lasts, size=60))
     shop.crawl(workers=4, **shop.login)

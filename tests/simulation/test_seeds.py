@@ -31,6 +31,7 @@ def test_nor_do_the_rare_ones_that_once_did():
 
 
 @pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not installed")
+@pytest.mark.long
 def test_nor_do_they_in_a_cluster(tmp_path):
     server = Server(tmp_path)
     try:

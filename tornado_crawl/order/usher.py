@@ -10,6 +10,7 @@ from collections.abc import Callable
 from tornado_crawl.frontier.protocol import Batch, Frontier
 from tornado_crawl.model import limits
 from tornado_crawl.model.clock import Clock
+from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import Lease, Result, Task
 from tornado_crawl.model.waiting import Queue, Yield
 from tornado_crawl.order.line import Line
@@ -97,9 +98,7 @@ class Usher:
             if line := self._lines.get(lease.host):
                 ended[lease.host] += 1
                 self._parked.get(lease.host, set()).discard(lease.id)
-                self._places[lease.host] = (
-                    1 if lease.host_state.interval else lease.host_state.limit
-                )
+                self._places[lease.host] = _places_at(lease.host_state)
                 if result.record and not line.first_title:
                     line.first_title = result.record.title
                 if lease.task.shape and result.record:
@@ -182,3 +181,8 @@ class Usher:
         most = min(room, wide - pending)
         # Rich shapes may keep the backlog full, and the others must still have their turns.
         return line.call(min(most, max(narrow - pending, (ended + 1) // 2)), most)
+
+
+def _places_at(host: HostState) -> int:
+    """Where its pace holds a host back, one more task stands ready, to show that it does."""
+    return (1 if host.interval else host.limit) + bool(host.reason)

@@ -39,7 +39,8 @@ _SET_ASIDE = """
 INSERT INTO refused VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE
 SET reason = excluded.reason, referrer = excluded.referrer, depth = excluded.depth,
     task = excluded.task
-WHERE task IS NULL OR excluded.depth < depth OR excluded.reason != reason"""
+WHERE task IS NULL OR excluded.depth < depth
+    OR (excluded.depth = depth AND excluded.reason != reason)"""
 
 
 class Store(Queries):
