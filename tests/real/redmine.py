@@ -140,10 +140,10 @@ class Redmine(Software):
         self.content["Delete my account"] = r"^/boards/1/topics/1($|\?)"
 
     def snapshot(self):
-        """Among the preferences are the projects that were last seen."""
+        """Merely reading stores the projects that were last seen, and how a chart was shown."""
         users = self.rows("users", but=("last_login_on", "updated_on"))
         preferences = [
-            (re.sub(r":recently_used_project_ids: .*\n", "", others), *rest)
+            (re.sub(r":(recently_used_project_ids|gantt_\w+): .*\n", "", others), *rest)
             for others, *rest in self.query("SELECT others, time_zone FROM user_preferences")
         ]
         return super().snapshot() | {"users": users, "preferences": preferences}

@@ -74,10 +74,8 @@ class SqliteFrontier:
             self._admission.apply_changed_limits()
 
     def _renew_revisits(self) -> None:
-        """Cookies end with their run, so a redirect that went round for one may go round again."""
         for task in self._store.tasks_to_redo():
-            others = tuple(key for key in dict.fromkeys(task.chain) if key != task.key)
-            task.chain = others or task.chain
+            task.chain = task.renewed_chain
             self._store.replace_task(task)
 
     async def claim(self, count: int) -> list[Lease]:
@@ -142,7 +140,7 @@ class SqliteFrontier:
         is_reading_again = meta.draft and not (meta.draft.is_refresh or meta.job.get("from_"))
         for doubt in batch.disproved:
             for task in doubts.disprove(doubt):
-                task.redone += (doubt.cause,)
+                task.redone, task.chain = (*task.redone, doubt.cause), task.renewed_chain
                 if is_reading_again:  # the kept body is what was disproved
                     moved = [host_of(task.url), task.key]
                     self._db.execute("UPDATE tasks SET host = ? WHERE key = ?", moved)

@@ -113,6 +113,11 @@ class Task(Struct, omit_defaults=True):
         return self.role == "page" and not self.chain
 
     @property
+    def renewed_chain(self) -> tuple[str, ...]:
+        """Cookies end with their run, so a redirect that went round for one may go round again."""
+        return tuple(key for key in dict.fromkeys(self.chain) if key != self.key) or self.chain
+
+    @property
     def is_revisit(self) -> bool:
         """A redirect back into its own chain is fetched again: a cookie may change the answer."""
         return bool(self.chain) and self.key in self.chain

@@ -19,8 +19,8 @@ _USUAL_ATTRIBUTES = frozenset({"href", "class", "title", "id", "rel", "target"})
 _ICONS = ("i", "span", "img", "svg", "use", "iconify-icon", "ion-icon")
 _ICON_NAMES = ("class", "src", "href", "xlink:href", "name", "icon", "data-icon", "data-lucide")
 _STYLE_NAMES = ("class", "id", "data-action", "data-target", "data-bs-target")
-#: A site may remember the view, the theme or the language that is picked there.
-_SWITCHES = "[class*=switch], [id*=switch]"
+#: A site may remember the view or the language that is picked there, or a notice that is closed.
+_SWITCHES = "[class*=switch], [id*=switch], a[class$=close], a[class*=dismiss]"
 _DESCRIPTIONS = ("aria-label", "title", "alt")
 #: What one link says of a URL gives way to any other sign that a second link gives it.
 _YIELDING = (ONLY_READS, labels.OTHER_METHOD)
@@ -71,9 +71,10 @@ def all_signs(url: str, html: Html, links: LinkResolver) -> tuple[dict[str, str]
     found = _links_of(html, links)
     siblings = Siblings(url, html.title or "", found)
     signs = _signs(found, lambda link: _sign(link, siblings.is_a_thing(link.url)))
-    own_query = f"{url.partition('?')[0]}?"
+    own_path = url.partition("?")[0]
+    own_queries = (f"{own_path}?", f"{own_path.removesuffix('index.php')}?")
     for link in found:
-        if link.url.startswith(own_query) and _is_a_switch(link):
+        if link.url.startswith(own_queries) and _is_a_switch(link):
             signs.setdefault(link.url, labels.SWITCH)
     areas = (None, actions.administration_area(url))
     for link in found:

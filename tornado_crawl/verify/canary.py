@@ -34,9 +34,16 @@ class Canaries:
         self._latest_check = lru_cache(limits.ACTIVE_HOSTS)(lambda url: _LatestCheck())
 
     async def wall_at(
-        self, near: Task, host_state: HostState, suspects: Sequence[Signature]
+        self,
+        near: Task,
+        host_state: HostState,
+        suspects: Sequence[Signature],
+        views: Sequence[Signature],
     ) -> Signature | None:
-        """Return how the host's canary is answered now, if it is good no more."""
+        """Return how the host's canary is answered now, if it is good no more.
+
+        `views` are those of the suspects that are the canary's own page, with a query.
+        """
         front_page, good = f"{origin_of(near.url)}/", Signature.parse(host_state.canary_signature)
         walls = [Signature.parse(host_state.wall_signature), *suspects]
         can_compare = bool(host_state.canary_signature or host_state.wall_signature)
@@ -58,7 +65,9 @@ class Canaries:
             if signatures.is_served(response) and not is_wall:
                 return None
             # A page that has kept its title may only have shrunk, so then the next one decides.
-            if is_wall and response.status not in GONE and signature.kind != good.kind:
+            # So too if it is like one of its views, since a session may keep the last filter.
+            may_be_itself = signature.kind == good.kind or _is_among(signature, views)
+            if is_wall and response.status not in GONE and not may_be_itself:
                 break
             if response.status and 300 <= response.status < 400:
                 return None  # it has moved, which no wall of this host says

@@ -141,7 +141,9 @@ class WallProbe(Probe):
             return HEALTHY
         suspects = [answer for answer in held if self in answer.suspected_by]
         walls = list(dict.fromkeys(answer.signature for answer in suspects))
-        if wall := await self.canaries.wall_at(lease.task, lease.host_state, walls):
+        view = f"{lease.host_state.canary}?"
+        views = [answer.signature for answer in suspects if answer.lease.task.url.startswith(view)]
+        if wall := await self.canaries.wall_at(lease.task, lease.host_state, walls, views):
             return Finding(Condition.BLOCKED, wall)
         if known_wall:
             return Finding(Condition.RECOVERED, Signature.parse(known_wall))

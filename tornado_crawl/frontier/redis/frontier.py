@@ -440,4 +440,5 @@ def _marked(mark: Mark, counts: list[str] | None) -> wire.Marked:
         if mark.status >= 400:
             counts = ["outcome:http_error", f"cause:HTTP {mark.status}"]
     task = replace(mark.lease.task, redone=(*mark.lease.task.redone, mark.doubt.cause))
+    task.chain = task.renewed_chain
     return wire.Marked(Entry.of(task, mark.lease.host), counts)
