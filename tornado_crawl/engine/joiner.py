@@ -22,6 +22,7 @@ from tornado_crawl.engine.files import Files
 from tornado_crawl.model import limits
 from tornado_crawl.model.listing import ROW_ERROR, ROW_STALE, Scraped
 from tornado_crawl.model.messages import Item, Notes, Record, Result
+from tornado_crawl.outputs.formats import EMPTY
 from tornado_crawl.store.firsts import Firsts
 from tornado_crawl.store.format import decode_record, encode_record
 from tornado_crawl.store.state import Store
@@ -292,7 +293,7 @@ class _Unique:
         """Return the rows that are the first with their value, and those that have none."""
         kept, on_page = [], set()
         for row in rows:
-            if (value := row.get(self.name)) not in (None, "", []):
+            if (value := row.get(self.name)) not in EMPTY:
                 packed = msgspec.json.encode(value, order="sorted")
                 if not self.firsts.is_first(packed, page) or packed in on_page:
                     continue

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice, repeat
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
@@ -25,6 +25,10 @@ EXTENSIONS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".txt": "tex
 _BATCH = 500
 #: The name under which a row says that its page is a guest's view.
 ROW_AS_GUEST = "as_guest"
+#: The values of a field that holds nothing.
+EMPTY: tuple[object, ...] = (None, "", [])
+#: The csv module writes these as they should be.
+_PLAIN_TYPES = frozenset({int, float, type(None)})
 _json = msgspec.json.Encoder()
 
 
@@ -145,11 +149,13 @@ class Layout(msgspec.Struct, frozen=True):
             values.append(record.rendered)
         return values
 
-    def flat_rows(self, record: Record) -> Iterator[tuple[list[object], Item]]:
+    def flat_rows(self, records: Iterable[Record]) -> Iterator[tuple[list[object], Item]]:
         """Yield each row of a flat table: the page's values, unless `items_only`, and an item."""
         if self.items_only:
-            yield from (([], item) for item in self.items(record))
-            return
+            return zip(repeat([]), chain.from_iterable(map(self.items, records)))
+        return chain.from_iterable(map(self._beside_their_page, records))
+
+    def _beside_their_page(self, record: Record) -> Iterator[tuple[list[object], Item]]:
         page = self.page_values(record)
         for item in self.rows(record) or [{}]:
             if self.has_row_errors and ROW_ERROR in item:  # the record's column takes it
@@ -163,7 +169,7 @@ class Layout(msgspec.Struct, frozen=True):
         """Return what `--items-only` writes of a record: its items that hold anything."""
         if not (record.items or record.fields or record.meta):
             return []
-        items = [i for i in record.rows if any(v not in (None, "", []) for v in i.values())]
+        items = [i for i in record.rows if not all(map(EMPTY.__contains__, i.values()))]
         if record.meta and not (self.fields or self.can_widen):
             items = [{"url": record.url, **record.meta}]
         elif record.meta:
@@ -295,9 +301,8 @@ class Csv(Format):
 
     def learn(self, records: Iterable[Record]) -> bool:
         names = dict.fromkeys(self.columns)
-        for record in records:
-            for item in self.layout.rows(record):
-                names.update(item)
+        for item in chain.from_iterable(map(self.layout.rows, records)):
+            names.update(item)
         if self.layout.has_row_errors and not self.layout.items_only:
             names.pop(ROW_ERROR, None)  # the record's column takes it
         is_wider = len(names) > len(self.columns)
@@ -332,11 +337,20 @@ class Csv(Format):
                 self._replaced, self._example = self._replaced + 1, record.url
             if record.as_guest and ROW_AS_GUEST not in self.columns and self.layout.rows(record):
                 self._unmarked = record.url
-        rows = (row for record in records for row in self.layout.flat_rows(record))
+        rows = self.layout.flat_rows(records)
         return self._lines([*page, *map(item.get, self.columns)] for page, item in rows)
 
     def _lines(self, rows: Iterable[Sequence[object]]) -> bytes:
-        return csv_lines(map(self._cell, row) for row in rows)
+        """Most values are numbers or begin with a letter, and those are spared a call."""
+        return csv_lines(
+            [
+                v
+                if type(v) in _PLAIN_TYPES or (type(v) is str and v[:1].isalnum())
+                else self._cell(v)
+                for v in row
+            ]
+            for row in rows
+        )
 
     def _cell(self, value: object) -> object:
         if not isinstance(value, str):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from tornado_crawl.model.holding import PAGES, ROWS, VALUES_OF, Holding
 from tornado_crawl.model.listing import ROW_ERROR, ROW_STALE
 from tornado_crawl.model.messages import Item, Response, Stored, Task
-from tornado_crawl.outputs.formats import ROW_AS_GUEST, Layout
+from tornado_crawl.outputs.formats import EMPTY, ROW_AS_GUEST, Layout
 from tornado_crawl.urls.filetypes import FileTypes, extension_for
 
 Pages = Iterable[tuple[Task, Stored]]
@@ -18,7 +18,7 @@ _NOTES = (ROW_ERROR, ROW_AS_GUEST)
 
 
 def is_filled(value: object) -> bool:
-    return value not in (None, "", [])
+    return value not in EMPTY
 
 
 def in_records(layout: Layout, counts_rows: bool, pages: Pages) -> Iterator[Holding]:

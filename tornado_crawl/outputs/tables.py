@@ -119,7 +119,7 @@ class FlatTable(Table):
         return [
             (page and [*page, *_more_values(record)], item)
             for record in records
-            for page, item in self._layout.flat_rows(record)
+            for page, item in self._layout.flat_rows([record])
         ]
 
 
