@@ -1,16 +1,19 @@
 """The answers that a state keeps, to be read again: each body compressed, and only once."""
 
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import cache
+from typing import Any
 
 from msgspec.structs import replace
 
-from tornado_crawl.model.compression import decompress
+from tornado_crawl.model import limits
+from tornado_crawl.model.compression import compress, decompress
 from tornado_crawl.model.messages import Response
-from tornado_crawl.model.packed import DIGEST_SIZE, Packed, pack
 from tornado_crawl.model.secrets import without_secrets
 from tornado_crawl.store.format import Meta, decoder, encode
 
+_DIGEST_SIZE = 16
 _decode = decoder(Response)
 _LATEST = "SELECT response FROM responses WHERE key = ? AND run <= ? {} ORDER BY run DESC LIMIT 1"
 #: A key needs its latest answer, its last good one, and the good one before that run for a diff.
@@ -22,9 +25,44 @@ OR EXISTS (
     AND (NOT old.is_good OR new.is_good AND new.run < ?))"""
 
 
-class Bodies:
-    """In a stored response, a digest stands in the place of each body."""
+def pack(
+    response: Response, secret_headers: Collection[str] = ()
+) -> tuple[bytes, dict[bytes, bytes]]:
+    """This is most of the work of keeping an answer, and any process can do it."""
+    bodies: dict[bytes, bytes] = {}
+    return encode(_with_digests(response, secret_headers, bodies)), bodies
 
+
+def _with_digests(
+    response: Response, secret_headers: Collection[str], bodies: dict[bytes, bytes]
+) -> Response:
+    """Move the bodies to `bodies`, except one that is too long to keep."""
+    digest = None
+    if response.body is not None and len(response.body) <= limits.KEPT_SIZE:
+        data = compress(bytes(response.body))
+        digest = _sha256()(data).digest()[:_DIGEST_SIZE]  # a fifth as much to hash as the body
+        bodies[digest] = data
+    if rendering := response.rendering:
+        loads = [
+            replace(load, response=_with_digests(load.response, secret_headers, bodies))
+            for load in rendering.loads
+        ]
+        rendering = replace(rendering, loads=loads, screenshot=None)
+    head = without_secrets(response.head, secret_headers)
+    return replace(
+        response, head=head, body=digest, rendering=rendering, _folded="", is_to_be_kept=False
+    )
+
+
+@cache
+def _sha256() -> Callable[[bytes], Any]:
+    """A crawl that keeps nothing starts sooner without hashlib."""
+    from hashlib import sha256
+
+    return sha256
+
+
+class Bodies:
     def __init__(self, db: sqlite3.Connection, meta: Meta) -> None:
         self._db = db
         self._meta = meta
@@ -37,38 +75,17 @@ class Bodies:
         key: str,
         response: Response,
         secret_headers: Collection[str] = (),
-        packed: Packed | None = None,
+        packed: object = None,
     ) -> None:
-        """Have the next commit store this run's answer, whose body may be `packed` already."""
-        digests: list[bytes] = []
-        stored = self._packed(response, secret_headers, digests, packed)
+        """Have the next commit store this run's answer, which may be `packed` already."""
+        stored, bodies = packed if isinstance(packed, tuple) else pack(response, secret_headers)
         is_good = not response.fault and (response.status or 500) < 400
-        self._responses.append((key, self._meta.run, is_good, encode(stored), b"".join(digests)))
+        self._responses.append((key, self._meta.run, is_good, stored, b"".join(bodies)))
+        self._bodies |= bodies
 
     def confirm(self, key: str) -> None:
         """An earlier run's answer still holds, whatever this run heard before it was resumed."""
         self._confirmed.append((key, self._meta.run))
-
-    def _packed(
-        self,
-        response: Response,
-        secret_headers: Collection[str],
-        digests: list[bytes],
-        packed: Packed | None = None,
-    ) -> Response:
-        digest = None
-        if packed := packed or pack(response.body):
-            digest = packed.digest
-            self._bodies[digest] = packed.data
-            digests.append(digest)
-        head = without_secrets(response.head, secret_headers)
-        if rendering := response.rendering:
-            loads = [
-                replace(load, response=self._packed(load.response, secret_headers, digests))
-                for load in rendering.loads
-            ]
-            rendering = replace(rendering, loads=loads, screenshot=None)
-        return replace(response, head=head, body=digest, rendering=rendering, _folded="")
 
     def flush(self) -> None:
         """A part of a commit."""
@@ -130,9 +147,9 @@ class Bodies:
         db = self._db
         db.execute("CREATE TEMP TABLE used (digest BLOB PRIMARY KEY) WITHOUT ROWID")
         used = (
-            (digests[start : start + DIGEST_SIZE],)
+            (digests[start : start + _DIGEST_SIZE],)
             for (digests,) in db.execute("SELECT digests FROM responses")
-            for start in range(0, len(digests), DIGEST_SIZE)
+            for start in range(0, len(digests), _DIGEST_SIZE)
         )
         db.executemany("INSERT OR IGNORE INTO used VALUES (?)", used)
         db.execute("DELETE FROM bodies WHERE digest NOT IN used")
