@@ -14,10 +14,10 @@ from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
 from tornado_crawl.model.messages import OUTSIDE, Notes, Record, Response, Result, Task, too_large
-from tornado_crawl.model.packed import pack
 from tornado_crawl.model.times import iso_time
 from tornado_crawl.parsing.html import Html, is_html
 from tornado_crawl.parsing.robots import product_token, says_nofollow
+from tornado_crawl.store.bodies import pack
 from tornado_crawl.urls import redirects
 from tornado_crawl.urls.filetypes import FileTypes
 
@@ -70,7 +70,7 @@ class Harvester:
 
     async def harvest(self, task: Task, response: Response) -> Result:
         """Whatever goes wrong with one page costs that page's record, and nothing else."""
-        packed = pack(response.body) if response.is_to_be_kept else None
+        packed = pack(response, self._job.header) if response.is_to_be_kept else None
         if response.fault == "too_large" and not self._is_missed(task, response):
             response = replace(response, fault="", error=None)
         elif not response.content_type and self._is_too_long_a_page(task, response):
