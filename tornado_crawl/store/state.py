@@ -23,6 +23,7 @@ from tornado_crawl.store.format import (
     encode_record,
     read_meta,
 )
+from tornado_crawl.store.log_sync import LogSync
 from tornado_crawl.store.queries import Queries
 from tornado_crawl.store.retractions import Retractions, notice_of_removal
 from tornado_crawl.store.rows import insert
@@ -60,6 +61,7 @@ class Store(Queries):
         #: Says which tasks need no request. They wait apart, so that no host's pace holds them up.
         self.is_offline: Callable[[Task], bool] | None = None
         self._saved = encode(self.meta)
+        self._log_sync = LogSync(path)
         #: A write failed, so what is in memory may be ahead of the file and must not be saved.
         self.is_broken = False
 
@@ -88,6 +90,7 @@ class Store(Queries):
         return cls(path, db) if db else None
 
     def close(self) -> None:
+        self._log_sync.wait()
         self.db.close()
 
     def __enter__(self) -> Self:
@@ -123,6 +126,7 @@ class Store(Queries):
                 self.db.execute("UPDATE meta SET meta = ?", [meta])
             self.db.execute("COMMIT")
             self._saved = meta
+            self._log_sync.after_commit(self.db.total_changes)
 
     def save(self) -> None:
         with self.transaction():
