@@ -60,6 +60,8 @@ class Committer:
         self._now = clock.now
         self._done: list[tuple[Lease, Result]] = []
         self._done_bytes = 0
+        #: In a listing: whether the batch has the link to its next page, and how many lead nowhere.
+        self._has_next_page, self._dead_ends = False, 0
         self._committed_at = self._due_at = 0.0
         #: Whether anything has happened since the last commit, if only to a host's pace.
         self.has_changes = True
@@ -84,6 +86,9 @@ class Committer:
             self._resolver.variants.learn(result)
         self._done.append((lease, result))
         self._done_bytes += size or 0
+        if scraped := result.notes.scraped:
+            self._has_next_page |= bool(scraped.next)
+            self._dead_ends += not (result.link_lines or result.notes.tasks)
 
     def park(self, lease: Lease) -> None:
         """Its turn has ended with no result, and the next is not due at once."""
@@ -113,8 +118,12 @@ class Committer:
         return is_time and (self.has_changes or self._frontier.is_remote)
 
     def hurry(self, can_wait_a_moment: bool) -> None:
-        soon = self._committed_at + (_COMMIT_WHEN_IDLE if can_wait_a_moment else 0.0)
-        self._due_at, self.has_changes = min(self._due_at, soon), True
+        """All the rest of a listing waits for its next page, and nothing for a detail page."""
+        if self._has_next_page or not can_wait_a_moment:
+            self._due_at = min(self._due_at, self._committed_at)
+        elif not 0 < self._dead_ends == len(self._done) or self._dispatcher.is_eager:
+            self._due_at = min(self._due_at, self._committed_at + _COMMIT_WHEN_IDLE)
+        self.has_changes = True
 
     async def commit(self, with_starts: bool = True) -> None:
         """Store as one batch the records, their links, their doubts and the next start URLs."""
@@ -137,7 +146,7 @@ class Committer:
                 self._done = [entry for entry in self._done if id(entry[0]) not in gone]
                 self._forget()
         del self._done[: len(results)]
-        self._done_bytes = 0
+        self._done_bytes, self._has_next_page, self._dead_ends = 0, False, 0
         self._settlement.on_commit()
         self._on_links_known(self._resolver.settled(results))
         self._sink.after_commit(results)
