@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
-from tornado_crawl.model.messages import Record
-from tornado_crawl.outputs.formats import Layout
-from tornado_crawl.outputs.holdings import is_filled
+from tornado_crawl.model.messages import Item, Record
+from tornado_crawl.outputs.formats import EMPTY, Layout
 
 
 class Fullness:
@@ -18,13 +18,16 @@ class Fullness:
         self._first_url = ""
         for record in records:
             self._first_url = self._first_url or record.url
-            for row in layout.items(record) if layout.items_only else record.rows:
-                self.rows += 1
-                for name, value in row.items():
-                    self.filled[name] += is_filled(value)
-                for name in required:
-                    if not is_filled(row.get(name)):
-                        self._examples.setdefault(name, record.url)
+            if rows := layout.items(record) if layout.items_only else record.rows:
+                self._count(rows, record.url)
+
+    def _count(self, rows: list[Item], url: str) -> None:
+        self.rows += len(rows)
+        self.filled.update(dict.fromkeys(chain.from_iterable(rows), 0))
+        self.filled.update([name for row in rows for name in row if row[name] not in EMPTY])
+        for name in self._required:
+            if any(row.get(name) in EMPTY for row in rows):
+                self._examples.setdefault(name, url)
 
     def unmet(self) -> str:
         """Say how the rows fall short of `--require`, if they do."""
