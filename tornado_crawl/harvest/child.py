@@ -1,8 +1,8 @@
 """A child process that harvests, and the pipes to it.
 
-A child takes pages in the order sent, and answers each before it looks at the next. So if it
-dies, the oldest unanswered page is the one that it was reading: that page gets the cause for
-an answer, and the others go to its successor.
+A child takes parcels of pages in the order sent, and answers each before it looks at the next. So
+if it dies, the oldest unanswered parcel is the one that it was reading, and the others go to its
+successor. A page that was alone in that parcel gets the cause of death for an answer.
 """
 
 import asyncio
@@ -15,16 +15,17 @@ import sys
 import threading
 import time
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import repeat
 from typing import BinaryIO
-
-from msgspec import Struct
 
 from tornado_crawl.harvest import forking, wire
 from tornado_crawl.harvest.bounds import Bounds, weight_of
 from tornado_crawl.harvest.harvester import Harvester
 from tornado_crawl.harvest.known import KnownLinks
 from tornado_crawl.harvest.steps import UserCode
+from tornado_crawl.harvest.wire import Submission
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
@@ -57,22 +58,17 @@ def _pickled(job: Job, needs: Needs, bounds: Bounds) -> bytes:
         raise UsageError(problem) from None
 
 
-class _Page(Struct, gc=False):
-    task: Task
-    response: Response
-    size: int
-    answer: "asyncio.Future[Result | str]"
-
-
 class Child:
     """The parent's side of one child, and of those that replace it."""
 
-    def __init__(self, job: Job, needs: Needs) -> None:
+    def __init__(self, job: Job, needs: Needs, parcel_weight: int = 0) -> None:
+        """Pages share a parcel up to `parcel_weight`, which costs less than to send each."""
+        self._parcel_weight = parcel_weight
         self._bounds = Bounds(job)
         self._orders = _pickled(job, needs, self._bounds)
         self._may_fork = not job.processes  # the user's code may count on a process of its own
-        self._sent: deque[_Page] = deque()
-        self._unsent: deque[_Page] = deque()
+        self._sent: deque[list[Submission]] = deque()
+        self._unsent: deque[Submission] = deque()
         self._bytes_sent = self._bytes_unsent = 0
         self._pipe: asyncio.StreamWriter | asyncio.WriteTransport | None = None
         self._loop = asyncio.get_running_loop()
@@ -85,7 +81,7 @@ class Child:
             self._known |= urls
 
     def backlog(self) -> int:
-        return len(self._sent) + len(self._unsent)
+        return sum(map(len, self._sent)) + len(self._unsent)
 
     @property
     def room(self) -> int:
@@ -96,11 +92,11 @@ class Child:
     def submit(self, task: Task, response: Response) -> "asyncio.Future[Result | str]":
         """The answer is a result, or else why there is none."""
         loop = self._loop
-        page = _Page(task, response, weight_of(response), loop.create_future())
+        page = Submission(task, response, weight_of(response), loop.create_future())
         if not self._unsent:
             loop.call_soon(self._send)  # one write for all the pages of this pass of the loop
         self._unsent.append(page)
-        self._bytes_unsent += page.size
+        self._bytes_unsent += page.weight
         if not self._sent and len(self._unsent) == _FIRST_PAGES:
             self._send()  # it is idle, and the pass may be long
         return page.answer
@@ -110,10 +106,15 @@ class Child:
             return
         frames: list[bytes] = []
         while self._unsent and self._bytes_sent < _BYTES_IN_THE_PIPE:
-            self._sent.append(page := self._unsent.popleft())
-            self._bytes_sent += page.size
-            self._bytes_unsent -= page.size
-            frames += wire.framed_page(page.task, page.response, self._known)
+            parcel = [self._unsent.popleft()]
+            weight = parcel[0].weight
+            while self._unsent and weight + self._unsent[0].weight <= self._parcel_weight:
+                parcel.append(self._unsent.popleft())
+                weight += parcel[-1].weight
+            self._sent.append(parcel)
+            self._bytes_sent += weight
+            self._bytes_unsent -= weight
+            frames += wire.framed_pages(parcel, self._known)
             self._known.clear()
         self._pipe.writelines(frames)
 
@@ -139,9 +140,12 @@ class Child:
                 process.kill()
             await process.wait()
         if self._sent:
-            self._answer(self._bounds.cause_of_death(process.returncode))
-        self._unsent.extendleft(reversed(self._sent))
-        self._sent.clear()
+            is_alone = len(self._sent[0]) == 1
+            self._answer(
+                repeat(self._bounds.cause_of_death(process.returncode) if is_alone else "")
+            )
+        while self._sent:
+            self._unsent.extendleft(reversed(self._sent.pop()))
         self._bytes_sent, self._bytes_unsent = 0, self._bytes_unsent + self._bytes_sent
 
     async def _start(self) -> "asyncio.subprocess.Process | forking.Fork":
@@ -159,10 +163,10 @@ class Child:
 
     def give_up(self) -> None:
         """It is dead and has no successor, so its pages get no result."""
-        self._sent += self._unsent
+        self._sent.append(list(self._unsent))
         self._unsent.clear()
         while self._sent:
-            self._answer("")
+            self._answer(repeat(""))
 
     async def _receive(self, pipe: asyncio.StreamReader) -> None:
         # Whatever the interpreter printed as it started comes before the greeting.
@@ -174,17 +178,18 @@ class Child:
         with suppress(ConnectionError):
             while data := await pipe.read(_PIPE_SIZE):
                 unread += data
-                for result in wire.take_results(unread):
-                    result.task = self._sent[0].task
-                    self._answer(result)
+                for results in wire.take_results(unread):
+                    self._answer(results)
                 if self._unsent and self._bytes_sent < _BYTES_IN_THE_PIPE // 2:
                     self._send()
 
-    def _answer(self, result: Result | str) -> None:
-        page = self._sent.popleft()
-        self._bytes_sent -= page.size
-        if not page.answer.done():
-            page.answer.set_result(result)
+    def _answer(self, answers: Iterable[Result | str]) -> None:
+        for page, answer in zip(self._sent.popleft(), answers, strict=False):
+            self._bytes_sent -= page.weight
+            if not isinstance(answer, str):
+                answer.task = page.task
+            if not page.answer.done():
+                page.answer.set_result(answer)
 
 
 def serve(parent: int) -> None:
@@ -213,16 +218,18 @@ def _exit_without(parent: int) -> None:
     os._exit(1)
 
 
-async def _serve(harvester: Harvester, bounds: Bounds, pages: BinaryIO, answers: BinaryIO) -> None:
+async def _serve(
+    harvester: Harvester, bounds: Bounds, parcels: BinaryIO, answers: BinaryIO
+) -> None:
     bounds.cap_memory()
     answers.write(b"\n" + _READY + b"\n")
     known = KnownLinks()
     while True:
         answers.flush()
         bounds.start_clock()
-        task, response, now_known = wire.read_page(pages)
-        if now_known:
-            known.confirm(now_known)
-        result = await harvester.harvest(task, response)
-        result.set_links_aside(known.new_among(result.links))
-        answers.writelines(wire.framed_result(result))
+        pages, now_known = wire.read_pages(parcels)
+        known.confirm(now_known)
+        results = [await harvester.harvest(task, response) for task, response in pages]
+        for result in results:
+            result.set_links_aside(known.new_among(result.links))
+        answers.writelines(wire.framed_results(results))

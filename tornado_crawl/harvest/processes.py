@@ -26,6 +26,7 @@ Harvest = Callable[[Task, Response], Awaitable[Result]]
 
 _SPELL = 0.02
 _BYTES_A_PASS = 128 * limits.KIB
+_PARCEL_WEIGHT = 256 * limits.KIB
 _MOST_CHILDREN = 7
 
 
@@ -154,10 +155,10 @@ class _OnDemand(Processes):
         self._can_start_one = False
         child.give_up()
 
-    def _new_child(self) -> "Child":
+    def _new_child(self, parcel_weight: int = 0) -> "Child":
         from tornado_crawl.harvest.child import Child
 
-        return Child(self._job, self._needs)
+        return Child(self._job, self._needs, parcel_weight)
 
     def _judge_spell(self) -> None:
         share, busy = self._busyness.share, busyness.BUSY
@@ -165,7 +166,7 @@ class _OnDemand(Processes):
         is_short = share >= busy and (self._line or not self._children)
         if is_short and self._spare_cores and all(child.is_ready for child in self._children):
             self._spare_cores -= 1
-            self._children.append(self._new_child())
+            self._children.append(self._new_child(_PARCEL_WEIGHT))
             self._spawn(self._run(self._children[-1]))
 
     async def _run(self, child: "Child") -> None:

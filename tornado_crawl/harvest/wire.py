@@ -1,45 +1,70 @@
-"""How pages travel to a child process and results come back: each as its length and MessagePack."""
+"""How pages travel to a child process and results come back.
 
+A parcel of either is one frame: its length, and then MessagePack.
+"""
+
+from asyncio import Future
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import msgspec
+from msgspec import Struct
 
 from tornado_crawl.model.body import for_wire
 from tornado_crawl.model.messages import Record, Response, Result, Task
 
 _NO_TASK = Task("")
 
-_encoder = msgspec.msgpack.Encoder(enc_hook=for_wire)
-_decode_page = msgspec.msgpack.Decoder(tuple[Task, Response, list[str], int | None]).decode
-_decode_answer = msgspec.msgpack.Decoder(tuple[Result, bytes]).decode
+_encode = msgspec.msgpack.Encoder(enc_hook=for_wire).encode
+_decode_pages = msgspec.msgpack.Decoder(
+    tuple[list[tuple[Task, Response]], list[int | None], list[str]]
+).decode
+_decode_results = msgspec.msgpack.Decoder(tuple[list[Result], dict[int, bytes]]).decode
 _decode_record = msgspec.json.Decoder(Record).decode
+
+
+class Submission(Struct, gc=False):
+    """A page that a child is to read."""
+
+    task: Task
+    response: Response
+    weight: int
+    #: Its result, or else why there is none.
+    answer: "Future[Result | str]"
 
 
 def framed(payload: bytes) -> tuple[bytes, bytes]:
     return len(payload).to_bytes(8), payload
 
 
-def framed_page(task: Task, response: Response, known: set[str]) -> tuple[bytes, ...]:
-    """The body follows the frame as it is, which spares each side a copy."""
-    body, response.body = response.body, None
-    payload = _encoder.encode((task, response, known, None if body is None else len(body)))
-    response.body = body
-    return len(payload).to_bytes(8) + payload, bytes(body or b"")
+def framed_pages(pages: list[Submission], known: set[str]) -> list[bytes]:
+    """The bodies follow the frame as they are, which spares each side a copy."""
+    bodies = [page.response.body for page in pages]
+    for page in pages:
+        page.response.body = None
+    sizes = [None if body is None else len(body) for body in bodies]
+    payload = _encode(([(page.task, page.response) for page in pages], sizes, known))
+    for page, body in zip(pages, bodies, strict=True):
+        page.response.body = body
+    return [*framed(payload), *map(bytes, filter(None, bodies))]
 
 
-def read_page(pipe: BinaryIO) -> tuple[Task, Response, list[str]]:
-    task, response, known, size = _decode_page(read_frame(pipe))
-    if size is not None:
-        response.body = _read(pipe, size)
-    return task, response, known
+def read_pages(pipe: BinaryIO) -> tuple[list[tuple[Task, Response]], list[str]]:
+    pages, sizes, known = _decode_pages(read_frame(pipe))
+    for (_, response), size in zip(pages, sizes, strict=True):
+        if size is not None:
+            response.body = _read(pipe, size)
+    return pages, known
 
 
-def framed_result(result: Result) -> tuple[bytes, bytes]:
-    """The parent has the task. A record with values goes as JSON, which holds any number."""
-    result.task, as_json = _NO_TASK, b""
-    if (record := result.record) and (record.fields or record.items or record.meta):
-        as_json, result.record = msgspec.json.encode(record), None
-    return framed(_encoder.encode((result, as_json)))
+def framed_results(results: list[Result]) -> tuple[bytes, bytes]:
+    """The parent has the tasks. A record with values goes as JSON, which holds any number."""
+    as_json = {}
+    for place, result in enumerate(results):
+        result.task = _NO_TASK
+        if (record := result.record) and (record.fields or record.items or record.meta):
+            as_json[place], result.record = msgspec.json.encode(record), None
+    return framed(_encode((results, as_json)))
 
 
 def read_frame(pipe: BinaryIO) -> bytes:
@@ -52,14 +77,11 @@ def _read(pipe: BinaryIO, size: int) -> bytes:
     return data
 
 
-def take_results(unread: bytearray) -> list[Result]:
-    """Take the results that have come whole off the front. They lack their tasks."""
-    results, start = [], 0
-    while (end := start + 8 + int.from_bytes(unread[start : start + 8])) <= len(unread):
-        result, record = _decode_answer(unread[start + 8 : end])
-        if record:
-            result.record = _decode_record(record)
-        results.append(result)
-        start = end
-    del unread[:start]
-    return results
+def take_results(unread: bytearray) -> Iterator[list[Result]]:
+    """Take the parcels that have come whole off the front. Their results lack their tasks."""
+    while (end := 8 + int.from_bytes(unread[:8])) <= len(unread):
+        results, as_json = _decode_results(unread[8:end])
+        del unread[:end]
+        for place, record in as_json.items():
+            results[place].record = _decode_record(record)
+        yield results

@@ -131,7 +131,7 @@ class Refusal(Struct, gc=False):
     referrer: str | None
 
 
-class Response(Struct, gc=False):
+class Response(Struct, gc=False, omit_defaults=True):
     """What one HTTP hop brought back, or why it brought nothing."""
 
     status: int | None = None
