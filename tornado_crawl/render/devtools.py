@@ -4,12 +4,13 @@ import asyncio
 import json
 from collections.abc import Callable
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 Params = dict[str, Any]
 Listener = Callable[[str, Params], None]
+Kind = TypeVar("Kind")
 
 
 class Refused(Exception):
@@ -65,7 +66,7 @@ class Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         *ends, rest = data.split(b"\0")
         for end in ends:
-            message = decode(b"".join([*self._unfinished, end]))
+            message = decode(b"".join([*self._unfinished, end]), Params)
             self._unfinished.clear()
             self._deliver(message)
         self._unfinished.append(rest)
@@ -97,12 +98,12 @@ class Connection(asyncio.Protocol):
             listener("Inspector.detached", {})
 
 
-def decode(text: bytes) -> Params:
+def decode(text: bytes, kind: type[Kind]) -> Kind:
     try:
-        return msgspec.json.decode(text, type=Params)
+        return msgspec.json.decode(text, type=kind)
     except ValueError:  # a script's strings may hold half a character, which msgspec refuses
         loose = json.dumps(json.loads(text.decode(errors="replace")), ensure_ascii=False)
-        return msgspec.json.decode(loose.encode(errors="replace"), type=Params)
+        return msgspec.json.decode(loose.encode(errors="replace"), type=kind)
 
 
 async def connect(commands: object, answers: object) -> Connection:

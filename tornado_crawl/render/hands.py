@@ -34,7 +34,6 @@ class Hands:
         self._focus = ""
 
     async def find(self, selector: str) -> list[Control]:
-        """The controls can be used until the next search."""
         found = await self._tab.run_in_frames("find", selector)
         return [
             msgspec.convert(each | {"frame": name}, Control)
@@ -43,10 +42,13 @@ class Hands:
         ]
 
     async def click(self, control: Control, is_brief: bool, if_covered: bool = True) -> bool:
-        """Return whether it was clicked. See `renewClock` for what `is_brief` means."""
+        """Return whether it was clicked, in which case the page must be let rest.
+
+        See `renewClock` for what `is_brief` means.
+        """
         tab, frame = self._tab, self._frame_of(control)
-        point = (await tab.run_in_frames("aim", control.number, is_brief)).get(control.frame)
-        if point:
+        points = await tab.run_in_frames("aim", control.number, is_brief, if_covered)
+        if point := points.get(control.frame):
             x, y = await self._in_window(control.frame, point["x"], point["y"])
             send, mouse = tab.connection.send, "Input.dispatchMouseEvent"
             button = {"x": x, "y": y, "button": "left", "clickCount": 1}
@@ -56,11 +58,7 @@ class Hands:
             with contextlib.suppress(Refused):  # the frame has gone with the click
                 await tab.connection.call(frame.session, mouse, type="mouseReleased", **button)
         self._focus = frame.session
-        if (await tab.run_in_frames("disarm")).get(control.frame, True):
-            return True
-        if if_covered:
-            await tab.run("clickUnseen", control.number, frame=frame)
-        return if_covered
+        return if_covered or bool((await tab.run_in_frames("hasHit")).get(control.frame, True))
 
     async def _in_window(self, name: str, x: float, y: float) -> tuple[float, float]:
         """A frame that shares its parent's process also shares its mouse."""

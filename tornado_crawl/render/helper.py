@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
+import msgspec
+
 #: A global constant is no property of `window`, so a page can neither list it nor replace it.
 NAME = f"helper_{secrets.token_hex(8)}"
 _SHARED = ("natives", "clock", "time", "work", "credentials")
@@ -23,7 +25,7 @@ def for_workers() -> str:
 
 
 def call(function: str, arguments: Sequence[object]) -> str:
-    return f"{NAME}.{function}({', '.join(map(json.dumps, arguments))})"
+    return f"{NAME}.{function}({json.dumps(msgspec.to_builtins(arguments))[1:-1]})"
 
 
 @cache

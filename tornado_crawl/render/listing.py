@@ -1,8 +1,10 @@
 """`--click`, `--scroll` and `--next`: has a page show all its rows, and keeps each of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import msgspec
+from msgspec import Struct
 
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
@@ -20,6 +22,24 @@ _MOST_REPEATS = 3
 
 class _Halt(Exception):
     """The page may have more, but is read as it stands."""
+
+
+class Question(Struct):
+    """What each frame is asked as soon as it rests after a move."""
+
+    #: The selectors of the rows and of the control that leads on, if there are any.
+    rows: Mapping[str, object] | None
+    next: str
+    #: The names of the lists that have had rows, and the numbers of the latest glances.
+    lists: list[str]
+    taken: list[int]
+    has_scrolled: bool
+
+
+class _Answer(Struct):
+    #: None if a scroll has brought nothing to see.
+    glance: Glance | None
+    next: list[Control]
 
 
 @dataclass(eq=False)
@@ -53,8 +73,10 @@ class Listing:
         self._visit, self._traffic, self._tab = visit, traffic, traffic.tab
         self._hands = Hands(traffic.tab)
         self._rows = Rows(job.scroll)
-        #: Of the text at the last glance, and the size of the page then and at its largest.
-        self._checksums: list[int] = []
+        #: The latest one at each frame.
+        self._glances: dict[str, Glance] = {}
+        self._next: Control | None = None
+        #: That of the page at the last glance, and at its largest.
         self._size = self._largest = 0
         #: The selectors of `--click` that have matched nothing that could be clicked.
         self.unmatched = list(job.click)
@@ -98,25 +120,41 @@ class Listing:
 
     async def _glance(self, move: Move) -> bool:
         """Let the page settle, and keep its rows. Return whether it has more than it had."""
-        async with self._traffic.deadline.running():
-            has_changed = await self._visit.rest()
-            if obstacle := self._traffic.obstacle:
-                self.shortfall = obstacle
-                raise _Halt
-            if move == "scroll" and not has_changed:
-                return False
-            found = await self._tab.run_in_frames("glance", self._selectors.rows, self._rows.names)
-        glances = {name: msgspec.convert(decode(t.encode()), Glance) for name, t in found.items()}
-        has_new_rows = self._rows.add(glances, move)
+        if not await self._ask(has_scrolled=move == "scroll"):
+            return False
+        has_new_rows = self._rows.add(self._glances, move)
         if self._rows.size > self._job.parsed_size // 2:
             self._visit.ending, self.shortfall = "limit", "its rows are too many for --max-size"
             raise _Halt
-        self._checksums = [each.checksum for each in glances.values()]
-        self._size = sum(each.size for each in glances.values())
+        self._size = sum(each.size for each in self._glances.values())
         has_more = has_new_rows or (self._size > self._largest and move != "turn")
         self._largest = self._size if move == "turn" else max(self._largest, self._size)
         self.has_changed |= has_more
         return has_more
+
+    async def _ask(self, has_scrolled: bool) -> bool:
+        """Return whether any frame has given a new glance."""
+        selectors, earlier = self._selectors, self._glances
+        taken = [glance.number for glance in earlier.values()]
+        question = Question(
+            selectors.rows, selectors.next_control, self._rows.names, taken, has_scrolled
+        )
+        async with self._traffic.deadline.running():
+            texts = await self._visit.rest(question)
+        if obstacle := self._traffic.obstacle:
+            self.shortfall = obstacle
+            raise _Halt
+        self._glances, self._next = {}, None
+        for name in filter(texts.__contains__, self._tab.frames):
+            answer = decode(texts[name].encode(), _Answer)
+            if glance := answer.glance or earlier.get(name):
+                self._glances[name] = glance
+            if not self._next and (usable := [each for each in answer.next if not each.state]):
+                self._next = msgspec.structs.replace(usable[0], frame=name)
+        return any(glance.number not in taken for glance in self._glances.values())
+
+    def _checksums(self) -> list[int]:
+        return [glance.checksum for glance in self._glances.values()]
 
     async def _load_more(self) -> None:
         """Click and scroll, in rounds, for as long as that brings more."""
@@ -188,10 +226,9 @@ class Listing:
     async def _turn_pages(self) -> None:
         repeats = 0
         for _ in range(limits.PAGE_TURNS):
-            found = await self._hands.find(self._selectors.next_control)
-            if not (control := next((each for each in found if not each.state), None)):
+            if not (control := self._next):
                 return
-            setbacks, checksums = self._setbacks(), self._checksums
+            setbacks, checksums = self._setbacks(), self._checksums()
             with self._traffic.driven(counts_as_order="a form"):
                 async with self._traffic.deadline.running():
                     await self._hands.click(control, is_brief=True)
@@ -201,7 +238,7 @@ class Listing:
                 await self._load_more()
                 continue
             self._note_setbacks(setbacks)
-            if self.shortfall or checksums == self._checksums or repeats == _MOST_REPEATS:
+            if self.shortfall or checksums == self._checksums() or repeats == _MOST_REPEATS:
                 return
             if not self._rows.count:
                 self.shortfall = "its pages have no rows to keep, unless --each names them"

@@ -57,6 +57,7 @@ class Glance(Struct):
     #: Of the whole document, and of its text.
     size: int
     checksum: int
+    number: int = 0
 
 
 @dataclass(eq=False)

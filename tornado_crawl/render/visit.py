@@ -119,11 +119,11 @@ class Visit:
         """Let every frame run its timers, until that leads to no more requests."""
         return self._view_of(await self._settle("step"))
 
-    async def rest(self) -> bool:
-        """Settle, without reading the page. Return whether it has changed since the last glance."""
-        return "changed" in (await self._settle("rest")).values()
+    async def rest(self, question: object = None) -> dict[str, str]:
+        """Settle, without reading the page. Return each frame's answer to a listing's question."""
+        return await self._settle("rest", question)
 
-    async def _settle(self, function: str) -> dict[str, Any]:
+    async def _settle(self, function: str, question: object = None) -> dict[str, Any]:
         traffic, was_at_rest = self._traffic, False
         while True:
             if not await traffic.quiet():
@@ -132,10 +132,12 @@ class Visit:
                     continue
                 self.overdue += traffic.stop_waiting()
             started = traffic.started
-            parts = await self._ask_frames(function) if await self._step_workers() else None
-            is_at_rest = parts is not None and traffic.started == started
             # Nothing shows a message to another frame, but a second round gives it time to act.
-            if parts and is_at_rest and (was_at_rest or len(self._tab.frames) == 1):
+            may_be_last, parts = was_at_rest or len(self._tab.frames) == 1, None
+            if await self._step_workers():
+                parts = await self._ask_frames(function, question if may_be_last else None)
+            is_at_rest = parts is not None and traffic.started == started
+            if parts and is_at_rest and may_be_last and (was_at_rest or len(self._tab.frames) == 1):
                 return parts
             was_at_rest = is_at_rest
 

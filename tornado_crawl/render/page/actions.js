@@ -27,7 +27,7 @@ function findAll(selector) {
     return found.filter((node) => dom.nodeType(node) == ELEMENT_NODE);
   }
   const search = (root) => select(root, selector).forEach((element) => found.push(element));
-  findDeclaredRoots(document);
+  findNewRoots();
   search(document);
   shadowRoots.forEach(search);
   return found.filter((element) => dom.isConnected(element));
@@ -49,7 +49,8 @@ function setValue(box, value) {
 
 // The crawler knows an element by a number, which no other document of its visit gives out.
 const numbers = new WeakMap(), firstNumber = round(Math.random() * 2 ** 28) * 2 ** 24;
-let matched = new Map(), countOfNumbers = 0;
+const matched = new Map();
+let countOfNumbers = 0;
 function numberOf(element) {
   if (!numbers.has(element)) numbers.set(element, firstNumber + ++countOfNumbers);
   return numbers.get(element);
@@ -87,7 +88,7 @@ function placeOf(element) {
 }
 
 function find(selector) {
-  matched = new Map();
+  matched.forEach((element, number) => dom.isConnected(element) || matched.delete(number));
   return findAll(selector).map((match) => {
     const element = controlIn(match), number = numberOf(element);
     matched.set(number, element);
@@ -124,11 +125,11 @@ const postGuard = () => PRESS.forEach((name) => listen(window, name, onPress, tr
 postGuard();
 
 // Set the guard. In the frame that has the element, return where to click unless it is covered.
-function aim(number, isBrief) {
+function aim(number, isBrief, ifCovered) {
   const target = matched.get(number);
   postGuard(); // `document.open` removes all listeners
   renew(isBrief);
-  guard = bare({ target, hasHit: null });
+  guard = bare({ target, ifCovered, hasHit: null });
   if (!target || !dom.isConnected(target)) return null;
   const opener = dom.closest(target, "a[target], form[target]");
   if (opener && dom.getAttribute(opener, "target") == "_blank") dom.setAttribute(opener, "target", "_top");
@@ -142,16 +143,15 @@ function aim(number, isBrief) {
 }
 
 // Return whether the click has reached its target, or has led to another document.
-function disarm() {
-  const hasHit = !guard || !!guard.hasHit;
-  guard = null;
-  return hasHit;
-}
+const hasHit = () => !guard || !!guard.hasHit;
 
-// What the mouse cannot reach, as under a banner, is sent the events of a click.
-function clickUnseen(number) {
-  const target = matched.get(number);
-  if (target) PRESS.forEach((name) => announce(target, indexOf(name, "mouse") ? PointerEvent : MouseEvent, name));
+// The wait after a click takes its guard down. What the mouse could not reach, as under a banner,
+// is then sent the events of a click. Return whether it was.
+function disarm() {
+  const missed = !hasHit() && guard.ifCovered && guard.target;
+  guard = null;
+  if (missed) PRESS.forEach((name) => announce(missed, indexOf(name, "mouse") ? PointerEvent : MouseEvent, name));
+  return !!missed;
 }
 
 // Where the content of one of this document's frames begins.

@@ -20,6 +20,7 @@ if (window.navigation) {
 // Run timers early, up to one that gives the crawler an errand. With none left, return `read()`.
 // Otherwise return null, or "draw" if the page can go on only once it is drawn.
 async function step(read, beforeLongSkip) {
+  if (disarm()) return null;
   if (!hasScripts) return isLoading() ? null : read();
   const isFirst = !steps++;
   watchForChanges(document); // a frame keeps its window when its first document comes
@@ -55,6 +56,14 @@ function result(most, url, listsWithGaps) {
 
 const stepToPage = (most, url) => step(() => result(most, url), () => (fullest = fuller(snapshot(most, url))));
 
+// Say what has come of a move, all in one answer. See `Question` in listing.py.
+const { stringify } = JSON; // far quicker than DevTools' own
+function report({ rows, lists, taken, next, has_scrolled }) {
+  forgetUnless(taken);
+  const hasNoNews = has_scrolled && (isAsGlanced() || hasLeaptTooFar());
+  return stringify(bare({ glance: hasNoNews ? null : glance(rows, lists), next: next ? find(next) : new List() }));
+}
+
 // Something is asked of the page, so what it showed before no longer counts.
 function renew(isBrief) {
   fullest = undefined;
@@ -78,7 +87,7 @@ const { history } = window, { replaceState } = native(History, "replaceState");
 
 return bare({
   step: answering(stepToPage),
-  rest: answering(() => step(() => (isAsGlanced() || hasLeaptTooFar() ? "nothing to see" : "changed"))),
+  rest: answering((most, url, question) => step(() => (question ? report(question) : "at rest"))),
   scrollOn: answering(scrollOn),
   fillIn: answering(fillIn),
   result,
@@ -87,14 +96,12 @@ return bare({
   giveTime,
   find,
   aim,
-  disarm,
-  clickUnseen,
+  hasHit,
   cornerOf,
   beginFilling,
   endFilling,
   choose,
   rewind,
-  glance,
   lookAhead,
   boxes,
   session,

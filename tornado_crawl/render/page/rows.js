@@ -3,8 +3,7 @@
 const ROW = "tr, li, article, [role=row], [role=listitem], [role=option], [role=article]";
 const NO_LIST = "nav, thead, tfoot, select, svg, pre, p, script, style, template, [role=navigation], [role=columnheader]";
 const { charCodeAt } = native(String, "charCodeAt");
-const { stringify } = JSON;
-const reported = new WeakMap(); // each row's markup, when the crawler was last sent it
+let reported = new WeakMap(); // each row's markup, when the crawler was last sent it
 let rowsShown = new Map(); // each with the name of its list
 const cellsSeen = new Map(); // by row, for as long as the rows are those of one page
 let keepsCells = false;
@@ -122,13 +121,21 @@ function checksumOf(text) {
   return sum;
 }
 
-let changesAtGlance = -1;
+let changesAtGlance = -1, lastGlance = 0;
+
+// The crawler drops a glance if the page turns out to be busy still, so it names those that it has.
+function forgetUnless(taken) {
+  if (listOf(taken).includes(lastGlance)) return;
+  reported = new WeakMap();
+  changesAtGlance = -1;
+}
 const isAsGlanced = () => changesAtGlance == countOfChanges;
 
 // `known` names the lists that have had rows before.
 function glance(wanted, known) {
   changesAtGlance = countOfChanges;
-  findDeclaredRoots(document);
+  lastGlance = numberOf(bare());
+  findNewRoots();
   const body = dom.body(document), memo = new Map(), earlier = rowsShown;
   let found = wanted ? selectedRows(wanted) : new List();
   if (body && (!wanted || (!found.length && shadowRoots.size))) found = guessRows(body, listOf(known), found);
@@ -155,7 +162,7 @@ function glance(wanted, known) {
   };
   if (body) add(body);
   shadowRoots.forEach((root, host) => dom.isConnected(host) && add(root));
-  return stringify(bare({ rows, size, checksum: checksumOf(text) })); // far quicker than DevTools' own
+  return bare({ number: lastGlance, rows, size, checksum: checksumOf(text) });
 }
 
 // Have the snapshot leave out the rows of these lists. Each comes with the name to put in its gaps.

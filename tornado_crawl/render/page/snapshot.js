@@ -7,14 +7,21 @@ const { SHOW_TEXT } = NodeFilter;
 const { canParse } = URL, { href: hrefOf } = native(URL, "href");
 
 function findDeclaredRoots(root) {
-  select(root, "*").forEach((element) => {
-    const open = dom.shadowRoot(element);
+  const all = nodesIn(root, "*");
+  for (let index = 0, count = dom.length(all); index < count; index++) {
+    const element = all[index], open = dom.shadowRoot(element);
     if (open && !shadowRoots.has(element)) {
       shadowRoots.set(element, open);
       watchForChanges(open);
     }
     if (shadowRoots.has(element)) findDeclaredRoots(shadowRoots.get(element));
-  });
+  }
+}
+
+let changesAtSearch = -1;
+function findNewRoots() {
+  if (changesAtSearch != countOfChanges || !hasScripts) findDeclaredRoots(document);
+  changesAtSearch = countOfChanges;
 }
 
 function childrenShown(node) {
