@@ -212,3 +212,20 @@ def test_a_fault_outside_the_state_is_not_blamed_on_it(serve, monkeypatch, error
     with pytest.raises((CrawlError, type(error)), match=r"odd|No descriptor") as failure:
         render(serve({"/": reply(WHOLE)}), "/")
     assert "state" not in str(failure.value)
+
+
+def test_a_browser_that_was_started_ahead_in_vain_leaves_nothing(serve):
+    Path("idle").write_text(f"#!/bin/sh\necho $$ $PWD >{os.getcwd()}/started; exec sleep 99")
+    Path("idle").chmod(0o700)
+
+    def plain(request):
+        wait_until(Path("started").exists)
+        request.answer(f"<h1>Plain</h1>{PROSE}")
+
+    job = (serve({"/": plain}).url, "--render", "--browser=./idle", "-o", "out.jsonl")
+    cli(*job, "--field=h1=h1")
+    pid, profile = Path("started").read_text().split()
+    assert not (psutil.pid_exists(int(pid)) or os.path.exists(profile))
+    os.remove("started")
+    cli(*job, "--field=text=p")
+    assert not os.path.exists("started")

@@ -9,7 +9,8 @@ from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
 from tornado_crawl.model.cores import usable_cores
 from tornado_crawl.model.errors import CrawlError
-from tornado_crawl.render.devtools import BrowserGone, Connection, Params, Refused, connect
+from tornado_crawl.render import head_start
+from tornado_crawl.render.devtools import BrowserGone, Connection, Params, Refused
 from tornado_crawl.render.program import Program
 from tornado_crawl.render.tab import Storage, Tab, dispose_of
 from tornado_crawl.urls import origin_of
@@ -20,11 +21,13 @@ _HEARTBEAT = 1.0
 
 
 class Browser:
-    def __init__(self, path: str, program: Program, connection: Connection, most_tabs: int) -> None:
+    def __init__(self, path: str, program: Program, most_tabs: int) -> None:
         self._path = path
         self._program = program
         self._most_tabs = most_tabs
-        self.connection = connection
+        self.connection = Connection()
+        #: A tab that was opened ahead, for the first page. A login's tabs have no use for it.
+        self._blank: head_start.BlankTab | None = None
         self._tabs: set[Tab] = set()
         self._idle: list[Tab] = []
         self._has_opened_a_tab = self._has_rendered = False
@@ -34,15 +37,14 @@ class Browser:
         self._heartbeat: asyncio.Task[None] | None = None
         self._tracing: set[asyncio.Task[None]] = set()
         self._ending: asyncio.Task[str] | None = None
-        connection.listeners[""] = self._hear
+        self.connection.listeners[""] = self._hear
 
     @classmethod
     async def start(cls, path: str, job: Job, most_tabs: int) -> "Browser":
-        program = Program(path, job)
-        browser = cls(path, program, await connect(program.commands, program.answers), most_tabs)
+        early = head_start.claim()
+        browser = cls(path, early.program if early else Program(path, job), most_tabs)
         try:
-            # On the whole browser, as a tab's own would miss pop-ups, workers and some frames.
-            await browser._in_time(browser.connection.call("", "Fetch.enable"), _LONGEST_START)
+            await browser._in_time(browser._connect(early), _LONGEST_START)
         except (BrowserGone, Refused):
             raise await browser._failure_to_start() from None
         except asyncio.CancelledError:
@@ -51,12 +53,20 @@ class Browser:
         browser._heartbeat = asyncio.create_task(browser._keep_checking())
         return browser
 
+    async def _connect(self, early: head_start.HeadStart | None) -> None:
+        if early:
+            await asyncio.to_thread(early.join)
+            self._blank = early.tab
+        await self.connection.attach(self._program.commands, self._program.answers)
+        # On the whole browser, as a tab's own would miss pop-ups, workers and some frames.
+        await self.connection.call("", "Fetch.enable")
+
     async def close(self) -> str:
         """Return what its log says of why it may have failed."""
         if self._heartbeat:
             self._heartbeat.cancel()
         self.connection.close()
-        self._ending = self._ending or asyncio.create_task(self._program.end())
+        self._ending = self._ending or asyncio.create_task(asyncio.to_thread(self._program.end))
         return await asyncio.shield(self._ending)
 
     def _hear(self, event: str, params: Params) -> None:
@@ -120,8 +130,9 @@ class Browser:
                 self._retire(tab)
 
     async def _open(self, tab: Tab) -> None:
+        blank, self._blank = None if tab.storage else self._blank, None
         try:
-            await self._in_time(tab.open(), _LONGEST_START)
+            await self._in_time(tab.open(blank), _LONGEST_START)
         except (BrowserGone, Refused):
             if self._has_opened_a_tab:
                 raise

@@ -22,8 +22,9 @@ class BrowserGone(Exception):
 
 
 class Connection(asyncio.Protocol):
-    def __init__(self, commands: asyncio.WriteTransport) -> None:
-        self._commands = commands
+    def __init__(self) -> None:
+        self._commands: asyncio.WriteTransport | None = None
+        self._answers: asyncio.BaseTransport | None = None
         self._numbers = count(1)
         self._awaited: dict[int, asyncio.Future[Params]] = {}
         self._sessions: dict[int, str] = {}
@@ -31,6 +32,11 @@ class Connection(asyncio.Protocol):
         #: Who hears the events of each session. The browser's own is "".
         self.listeners: dict[str, Listener] = {}
         self.is_open = True
+
+    async def attach(self, commands: object, answers: object) -> None:
+        loop = asyncio.get_running_loop()
+        self._commands, _ = await loop.connect_write_pipe(asyncio.Protocol, commands)
+        await loop.connect_read_pipe(lambda: self, answers)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._answers = transport
@@ -41,7 +47,7 @@ class Connection(asyncio.Protocol):
         message = {"id": number, "method": method, "params": params}
         if session:
             message["sessionId"] = session
-        if not self._commands.is_closing():
+        if self._commands and not self._commands.is_closing():
             self._commands.write(msgspec.json.encode(message) + b"\0")
         return number
 
@@ -88,8 +94,9 @@ class Connection(asyncio.Protocol):
         if not self.is_open:
             return
         self.is_open = False
-        self._answers.close()
-        if not self._commands.is_closing():
+        if self._answers:
+            self._answers.close()
+        if self._commands and not self._commands.is_closing():
             self._commands.abort()
         for answer in self._awaited.values():
             if not answer.done():
@@ -104,9 +111,3 @@ def decode(text: bytes, kind: type[Kind]) -> Kind:
     except ValueError:  # a script's strings may hold half a character, which msgspec refuses
         loose = json.dumps(json.loads(text.decode(errors="replace")), ensure_ascii=False)
         return msgspec.json.decode(loose.encode(errors="replace"), type=kind)
-
-
-async def connect(commands: object, answers: object) -> Connection:
-    loop = asyncio.get_running_loop()
-    transport, _ = await loop.connect_write_pipe(asyncio.Protocol, commands)
-    return (await loop.connect_read_pipe(lambda: Connection(transport), answers))[1]

@@ -4,7 +4,7 @@ import json
 import secrets
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 import msgspec
 
@@ -30,5 +30,5 @@ def call(function: str, arguments: Sequence[object]) -> str:
 
 @cache
 def _joined(*parts: str) -> str:
-    folder = files(__package__) / "page"
+    folder = Path(__file__).with_name("page")
     return "\n".join((folder / f"{part}.js").read_text("utf-8") for part in parts)

@@ -1,6 +1,5 @@
 """Finds the user's browser, and starts it cut off from the network, with a pipe to steer it by."""
 
-import asyncio
 import contextlib
 import os
 import re
@@ -67,6 +66,7 @@ _QUIET = (
 )
 _FAST = (
     "--disable-gpu",
+    "--incognito",  # pages are in private windows anyway, and this spares it making a profile
     "--disable-dev-shm-usage",
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",
@@ -88,6 +88,8 @@ _FEATURES_OFF = (
     # No request outlives its page here, and to provide for that slows each navigation.
     *("KeepAliveInBrowserMigration", "FetchLaterAPI"),
 )
+#: In a window that it shared, a tab would be hidden by the others and give no picture.
+BLANK_TAB = {"url": "about:blank", "newWindow": True}
 #: The browser wants its pipe as descriptors 3 and 4.
 _LAUNCHER = 'exec "$@" 3<&0 4>&1 </dev/null >log 2>&1'
 #: A wedged browser does not notice that its pipe has closed. This shell's input ends when the
@@ -158,6 +160,7 @@ class Program:
         )
         self._process = subprocess.Popen(
             ["/bin/sh", "-c", _LAUNCHER, "sh", *command],
+            bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -189,11 +192,8 @@ class Program:
                     creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,
                 )
 
-    async def end(self) -> str:
+    def end(self) -> str:
         """Stop it, and remove its profile. Return what its log says of why it may have failed."""
-        return await asyncio.to_thread(self._end)
-
-    def _end(self) -> str:
         log = ""
         if sys.platform == "win32":
             self._process.kill()

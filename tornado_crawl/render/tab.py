@@ -8,6 +8,8 @@ from typing import Any, Protocol
 from tornado_crawl.render import helper
 from tornado_crawl.render.cookie_store import CookieStore
 from tornado_crawl.render.devtools import Connection, Params, Refused
+from tornado_crawl.render.head_start import BlankTab
+from tornado_crawl.render.program import BLANK_TAB
 
 _WIDTH, _HEIGHT = 1280, 800
 _TALLEST_PICTURE = 16_000
@@ -76,13 +78,15 @@ class Tab:
         self._sessions: set[str] = set()
         self._sessions_with_frames: set[str] = set()
 
-    async def open(self) -> None:
+    async def open(self, blank: BlankTab | None) -> None:
         call = partial(self.connection.call, "")
-        self.cookies = self.storage.cookies if self.storage else await new_context(self.connection)
-        # In a window that it shared, a tab would be hidden by the others and give no picture.
-        place = {"browserContextId": self.cookies.context, "newWindow": True}
-        target = await call("Target.createTarget", url="about:blank", **place)
-        self.id = target["targetId"]
+        if blank:
+            self.cookies, self.id = await _store_of(self.connection, blank.context), blank.id
+        else:
+            storage = self.storage
+            self.cookies = storage.cookies if storage else await new_context(self.connection)
+            place = {"browserContextId": self.cookies.context, **BLANK_TAB}
+            self.id = (await call("Target.createTarget", **place))["targetId"]
         attached = await call("Target.attachToTarget", targetId=self.id, flatten=True)
         self._session = attached["sessionId"]
         self.frames[self.id] = Frame(None, self._session)
@@ -280,6 +284,10 @@ class Tab:
 async def new_context(connection: Connection) -> CookieStore:
     """Return a private window's worth of cookies and storage, none of which reaches the disk."""
     context = (await connection.call("", "Target.createBrowserContext"))["browserContextId"]
+    return await _store_of(connection, context)
+
+
+async def _store_of(connection: Connection, context: str) -> CookieStore:
     connection.send("", "Browser.setDownloadBehavior", behavior="deny", browserContextId=context)
     product = (await connection.call("", "Browser.getVersion"))["product"]
     return CookieStore(connection, context, blocks_third_parties=not product.startswith("Headless"))
