@@ -48,6 +48,10 @@ def command(**typed: Any) -> int:
 
         with SummaryFile(options.get("summary"), time.time).noting_a_refusal():
             raise
+    if job.renders:
+        from tornado_crawl.render.head_start import head_start
+
+        click.get_current_context().with_resource(head_start(job))
     from tornado_crawl.cli.running import run_crawl
     from tornado_crawl.engine.crawler import run_on_new_loop
 
