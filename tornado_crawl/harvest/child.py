@@ -140,10 +140,8 @@ class Child:
                 process.kill()
             await process.wait()
         if self._sent:
-            is_alone = len(self._sent[0]) == 1
-            self._answer(
-                repeat(self._bounds.cause_of_death(process.returncode) if is_alone else "")
-            )
+            cause = self._bounds.cause_of_death(process.returncode)
+            self._answer(repeat(cause if len(self._sent[0]) == 1 else ""))
         while self._sent:
             self._unsent.extendleft(reversed(self._sent.pop()))
         self._bytes_sent, self._bytes_unsent = 0, self._bytes_unsent + self._bytes_sent
@@ -218,18 +216,16 @@ def _exit_without(parent: int) -> None:
     os._exit(1)
 
 
-async def _serve(
-    harvester: Harvester, bounds: Bounds, parcels: BinaryIO, answers: BinaryIO
-) -> None:
+async def _serve(harvester: Harvester, bounds: Bounds, pages: BinaryIO, answers: BinaryIO) -> None:
     bounds.cap_memory()
     answers.write(b"\n" + _READY + b"\n")
     known = KnownLinks()
     while True:
         answers.flush()
         bounds.start_clock()
-        pages, now_known = wire.read_pages(parcels)
+        parcel, now_known = wire.read_pages(pages)
         known.confirm(now_known)
-        results = [await harvester.harvest(task, response) for task, response in pages]
+        results = [await harvester.harvest(task, response) for task, response in parcel]
         for result in results:
             result.set_links_aside(known.new_among(result.links))
         answers.writelines(wire.framed_results(results))

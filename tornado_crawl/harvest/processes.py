@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 Harvest = Callable[[Task, Response], Awaitable[Result]]
 
 _SPELL = 0.02
+#: The children take much of the work, so a loop that needs them is not always running.
+_STILL_BUSY = 0.5
 _BYTES_A_PASS = 128 * limits.KIB
 _PARCEL_WEIGHT = 256 * limits.KIB
 _MOST_CHILDREN = 7
@@ -162,7 +164,7 @@ class _OnDemand(Processes):
 
     def _judge_spell(self) -> None:
         share, busy = self._busyness.share, busyness.BUSY
-        self._is_busy = share >= busy or (self._is_busy and share >= 0.8 * busy)
+        self._is_busy = share >= busy or (self._is_busy and share >= _STILL_BUSY)
         is_short = share >= busy and (self._line or not self._children)
         if is_short and self._spare_cores and all(child.is_ready for child in self._children):
             self._spare_cores -= 1

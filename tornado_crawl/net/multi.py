@@ -15,16 +15,18 @@ _EVENTS = {
     pycurl.POLL_OUT: IOLoop.WRITE,
     pycurl.POLL_INOUT: IOLoop.READ | IOLoop.WRITE,
 }
+#: A handle, libcurl's error code or 0, and its message.
+Ending = tuple[pycurl.Curl, int, str]
 
 
 class Multi:
-    """Runs curl handles side by side and reports each one that ends."""
+    """Runs curl handles side by side and reports those that end."""
 
     def __init__(
         self,
         loop: asyncio.AbstractEventLoop,
         connections: int,
-        ended: Callable[[pycurl.Curl, int, str], None],
+        ended: Callable[[list[Ending]], None],
     ) -> None:
         self._io_loop = IOLoop.current()
         self._loop = loop
@@ -110,12 +112,10 @@ class Multi:
         """Start new transfers, serve time-outs and collect what has ended, once a loop pass."""
         self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
         _, succeeded, failed = self._multi.info_read()
-        for curl in succeeded:
-            self._multi.remove_handle(curl)
-            self._ended(curl, 0, "")
-        for curl, code, message in failed:
-            self._multi.remove_handle(curl)
-            self._ended(curl, code, message)
+        if endings := [(curl, 0, "") for curl in succeeded] + failed:
+            for curl, _, _ in endings:
+                self._multi.remove_handle(curl)
+            self._ended(endings)
         self._turn = None
         self._set_timer(self._multi.timeout())
 

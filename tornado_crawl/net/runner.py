@@ -8,7 +8,7 @@ import pycurl
 from tornado_crawl.model.busyness import BUSY, Busyness
 from tornado_crawl.model.messages import NO_SUCH_HOST, Response
 from tornado_crawl.net import resolver
-from tornado_crawl.net.multi import Multi
+from tornado_crawl.net.multi import Ending, Multi
 from tornado_crawl.net.transfer import Transfer
 from tornado_crawl.net.watchdog import Watchdog
 from tornado_crawl.urls import host_of
@@ -95,13 +95,14 @@ class Runner:
 
     def _timed_out(self, curl: pycurl.Curl) -> None:
         self._multi.abort(curl)
-        self._ended(curl, pycurl.E_OPERATION_TIMEDOUT, "")
+        self._ended([(curl, pycurl.E_OPERATION_TIMEDOUT, "")])
 
-    def _ended(self, curl: pycurl.Curl, code: int, message: str) -> None:
-        self._watchdog.release(curl)
+    def _ended(self, endings: list[Ending]) -> None:
+        for curl, code, message in endings:
+            self._watchdog.release(curl)
+            self._arrived.append((self._transfers[curl].future, code, message))
         # Not the response's own time, which has its wait in this line, and so would keep it slow.
         self._last_elapsed = curl.getinfo(pycurl.TOTAL_TIME)
-        self._arrived.append((self._transfers[curl].future, code, message))
         if not self._is_handing_over:
             self._hand_over()
 
