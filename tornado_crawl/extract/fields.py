@@ -41,7 +41,7 @@ class Content:
         self.response = response
         body = response.body
         # Many a script sends its JSON as text/html or text/plain.
-        self.is_json = bool(JSON_TYPE.match(response.content_type)) or bool(
+        self.is_json = _is_json_type(response.content_type) or bool(
             body and _LOOKS_LIKE_JSON.match(body[:1024]) and self._is_valid_json()
         )
         self.html = html
@@ -105,6 +105,11 @@ class Content:
             return None
         url = self.absolute(href).partition("#")[0]
         return url + route if url.startswith(("http://", "https://")) else None
+
+
+@lru_cache(maxsize=64)
+def _is_json_type(content_type: str) -> bool:
+    return bool(JSON_TYPE.match(content_type))
 
 
 def _as_sent(value: str) -> str:
@@ -220,11 +225,18 @@ class Query:
 
     def links(self, source: Content, row: Any) -> list[str]:
         """Return the web URLs that it matches. An element stands for the link in or around it."""
+        return list(self._links(source, row))
+
+    def first_link(self, source: Content, row: Any) -> str:
+        return next(self._links(source, row), "")
+
+    def _links(self, source: Content, row: Any) -> Iterator[str]:
+        hrefs: Iterable[str]
         if self.markup and not self._endings:
-            hrefs = list(map(href_of, self._matches(source, row)))
+            hrefs = map(href_of, self._matches(source, row))
         else:
             hrefs = [str(value) for value in self.every(source, row) if type(value) in (str, int)]
-        return list(filter(None, map(source.link, hrefs)))
+        return filter(None, map(source.link, hrefs))
 
     def check_gives_rows(self) -> None:
         if not (self.gives_json or self.gives_elements):
@@ -249,7 +261,9 @@ PAGE = object()
 def href_of(match: object) -> str:
     if not isinstance(match, Element):
         return match if isinstance(match, str) else ""
-    link = match if match.attr("href") else match.select_one(_LINKED) or match.closest(_LINKED)
+    if href := match.attr("href"):
+        return href
+    link = match.select_one(_LINKED) or match.closest(_LINKED)
     return (link.attr("href") or "") if link else ""
 
 

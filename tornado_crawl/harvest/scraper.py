@@ -4,6 +4,7 @@ A listing's pages are the start URLs and those that `--next` leads to. What `--f
 a detail page, and leads nowhere. `engine/joiner.py` brings the two together.
 """
 
+import re
 from zlib import crc32
 
 import msgspec
@@ -16,6 +17,8 @@ from tornado_crawl.model.messages import Item, Result, Task
 from tornado_crawl.parsing.html import Element
 from tornado_crawl.parsing.text import text_of
 from tornado_crawl.urls.parameters import Pairs, Parameters, split, without_echo
+
+_HAS_PARAMETERS = re.compile(r"[?;(]")
 
 
 class Scraper:
@@ -60,7 +63,8 @@ class Scraper:
 
     def scrape(self, task: Task, source: Content, result: Result) -> list[Item]:
         """Return the page's rows, and note in `result` where it leads."""
-        self.note_misfit(task, source, result)
+        if source.is_json or self.reads_json:  # or else it fits
+            self.note_misfit(task, source, result)
         if source.html is None and not (self.reads_json or self.reads_headers):
             return []
         is_listing = self._is_listing(task)
@@ -114,7 +118,11 @@ class Scraper:
         by_row, followed = self._detail_links(source, rows)
         if self._next:
             own = split(task.url)[1]
-            pages = [without_echo(self._parameters.cleaned(url), own) for url in followed]
+            clean = self._parameters.cleaned
+            pages = [
+                without_echo(clean(url), own) if _HAS_PARAMETERS.search(url) else (url, [])
+                for url in followed
+            ]
             scraped.trail = _next_trail(task.trail or Trail(), source, rows, pages)
             if scraped.trail is None:
                 result.warning = "it repeats an earlier page, so the listing ends here"
@@ -144,7 +152,7 @@ class Scraper:
         if follow is None:
             return [], []
         if self._details or (rows_query and rows_query.gives_json == follow.is_json):
-            by_row = [next(iter(follow.links(source, row.part)), "") for row in rows]
+            by_row = [follow.first_link(source, row.part) for row in rows]
             if self._details or any(by_row):
                 return by_row, list(filter(None, by_row))
         return [], follow.links(source, PAGE)
