@@ -117,6 +117,10 @@ class Scraper:
         """Note a listing page's links. Return its rows, unless they are an earlier page's."""
         by_row, followed = self._detail_links(source, rows)
         if self._next:
+            scraped.next = self._next.links(source, PAGE)
+        elif later := source.next_by_header():
+            scraped.next, scraped.trail = later, Trail()
+        if self._next and (scraped.next or task.trail):  # a listing of one page cannot repeat
             own = split(task.url)[1]
             clean = self._parameters.cleaned
             pages = [
@@ -126,16 +130,13 @@ class Scraper:
             scraped.trail = _next_trail(task.trail or Trail(), source, rows, pages)
             if scraped.trail is None:
                 result.warning = "it repeats an earlier page, so the listing ends here"
+                scraped.next = []
                 return []
-            if scraped.trail.idle < limits.LISTING_IDLE_PAGES:
-                scraped.next = self._next.links(source, PAGE)
-            else:
-                idle = scraped.trail.idle
+            if (idle := scraped.trail.idle) >= limits.LISTING_IDLE_PAGES:
+                scraped.next = []
                 result.warning = (
                     f"{idle} pages in a row had no new values, so the listing ends here"
                 )
-        elif later := source.next_by_header():
-            scraped.next, scraped.trail = later, Trail()
         if self._details:
             scraped.detail_urls = by_row
         if task.follow:
