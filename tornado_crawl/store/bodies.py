@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tornado_crawl.model import limits
 from tornado_crawl.model.compression import compress, decompress
 from tornado_crawl.model.messages import Response
+from tornado_crawl.model.packed import Packed
 from tornado_crawl.model.secrets import without_secrets
 from tornado_crawl.store.format import Meta, decoder, encode
 
@@ -25,9 +26,7 @@ OR EXISTS (
     AND (NOT old.is_good OR new.is_good AND new.run < ?))"""
 
 
-def pack(
-    response: Response, secret_headers: Collection[str] = ()
-) -> tuple[bytes, dict[bytes, bytes]]:
+def pack(response: Response, secret_headers: Collection[str] = ()) -> Packed:
     """This is most of the work of keeping an answer, and any process can do it."""
     bodies: dict[bytes, bytes] = {}
     return encode(_with_digests(response, secret_headers, bodies)), bodies
@@ -75,10 +74,10 @@ class Bodies:
         key: str,
         response: Response,
         secret_headers: Collection[str] = (),
-        packed: object = None,
+        packed: Packed | None = None,
     ) -> None:
         """Have the next commit store this run's answer, which may be `packed` already."""
-        stored, bodies = packed if isinstance(packed, tuple) else pack(response, secret_headers)
+        stored, bodies = packed or pack(response, secret_headers)
         is_good = not response.fault and (response.status or 500) < 400
         self._responses.append((key, self._meta.run, is_good, stored, b"".join(bodies)))
         self._bodies |= bodies
