@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 from urllib.request import url2pathname
 
+import msgspec
 import pytest
 import turbohtml
 
@@ -14,6 +15,8 @@ from tests.audit.test_saved import file, files_in
 from tests.crawling.misbehaviours import never_answers
 from tests.support import cli, page, redirect, reply, start_cli, wait_until
 from tornado_crawl import crawl
+from tornado_crawl.model import limits
+from tornado_crawl.model.compression import compress
 from tornado_crawl.model.messages import Response
 from tornado_crawl.outputs import folders
 from tornado_crawl.parsing import templates
@@ -133,6 +136,32 @@ def test_only_links_change_and_never_text_that_looks_like_one(seed):
     is_link = (forms[0], forms[1], forms[2], forms[6]).__contains__
     expected = "".join(f.format(new[a] if is_link(f) else a) for f, a in pieces)
     assert turbohtml.parse(filled).html == turbohtml.parse(expected).html
+
+
+def test_a_template_is_read_as_any_release_has_stored_it():
+    body = b'<a href="/x">1</a><a href="/x#f">2</a><img src="/b.png">'
+    response = Response(200, body=body)
+    template = templates.of_page(Html("http://a.test/", response), response, copy, LinkResolver())
+    links = {"/x": "http://a.test/x", "/b.png": "http://a.test/b.png"}
+    in_one_frame = compress(msgspec.msgpack.encode([True, body, links, {"/x": 2, "/b.png": 1}]))
+    for found in (
+        templates.unpacked(in_one_frame),
+        templates.unpacked(template.packed(body)),
+        templates.unpacked(template.packed(body), body),
+        templates.unpacked(template.packed(b"another"), b"another"),
+    ):
+        assert found.links == links
+        assert found.filled({"/x": "x.html"}) == body.replace(b'"/x', b'"x.html')
+
+
+def test_more_wrong_guesses_than_fit_in_memory_are_all_put_right(serve, monkeypatch):
+    monkeypatch.setattr(limits, "LINK_CACHE", 2)
+    pages = {f"/{n}": html(f"/old{n}", title=f"from {n}") for n in range(6)}
+    pages |= {f"/old{n}": redirect(f"/new{n}") for n in range(6)}
+    pages |= {f"/new{n}": html(title=f"to {n}") for n in range(6)}
+    crawl(serve({"/": html(*(f"/{n}" for n in range(6))), **pages}).url, mirror="copy")
+    behind = [titles_behind(path) for path in where_links_lead(front_page())]
+    assert behind == [[f"to {n}"] for n in range(6)]
 
 
 def test_a_page_keeps_its_letters_and_its_doctype_without_a_header(serve):

@@ -26,6 +26,12 @@ def compress(data: bytes) -> bytes:
     return packed
 
 
+def first_frame(packed: bytes) -> tuple[bytes, bytes]:
+    """Return its content, and the frames after it as they are."""
+    size = zstd_module().get_frame_size(packed)
+    return decompress(packed[:size]), packed[size:]
+
+
 def decompress(packed: bytes) -> bytes:
     try:
         data: bytes = zstd_module().decompress(packed)

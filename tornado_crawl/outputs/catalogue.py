@@ -46,7 +46,7 @@ class Catalogue(Names):
         self._take(name, key)
         self.set_name(key, name)
 
-    def give(self, key: str, folders: list[str], stem: str, extension: str) -> str:
+    def give(self, key: str, folders: Iterable[str], stem: str, extension: str) -> str:
         """Return the name nearest to the one wanted that is free for `key`."""
         start = f"{self._folder_for(*folders)}/{stem}"
         while not self._take(start + extension, key):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tornado_crawl.model.body import Body, pieces
 from tornado_crawl.model.errors import UsageError
-from tornado_crawl.outputs.tracked import writing
+from tornado_crawl.outputs.tracked import write_all, writing
 
 #: Says which crawl the folder belongs to. No saved file's name starts with a dot.
 LABEL = ".tornado-crawl"
@@ -31,8 +31,9 @@ def write_whole(folder: Path, name: str, content: Body) -> None:
     """Nothing bears the name until all of it is written."""
     part = f"{folder}/{PART}"
     try:
-        with open(part, "wb") as file:
-            file.writelines(pieces(content))
+        with open(part, "wb", buffering=0) as file:
+            for piece in pieces(content):
+                write_all(file, piece)
         move(part, f"{folder}/{name}")
     except OSError:
         with contextlib.suppress(OSError):

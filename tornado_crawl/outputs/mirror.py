@@ -7,9 +7,11 @@ come. When the crawl ends, the pages for which a guess was wrong are written aga
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from html import escape
+from itertools import compress
+from operator import ne
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
@@ -62,50 +64,62 @@ class Mirror(SavedFiles):
         super().examine(known, batch)
         self._parameters = Parameters(self.job.ignore_param, self.job.keep_param)
         #: Where each URL leads: "/" and a name in the folder, or else the URL itself.
-        self._targets = _Memo(partial(self._target, self._guess))
+        self._targets = _Memo(self._target_for_now)
         #: For each folder, the way from it to each target.
         self._ways = _Memo(lambda folder: _Memo(partial(_way, folder)))
         self._remembered = 0
         self._has_busy_scripts = False
-        #: The key, name and template of each page that waits for its commit.
-        self._pages: list[tuple[str, str, bytes]] = []
+        #: The key, name, template and body of each page that waits for its commit.
+        self._pages: list[tuple[str, str, bytes, Body]] = []
 
     def append(self, results: list[Result]) -> None:
+        super().append(results)
+        names = {key: name for key, name, _, _ in self._pages}
         for result in results:
             url = result.task.url
-            self._targets.pop(url, None)
-            if result.record and result.record.outcome not in ("ok", "redirect"):
-                self._targets[url] = url
-        super().append(results)
+            if self._targets.get(url) != f"/{names.get(url)}":  # most guesses are right
+                self._targets.pop(url, None)
 
     def write(self, place: Path, name: str, result: Result, body: Body) -> None:
         if not result.notes.template:
             folders.write_whole(place, name, body)
         elif place == self.path:  # a refresh's pages wait in the state
-            self._pages.append((result.task.key, name, result.notes.template))
+            self._pages.append((result.task.key, name, result.notes.template, body))
 
     def settle(self) -> None:
         """Only now does the state know which of the pages' links are to be fetched."""
         with writing(self.path):
             while self._pages:
-                key, name, packed = self._pages.pop()
-                template = templates.unpacked(packed)
-                folders.write_whole(self.path, name, self._filled(name, template))
-                urls = template.links.values()
-                self.catalogue.note_links(key, " ".join(urls), self._fingerprint(urls))
+                key, name, packed, body = self._pages.pop()
+                template = templates.unpacked(packed, body)
+                targets = self._targets_of(template)
+                folders.write_whole(self.path, name, self._filled(name, template, targets))
+                self.catalogue.note_targets(key, targets)
 
     def tidy(self) -> None:
         super().tidy()
         self._targets = _Memo(partial(self._target, self._after_redirects))
-        for key, name, urls, fingerprint in self.catalogue.with_links():
-            if urls is None or fingerprint != self._fingerprint(urls.split()):
+        wrong = self._wrong_guesses()
+        for key, name, hashes in self.catalogue.with_targets():
+            if hashes is None or wrong is None or not wrong.isdisjoint(hashes):
                 notes = self.store.notes(key, _Template)
                 if notes and notes.template:
-                    self._update(name, self._filled(name, templates.unpacked(notes.template)))
+                    template = templates.unpacked(notes.template)
+                    self._update(name, self._filled(name, template, self._targets_of(template)))
         self._write_front_page()
         if self.job.renders:
             for name, text in mirror_offline.files_at_the_top(self.catalogue).items():
                 self._update(name, text)
+
+    def _wrong_guesses(self) -> set[int] | None:
+        """Return the hashes of the targets that were wrong, or None if they are too many."""
+        wrong = set()
+        for url, target in self.catalogue.leads():
+            if target != self._target(self._after_redirects, url):
+                wrong.add(hash(target))
+                if len(wrong) > limits.LINK_CACHE:
+                    return None
+        return wrong
 
     def remarks(self) -> list[str]:
         remarks = super().remarks()
@@ -137,15 +151,20 @@ class Mirror(SavedFiles):
                 text = _FRONT_PAGE.format(url=escape(record.url), href=quote(name))
                 return self._update("index.html", text.encode())
 
-    def _filled(self, name: str, template: templates.Template) -> bytes:
-        folder, links = f"/{posixpath.dirname(name)}/", template.links
+    def _targets_of(self, template: templates.Template) -> list[str]:
+        if len(self._targets) > limits.LINK_CACHE:
+            self._targets.clear()
+        return list(map(self._targets.__getitem__, template.links.values()))
+
+    def _filled(self, name: str, template: templates.Template, targets: list[str]) -> bytes:
+        folder = f"/{name.rpartition('/')[0]}/"
         ways = self._ways[folder]
         known = len(ways)
-        wanted = map(ways.__getitem__, map(self._targets.__getitem__, links.values()))
+        differs = map(ne, template.links, map(ways.__getitem__, targets))
         changes = {
-            address: way
-            for address, way in zip(links, wanted, strict=True)
-            if address != way and not _leads_to(self._targets[links[address]], folder, address)
+            address: ways[target]
+            for address, target in compress(zip(template.links, targets, strict=True), differs)
+            if not _leads_to(target, folder, address)
         }
         self._remembered += len(ways) - known
         if self._remembered > limits.LINK_CACHE:
@@ -154,11 +173,10 @@ class Mirror(SavedFiles):
         text = template.filled(changes)
         return mirror_offline.with_tag(text, name, template) if template.app_url else text
 
-    def _fingerprint(self, urls: Iterable[str]) -> int:
-        fingerprint = hash(tuple(map(self._targets.__getitem__, urls)))
-        if len(self._targets) > limits.LINK_CACHE:
-            self._targets.clear()
-        return fingerprint
+    def _target_for_now(self, url: str) -> str:
+        target = self._target(self._guess, url)
+        self.catalogue.note_lead(url, target)
+        return target
 
     def _target(self, otherwise: Callable[[str], str], url: str) -> str:
         name = self.catalogue.name_of(url)

@@ -42,19 +42,25 @@ def unique_ending(key: str) -> str:
     return f"~{blake2b(key.encode(), digest_size=8).hexdigest()}"
 
 
-def saved_name(url: str, content_type: str, offered: str = "") -> tuple[list[str], str, str]:
+def saved_name(url: str, content_type: str, offered: str = "") -> tuple[tuple[str, ...], str, str]:
     """Return the folders, the stem and the extension that a response's file would like to have.
 
     >>> saved_name("https://example.org/a/Q1%20Report.PDF", "application/pdf")
-    (['example.org', 'a'], 'Q1_Report', '.PDF')
+    (('example.org', 'a'), 'Q1_Report', '.PDF')
     >>> saved_name("https://example.org/?p=7", "text/html")[1][:10]
     'index_p_7~'
     """
-    folders, last, query = split_url(url)
-    name = offered or last or "index"
+    path, mark, query = url.partition("?")
+    folder, _, last = path.rpartition("/")
+    query, name = mark + query, offered or last or "index"
     name += missing_extension(name, content_type)
     stem, dot, extension = name.rpartition(".") if extension_in(name) else (name, "", "")
     if not extension.isalnum():  # an offered name may go on after a "?"
         stem, dot, extension = name, "", ""
     stem = likeness(stem + query) + unique_ending(url) if query and not offered else likeness(stem)
-    return those_that_fit([*map(likeness, folders)]), stem, dot + extension[:10]
+    return _saved_folders(folder), stem, dot + extension[:10]
+
+
+@lru_cache(1024)
+def _saved_folders(url: str) -> tuple[str, ...]:
+    return tuple(those_that_fit([*map(likeness, split_url(f"{url}/")[0])]))

@@ -147,10 +147,12 @@ class SavedFiles(Output):
 
     def _is_gone(self, key: str, is_whole: bool) -> bool:
         """A page that merely fails is not."""
+        if (record := self.store.record(key)) and record.outcome == "ok":
+            return False  # its notes are long, and need not be read
         record, notes = self.store.result(key) or (None, None)
         if record is None:  # its rows may still wait for their detail pages
             return is_whole and not (notes and notes.scraped)
-        if record.outcome != "ok" and not (notes and notes.last_good):
+        if not (notes and notes.last_good):
             task = self.store.task_of(key)
             if task and task.redone:
                 return True  # its file is of an answer that was disproved

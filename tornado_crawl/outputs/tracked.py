@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterable, Iterator
+from io import FileIO
 from pathlib import Path
 from typing import BinaryIO, Literal
 from zlib import crc32
@@ -24,6 +25,13 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise CrawlError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def write_all(file: FileIO, data: bytes) -> None:
+    """A disk that is nearly full takes a part without complaint."""
+    rest = memoryview(data)
+    while rest:
+        rest = rest[file.write(rest) :]
 
 
 def check_place(path: Path) -> None:
@@ -120,9 +128,7 @@ class TrackedFile:
 
     def append(self, data: bytes) -> None:
         with writing(self.path):
-            rest = memoryview(data)
-            while rest:  # a disk that is nearly full takes a part without complaint
-                rest = rest[self._file.write(rest) :]
+            write_all(self._file, data)
         checkpoint = self.checkpoint
         checkpoint.head += data[: _HEAD - len(checkpoint.head)]
         checkpoint.size += len(data)

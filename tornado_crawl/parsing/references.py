@@ -1,5 +1,6 @@
 """What a page or a style sheet refers to: the files that it needs, and where its links lead."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from turbohtml import Element, Text
@@ -11,6 +12,8 @@ from tornado_crawl.parsing.html import INERT, Html, collapse, decode, strings
 from tornado_crawl.parsing.images import late_images
 
 _LABEL_LENGTH = 100
+#: These load a file, or say how files are loaded.
+_LOADERS = ("base", "meta", "link", "script", "img", "source", "audio", "video", "iframe")
 _LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "meta": "content"}
 _ASSET_ATTRIBUTES = frozenset(
     {"src", "srcset", "imagesrcset", "poster", "data", "background", "style", None}
@@ -53,7 +56,7 @@ def all_references(html: Html) -> list[tuple[str, Element, bool]]:
 
 def references(html: Html) -> Iterator[tuple[str, Element, bool]]:
     """Yield each href as written, its element, and whether it is a file that the page needs."""
-    return _classified(html, html.once(_links))
+    return _classified(html, html.once(all_links))
 
 
 def asset_hrefs(html: Html) -> list[str]:
@@ -72,16 +75,24 @@ def search_hrefs(html: Html) -> list[str]:
 
 
 def inline_frames(html: Html) -> list[Element]:
-    return [frame for frame in html.document.iter_elements("iframe") if frame.attr("srcdoc")]
+    return [frame for frame in html.once(loaders)["iframe"] if frame.attr("srcdoc")]
 
 
-def _links(html: Html) -> list[Link]:
+def loaders(html: Html) -> defaultdict[str, list[Element]]:
+    """Return them by their tags. One walk over the tree serves several readers."""
+    found = defaultdict(list)
+    for element in html.document.iter_elements(_LOADERS):
+        found[element.tag].append(element)
+    return found
+
+
+def all_links(html: Html) -> list[Link]:
     return html.document.links()
 
 
 def _not_anchors(html: Html) -> list[Link]:
     """Most of a page's links are anchors, and to pass them by saves time."""
-    return [link for link in html.once(_links) if link[1] != "href" or link[0].tag != "a"]
+    return [link for link in html.once(all_links) if link[1] != "href" or link[0].tag != "a"]
 
 
 def _classified(html: Html, links: Iterable[Link]) -> Iterator[tuple[str, Element, bool]]:

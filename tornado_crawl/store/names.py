@@ -1,7 +1,8 @@
 """What an output that saves files must remember. A temporary database keeps memory flat."""
 
 import sqlite3
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 
 
 class Names:
@@ -10,7 +11,8 @@ class Names:
         self._db.executescript("""
             CREATE TABLE names (key TEXT PRIMARY KEY, name TEXT) WITHOUT ROWID;
             CREATE TABLE places (path TEXT PRIMARY KEY, key TEXT) WITHOUT ROWID;
-            CREATE TABLE written (key TEXT PRIMARY KEY, urls TEXT, fingerprint INTEGER);""")
+            CREATE TABLE written (key TEXT PRIMARY KEY, targets BLOB);
+            CREATE TABLE leads (url TEXT, target TEXT);""")
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return self._db.execute("SELECT key, name FROM names")
@@ -32,16 +34,23 @@ class Names:
         (owner,) = self._db.execute("SELECT key FROM places WHERE path = ?", [path]).fetchone()
         return bool(owner == key)
 
-    def note_links(self, key: str, urls: str, fingerprint: int) -> None:
-        """Remember the URLs that a file links to, and a fingerprint of where they were led."""
-        self._db.execute(
-            "INSERT OR REPLACE INTO written VALUES (?, ?, ?)", [key, urls, fingerprint]
-        )
+    def note_lead(self, url: str, target: str) -> None:
+        """Remember where links to a URL were led. At another time it may be elsewhere."""
+        self._db.execute("INSERT INTO leads VALUES (?, ?)", [url, target])
 
-    def with_links(self) -> Iterator[tuple[str, str, str | None, int | None]]:
-        """Yield each key and its name, with what was noted of its links, if anything."""
-        query = "SELECT key, name, urls, fingerprint FROM names LEFT JOIN written USING (key)"
-        return self._db.execute(query)
+    def leads(self) -> Iterator[tuple[str, str]]:
+        return self._db.execute("SELECT url, target FROM leads")
+
+    def note_targets(self, key: str, targets: list[str]) -> None:
+        """Remember the hashes of the places that a file's links lead to."""
+        hashes = array("q", list(map(hash, targets)))
+        self._db.execute("INSERT OR REPLACE INTO written VALUES (?, ?)", [key, hashes])
+
+    def with_targets(self) -> Iterator[tuple[str, str, Sequence[int] | None]]:
+        """Yield each key and its name, with those hashes if they were noted."""
+        query = "SELECT key, name, targets FROM names LEFT JOIN written USING (key)"
+        for key, name, hashes in self._db.execute(query):
+            yield key, name, None if hashes is None else array("q", hashes)
 
     def close(self) -> None:
         self._db.close()

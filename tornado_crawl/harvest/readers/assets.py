@@ -63,7 +63,7 @@ class LaterAssets(Reader):
         if rendering is None:
             notes.needs_browser = any(
                 scripts.loads_more(script.text.encode(errors="replace"))
-                for script in html.document.iter_elements("script")
+                for script in html.once(references.loaders)["script"]
             )
             return guesses
         notes.needs_browser = bool(rendering.own_data)

@@ -26,7 +26,7 @@ class Template(Reader):
             template = templates.of_style_sheet(record.url, response, self.links)
         else:
             return
-        result.notes.template = template.packed()
+        result.notes.template = template.packed(response.body)
 
     def _of_rendered(
         self, document: Document, built: Html, rendering: Rendering
