@@ -79,17 +79,63 @@ def test_a_wall_too_short_for_a_check_is_not_believed(serve, wall):
     assert titles(crawl(site.url + "0", per_host=1)) == sorted(f"Page {n}" for n in range(40))
 
 
+def own_page(request):
+    request.answer(page(*"/" * 5, title=request.path.replace("/", " ")))
+
+
 @pytest.mark.parametrize("wall", ["403", "one page"])
 def test_a_wall_around_one_folder_is_noticed(serve, wall):
-    def own_page(request):
-        request.answer(page(*"/" * 5, title=request.path.replace("/", " ")))
-
     outage = bad.Outage(own_page, WALLS[wall], healthy=3, **SPELL_OF_A_RUN)
-    # Links to static pages keep their order, so the wall's answers come in a row.
-    shop, about = ([f"/{folder}/{n}.html" for n in range(12)] for folder in ("shop", "about"))
+    shop, about = ([f"/{folder}/{n}" for n in range(12)] for folder in ("shop", "about"))
     routes = {"/": page(*shop[:3], *about, *shop[3:]), **dict.fromkeys(shop, outage)}
     records = crawl(serve(routes, otherwise=own_page).url, workers=1)
     assert (records.summary.outcomes, len(set(titles(records)))) == ({"ok": 25}, 25)
+
+
+@pytest.mark.parametrize(
+    ("wall", "shop", "others", "between", "workers"),
+    [
+        ("403", "/shop/{}", "/about/{}", 3, 1),
+        ("challenge", "/shop?item={}", "/about/{}", 3, 4),
+        ("redirect", "/shop/{}/", "/{}", 1, 1),
+        ("a themed page", "/en/shop/{}", "/en/about/{}", 2, 4),
+        ("a themed page", "/shop/{}", "/about/{}", 70, 1),
+    ],
+)
+def test_so_is_one_whose_answers_come_between_other_pages(
+    serve, wall, shop, others, between, workers
+):
+    outage = bad.Outage(own_page, WALLS[wall], healthy=2)
+    numbers, paths = itertools.count(), []
+    for item in (items := [shop.format(n) for n in range(8)]):
+        paths += [item, *(others.format(next(numbers)) for _ in range(between))]
+    site = serve(dict.fromkeys(items, outage), otherwise=own_page)
+    urls = [site.origin + path for path in paths]  # start URLs keep their order
+    options = {"output": "a.jsonl", "depth": 0, "workers": workers, "patience": 0}
+    assert crawl(urls, **options).summary.exit_status == 3
+    outage.end()
+    assert crawl(urls, **options).summary.outcomes == {"ok": len(paths)}
+    assert len({record["title"] for record in read_jsonl("a.jsonl")}) == len(paths)
+
+
+def test_a_small_wall_around_a_folder_is_noticed_after_many_false_alarms(serve):
+    outage = bad.Outage(own_page, WALLS["a themed page"], healthy=1)
+    alike, shop = ([f"/{name}/{n}" for n in range(size)] for name, size in (("a", 40), ("b", 7)))
+    routes = dict.fromkeys(alike, WALLS["one page with a menu"]) | dict.fromkeys(shop, outage)
+    site = serve(routes, otherwise=own_page)
+    urls = [site.origin + path for path in ("/", *alike, *shop, "/x", "/y")]
+    assert crawl(urls, depth=0, workers=1, patience=0).summary.exit_status == 3
+
+
+@pytest.mark.parametrize("answer", ["403", "404", "a themed page"])
+def test_a_folder_whose_pages_really_are_alike_is_no_wall(serve, answer, caplog):
+    caplog.set_level("INFO")
+    shop, about = ([f"/{folder}/{n}" for n in range(150)] for folder in ("shop", "about"))
+    routes = {"/": page(*shop, *about), **dict.fromkeys(shop[2:], WALLS[answer])}
+    site = serve(routes, otherwise=own_page)
+    assert crawl(site.url, workers=2, depth=1).summary.records == 301
+    assert len(site.log) < 335
+    assert "Waiting" not in caplog.text
 
 
 @pytest.mark.parametrize("wall", ["403", "one page"])
@@ -159,13 +205,14 @@ def test_a_good_page_that_was_deleted_is_no_wall(serve):
     gone = threading.Event()
 
     def missing(request):
-        gone.set()
+        if all(site.hits[path] for path in ("/a", "/b", "/c")):
+            gone.set()
         request.answer("", 404)
 
     def until_gone(request):
         request.follow(missing if gone.is_set() else page(title=request.path))
 
-    routes = {"/": page("a", "b", "c", *(f"x{n}" for n in range(20)), title="Home")}
+    routes = {"/": page("a", "b", "c", *range(20), title="Home")}
     site = serve(routes | dict.fromkeys(["/a", "/b", "/c"], until_gone), otherwise=missing)
     assert crawl(site.url, workers=1).summary.outcomes == {"ok": 4, "http_error": 20}
 

@@ -18,9 +18,25 @@ def may_refuse(server, path):
     return not server.failures[path]
 
 
-def may_raise_a_wall(server, path):
-    """A wall is known by how it differs from the site, and by standing in for several pages."""
-    return len(server.pages_served) >= 2 and len(server.unasked | {path} - server.asked) >= 2
+def may_raise_a_wall(wall, server, path):
+    """A wall is known by how it differs from the site, and by standing in for several pages.
+
+    Where it covers one folder, the other pages go on, and only the folder's own can show it up.
+    """
+    served, unasked = (
+        sum(page.startswith(wall.folder) for page in pages)
+        for pages in (server.pages_served, server.unasked | {path} - server.asked)
+    )
+    if wall.folder == "/":
+        return served >= 2 and unasked >= 2
+    # Its first answer looks like any page, and a stop could lift it before there is a second.
+    may_be_lost = wall.kind in ("themed", "redirect") and server.awaits_a_stop
+    return len(server.pages_served) >= 2 and served and unasked >= _PAGES_ALIKE and not may_be_lost
+
+
+def may_go_on_in_a_new_run(wall):
+    """To a run that has seen none of a folder's pages, the wall is all that the folder has."""
+    return wall.folder == "/"
 
 
 def may_lift_a_wall(wall, now):

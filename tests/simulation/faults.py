@@ -71,6 +71,8 @@ class Overload(Fault):
 class Wall(Fault):
     kind: str = "themed"
     seconds: float = 1.0
+    #: How the paths begin that it covers.
+    folder: str = "/"
     was_noticed: bool = field(default=False, repr=False)
     #: For each process of this run, the pages that it has stood in for when first asked for.
     hidden: dict = field(default_factory=dict, repr=False)
@@ -78,10 +80,11 @@ class Wall(Fault):
     last_hid_at: float = field(default=0.0, repr=False)
 
     def may_begin(self, server, path):
-        return not server.walls_up() and blind_spots.may_raise_a_wall(server, path)
+        is_covered = path.startswith(self.folder) and not server.walls_up()
+        return is_covered and blind_spots.may_raise_a_wall(self, server, path)
 
     def answer(self, server, path):
-        if path == "/robots.txt":
+        if path == "/robots.txt" or not path.startswith(self.folder):
             return None
         if path in server.site.pages and path not in server.asked:
             self.hidden.setdefault(server.client, set()).add(path)
@@ -133,6 +136,9 @@ def pick_faults(chance, site, has_scripts, requests):
     def seconds():
         return chance.choice([0.2, 1, 3, 10, 40])
 
+    if site.weak_folder:
+        at, kind = chance.randint(1, 1 + requests // 3), chance.choice(WALLS)
+        return [Wall(at, kind=kind, seconds=seconds(), folder=site.weak_folder)]
     kinds = [
         lambda at: Hiccup(at, status=chance.choice([0, 429, 500, 503])),
         lambda at: Outage(at, status=chance.choice([0, 502, 503]), seconds=seconds()),

@@ -12,6 +12,7 @@ from tornado_crawl.render import loader
 from tornado_crawl.store.doubts import Doubts
 from tornado_crawl.store.retractions import Retractions
 from tornado_crawl.store.state import Store
+from tornado_crawl.verify import repeats
 
 
 def _forgetting_doubts(store, path, db, begin=Store.__init__):
@@ -39,6 +40,7 @@ PLANTED = {
     ),
     "a row is joined only once": mock.patch.object(Joiner, "finish", _never_reviewing),
     "a wall's links stay": mock.patch.object(Retractions, "has_strays", lambda _: False),
+    "no wall is around one folder": mock.patch.object(repeats, "folders_of", lambda url: []),
     "any script is cached": mock.patch.object(loader, "may_be_kept", lambda response: True),
     "Retry-After is ignored": mock.patch.object(Pacer, "pause", lambda *_: None),
     "a lie leaves what was kept": mock.patch.object(

@@ -62,6 +62,8 @@ class Scenario:
             site.sitemap = Sitemap(site, own)
             self.sites = [site, site.edited(own)]
             self.options |= {"sitemap": True}
+        elif kind in ("site", "fields") and len(self.sites) == 1 and own.random() < 0.2:
+            site.add_departments(own)
 
     def _reading(self, kind, site):
         unique = {"unique": "sku"} if self.chance.random() < 0.5 else {}
@@ -81,6 +83,8 @@ class Scenario:
     def pick_stops(self, commits):
         """`commits` is how many an undisturbed run makes."""
         chance = self.chance
+        if self.sites[0].weak_folder and chance.random() < 0.6:
+            return []  # or few such walls could begin
         return [
             Stop(
                 chance.choice(["Ctrl-C", "kill before", "kill after"]),

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from zlib import crc32
 
+from tests.simulation import blind_spots
 from tests.simulation.faults import Hiccup, Outage, Overload, Wall
 from tests.simulation.site import Answer, is_an_order
 from tornado_crawl.model.messages import Response
@@ -32,8 +33,8 @@ class Server:
         self._in_flight = Counter()
         self.note_new_run()
 
-    def note_new_run(self, awaits_a_kill=False):
-        self.awaits_a_kill = awaits_a_kill
+    def note_new_run(self, stop=None):
+        self.awaits_a_stop, self.awaits_a_kill = bool(stop), bool(stop and "kill" in stop.how)
         self.logins_of_run = 0
         #: The pages that this run has asked for, and those of them that have reached it.
         self.pages_asked, self.pages_served = set(), set()
@@ -42,6 +43,7 @@ class Server:
         self._has_told_rules = set()
         self._not_before, self._told_to_wait_at = Counter(), -_RETRY_AFTER
         for wall in self.walls_up():
+            wall.has_ended |= not blind_spots.may_go_on_in_a_new_run(wall)
             wall.hidden, wall.was_noticed = {}, False
 
     def walls_up(self):

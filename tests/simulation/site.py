@@ -57,6 +57,8 @@ class Site:
         self.image_origin = chance.choice([self.origin, "http://images.test"])
         self.membership = membership
         self.sitemap = None
+        #: If set, a wall around this folder is all that goes wrong.
+        self.weak_folder = ""
         self.has_etags = chance.random() < 0.5
         self.crawl_delay = chance.choice([0, 0, 0, 1])
         self.pages = {"/": Page("Home"), "/about": Page("About us"), "/contact": Page("Contact")}
@@ -121,6 +123,16 @@ class Site:
         if chance.random() < 0.6:
             self.pages[paths[0]].data = ""
         self.pages["/about"].links += paths
+
+    def add_departments(self, chance):
+        """Links to static pages keep their order, and the others are taken by their shapes."""
+        top, ending = chance.choice(["", "/en"]), chance.choice(["", ".html", ".html"])
+        for number in range(chance.randint(8, 12)):
+            for name in ("toys", "tools"):
+                path = f"{top}/{name}/{number}{ending}"
+                self.pages[path] = Page(f"Our {name}, shelf {number}")
+                self.pages["/"].links.append(path)
+        self.weak_folder = chance.choice([f"{top}/toys/"] * 3 + ["/item/"])
 
     def edited(self, chance):
         """Return the site as it is a day later."""

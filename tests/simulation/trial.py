@@ -127,7 +127,7 @@ class Trial:
             if number > len(stops):
                 server.end_faults()
             self._trace(f"Run {number + 1} begins")
-            server.note_new_run(awaits_a_kill=bool(stop and "kill" in stop.how))
+            server.note_new_run(stop)
             status = await crawl.command(options, server, chance, stop)
             self._trace(f"Run {number + 1} exits {status}")
             self._follow_stream(crawl.stream, streamed)

@@ -1,5 +1,6 @@
 """Tells from its answer whether a request was an order. That may take requests of its own."""
 
+from collections.abc import Callable
 from enum import Enum, auto
 
 from tornado_crawl.auth.login_page import LoginPage, leads_to, offers_a_login
@@ -26,7 +27,10 @@ class Finding(Enum):
 
 
 class Evidence:
-    def __init__(self, referrers: Referrers) -> None:
+    def __init__(
+        self, referrers: Referrers, may_be_a_wall: Callable[[Task, Response], bool]
+    ) -> None:
+        self._may_be_a_wall = may_be_a_wall
         self._referrers = referrers
         self._login_page = LoginPage(set())
         self._preferences = answers.Preferences()
@@ -41,6 +45,8 @@ class Evidence:
         sets_preference = self._preferences.are_changed_by(task, response)
         try:
             finding = await self._weigh(task, response, sets_preference)
+            if finding is Finding.PAGE and task.control and self._may_be_a_wall(task, response):
+                finding = Finding.NO_PAGE  # a wall may spare the page that linked to it
             is_members = offers_a_login(response) is False or not is_html(response)
             if finding in (Finding.PAGE, Finding.NO_PAGE) and task.control and not is_members:
                 # A wall, or the end of the login, must not clear a shape.

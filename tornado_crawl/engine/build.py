@@ -90,7 +90,7 @@ async def open_fetching(
         # The fetchers, from the inside out.
         fetcher: Fetcher = Downloader(gate, frontier, parts.may_repeat, clock)
         if plan.needs.credentials:
-            fetcher = _only_reading(fetcher, parts, trials)
+            fetcher = _only_reading(fetcher, parts, trials, walls)
         if login_probe:
             from tornado_crawl.verify.login.layer import LoggedIn
 
@@ -225,7 +225,9 @@ def _may_repeat(plan: Plan, trials: dict[str, Trial]) -> Callable[[Task], bool]:
     return may_repeat
 
 
-def _only_reading(inner: Fetcher, parts: _Parts, trials: dict[str, Trial]) -> Fetcher:
+def _only_reading(
+    inner: Fetcher, parts: _Parts, trials: dict[str, Trial], walls: WallProbe
+) -> Fetcher:
     from tornado_crawl.download.evidence import Evidence
     from tornado_crawl.download.guests import Guests
     from tornado_crawl.download.referrers import Referrers
@@ -234,9 +236,8 @@ def _only_reading(inner: Fetcher, parts: _Parts, trials: dict[str, Trial]) -> Fe
 
     plan, frontier, gate, _, _, clock, say = parts
     rules, referrers = read_only_for(plan.job, plan.needs, plan.starts), Referrers(gate)
-    inner = Trials(
-        inner, rules, Evidence(referrers), frontier, trials, plan.job.timeout, clock, say
-    )
+    evidence = Evidence(referrers, walls.may_be_a_wall)
+    inner = Trials(inner, rules, evidence, frontier, trials, plan.job.timeout, clock, say)
     inner = Guests(inner, referrers, frontier)
     starts, has_handler = set(plan.starts.plain), plan.needs.handler
     return Vetting(inner, rules, referrers, frontier, gate.health, starts, has_handler)

@@ -1,13 +1,13 @@
 """What one host's answers so far say of its next. It does no I/O."""
 
 from collections import Counter, deque
-from itertools import islice
 
 from tornado_crawl.model.doubts import Doubt
-from tornado_crawl.model.messages import Lease
-from tornado_crawl.urls import origin_of, redirects
+from tornado_crawl.model.messages import GONE, Lease
+from tornado_crawl.urls import redirects
 from tornado_crawl.verify import signatures
 from tornado_crawl.verify.probe import Answer
+from tornado_crawl.verify.repeats import MOST_FOLDERS, REMEMBERED, Repeats, Row, folders_of
 from tornado_crawl.verify.signatures import Signature
 
 #: This many suspects of one kind call for a check. Each false alarm doubles the number.
@@ -15,9 +15,6 @@ RUN = 4
 LONGEST_RUN = 128
 #: Suspects stop being asked for again once this many in a row have come back the same.
 _MOST_SECOND_TRIES = 8
-#: How many answers are remembered, in case they turn out to be the first of a wall.
-_REMEMBERED = 32
-_MOST_FOLDERS = 256
 _ROBOTS_TXT = "/robots.txt"
 _NONE = Signature.parse("")
 
@@ -28,6 +25,8 @@ class HostRecord:
         self.kinds: Counter[tuple[int, bytes]] = Counter()
         self.alarming = self.repeats = 0
         self.run_length = RUN
+        #: A held answer that ends a run in its folder. Other folders' pages have cleared the rest.
+        self.run_in_folder: Answer | None = None
         self.has_had_trouble = False
         #: The latest wall that passed for a page. Its last answers may come after it has lifted.
         self.wall = _NONE
@@ -35,18 +34,17 @@ class HostRecord:
         self.repeated: Signature | None = None
         #: The digest of the latest answer that was disproved, which may come back for its redo.
         self.disproved = ""
-        self.passed: deque[tuple[Lease, Signature]] = deque(maxlen=_REMEMBERED)
+        #: The latest answers that were believed, in case they turn out to be the first of a wall.
+        self.passed: deque[tuple[Lease, Signature]] = deque(maxlen=REMEMBERED)
         #: Of those that passed, the one that was asked for last. No later page vouches for it.
         self.latest: Lease | None = None
         self.latest_signature, self.latest_start = _NONE, 0.0
         self.latest_doubt: Doubt | None = None
-        #: The first page that each top folder served.
-        self.neighbours: dict[str, tuple[str, Signature]] = {}
-        #: How the URLs begin that are in the latest of those folders.
+        #: The first page that each folder served.
+        self._neighbours: dict[str, tuple[str, Signature]] = {}
+        #: The latest of those folders.
         self._folder = "-"
-        self._previous = _NONE
-        #: By label, when the latest answers were asked for.
-        self._recent: dict[bytes, tuple[float, Signature, Lease]] = {}
+        self._repeats = Repeats(self.kinds)
         #: The canary's signature, as text and parsed, and the page that may be the next canary.
         self._canary = ("", _NONE)
         self._candidate = ("", _NONE, 0.0)
@@ -59,11 +57,11 @@ class HostRecord:
 
     @property
     def has_run(self) -> bool:
-        return max(self.kinds.values(), default=0) >= self.run_length
+        return bool(self.run_in_folder) or max(self.kinds.values(), default=0) >= self.run_length
 
     def suspects(self, answer: Answer) -> bool:
         lease, response, signature = answer.lease, answer.response, answer.signature
-        host_state, recent, label = lease.host_state, self._recent, signature.label
+        host_state, label = lease.host_state, signature.label
         if host_state.canary_signature != self._canary[0]:
             self._set_canary(
                 host_state.canary_signature, Signature.parse(host_state.canary_signature)
@@ -76,26 +74,24 @@ class HostRecord:
             answer.is_proof = True  # no wall knows that a page is unchanged
             if response.started >= self.latest_start:
                 self.latest, self.latest_start = None, response.started
-                self.latest_signature = self._previous = signature
+                self.latest_signature = signature
             return False
-        is_repeat = label in recent and self._follows_its_like(signature, response.started, lease)
-        recent[label] = response.started, signature, lease
-        self._previous = signature
-        if len(recent) > 2 * _REMEMBERED:
-            self._recent = dict(islice(recent.items(), _REMEMBERED, None))
+        row = self._repeats.note(lease, signature, response.started)
         is_ordinary = (
             signature.status == 200
             and host_state.canary
-            and not (is_repeat or self._asked_again or host_state.wall_signature)
+            and not (row or self._asked_again or host_state.wall_signature)
             and label != self._usual_label
             and label != self.wall.label
             and not signatures.is_bare(lease.task, response)
             and not signatures.sounds_like_a_wall(signature)
         )
         if not is_ordinary:
-            return self._looks_closer(answer, is_repeat)
+            return self._looks_closer(answer, row)
         answer.is_proof = True
-        if response.started >= self._candidate[2] or not lease.task.url.startswith(self._folder):
+        url, folder = lease.task.url, self._folder
+        is_beside_the_last = url.startswith(folder) and url.find("/", len(folder)) < 0
+        if response.started >= self._candidate[2] or not is_beside_the_last:
             self._note_canary(answer)
         if response.started >= self.latest_start:
             self.latest, self.latest_start, self.latest_signature = (
@@ -106,9 +102,9 @@ class HostRecord:
         self.passed.append((lease, signature))
         return False
 
-    def _looks_closer(self, answer: Answer, is_repeat: bool) -> bool:
+    def _looks_closer(self, answer: Answer, row: Row | None) -> bool:
         lease, response, signature = answer.lease, answer.response, answer.signature
-        host_state = lease.host_state
+        host_state, is_repeat = lease.host_state, row is not None
         # A host that has never served a page has no way to show that it is not itself.
         is_usual = signature.label == self._usual_label
         is_familiar = not host_state.canary or (is_usual and signature.is_like(self._canary[1]))
@@ -123,7 +119,7 @@ class HostRecord:
         else:
             if lease.id in self._asked_again:
                 self._asked_again.remove(lease.id)
-                self._true_alarms = 0  # it was a wall
+                self._true_alarms, self.has_had_trouble = 0, True  # it was a wall
             # Most walls spare robots.txt, which `--sitemap` asks for like any page.
             is_telling = (is_familiar or not is_repeat) and not lease.task.url.endswith(_ROBOTS_TXT)
             if is_telling and signatures.is_served(response):
@@ -138,43 +134,53 @@ class HostRecord:
         if not (is_alarming or (is_doubtful and not is_familiar)):
             self.passed.append((lease, signature))
             return False
-        if is_repeat and signature.is_like(self._candidate[1]):
-            self._candidate = ("", _NONE, 0.0)
+        if row:
+            self._note_row(answer, row)
         self.kinds[signature.kind] += 1
         self.alarming += is_alarming
         answer.is_repeat = is_repeat and signature.status < 400 and not is_usual
         self.repeats += answer.is_repeat
         return True
 
+    def _note_row(self, suspect: Answer, row: Row) -> None:
+        signature = suspect.signature
+        if signature.is_like(self._candidate[1]):
+            self._candidate = ("", _NONE, 0.0)
+        if row.length == 2:  # the first may have passed long ago
+            self.passed.append(row.earlier)
+        is_a_run = row.length % self.run_length == 0 and signature.status not in GONE
+        if is_a_run and self.neighbour_of(suspect.lease.task.url, signature):
+            self.run_in_folder = suspect
+
     def _set_canary(self, text: str, signature: Signature) -> None:
         self._canary = text, signature
         if self._usual_label is None and text:
             self._usual_label = signature.label
 
-    def _follows_its_like(self, signature: Signature, started: float, lease: Lease) -> bool:
-        """Answers overtake each other, so this goes by the order in which they were asked for."""
-        other_start, other, earlier = self._recent.pop(signature.label)
-        if earlier.id != lease.id and earlier.task.key == lease.task.key:
-            return False  # a session may ask for one page again and again
-        first, last = sorted([started, other_start])
-        return signature.is_like(other) and (
-            other is self._previous
-            or signature.kind in self.kinds
-            or not any(first < start < last for start, *_ in self._recent.values())
-        )
+    def may_be_a_wall(self, signature: Signature) -> bool:
+        """For an answer that has not come here yet."""
+        is_repeat = signature.label != self._usual_label and self._repeats.has_like(signature)
+        return is_repeat or signatures.sounds_like_a_wall(signature)
+
+    def neighbour_of(self, url: str, suspect: Signature) -> tuple[str, Signature] | None:
+        """Return a page that was good in the folder of a suspect, and did not begin its run."""
+        found = filter(None, map(self._neighbours.get, folders_of(url)))
+        return next((page for page in found if page[1].label != suspect.label), None)
 
     def take_those_like(self, signature: Signature) -> list[Lease]:
         """Return the leases of the answers that have passed lately, and forget them."""
         leases = [lease for lease, other in self.passed if other.is_like(signature)]
         if leases:
             rest = [entry for entry in self.passed if not entry[1].is_like(signature)]
-            self.passed = deque(rest, maxlen=_REMEMBERED)
+            self.passed = deque(rest, maxlen=REMEMBERED)
         return leases
 
     def let_go(self, suspect: Answer) -> None:
         self.kinds -= Counter([suspect.signature.kind])
         self.alarming -= suspect.sounds_like_a_wall
         self.repeats -= suspect.is_repeat
+        if suspect is self.run_in_folder:
+            self.run_in_folder = None
 
     def has_proof_besides(self, digest: str) -> bool:
         return self.latest_signature is not _NONE and self.latest_signature.digest() != digest
@@ -183,11 +189,14 @@ class HostRecord:
         """A wall's first answer may pass for a page, so only one that another follows will do."""
         task, host_state, signature = answer.lease.task, answer.lease.host_state, answer.signature
         is_unfit = task.role != "page" or signature.status == 304
-        if task.method != "GET" or task.as_guest or (host_state.canary and is_unfit):
+        if (
+            task.method != "GET"
+            or task.as_guest
+            or task.control
+            or (host_state.canary and is_unfit)
+        ):
             return
-        if len(self.neighbours) < _MOST_FOLDERS and (folder := top_folder(task.url)):
-            self.neighbours.setdefault(folder, (task.url, signature))
-            self._folder = f"{origin_of(task.url)}/{folder}/"
+        self._note_neighbour(task.url, signature)
         if host_state.canary and (answer.suspected_by or host_state.wall_signature):
             return  # after a new login it would look different; and a wall may spare it
         url, earlier, ended = self._candidate
@@ -199,6 +208,12 @@ class HostRecord:
             host_state.canary, host_state.canary_signature = url, str(earlier)
             self._set_canary(host_state.canary_signature, earlier)
         self._candidate = (task.url, signature, answer.ended)
+
+    def _note_neighbour(self, url: str, signature: Signature) -> None:
+        for depth, folder in enumerate(reversed(folders_of(url)), 1):
+            if len(self._neighbours) < MOST_FOLDERS // depth:  # which leaves room for top folders
+                self._neighbours.setdefault(folder, (url, signature))
+            self._folder = folder
 
     def deserves_second_try(self, answer: Answer) -> bool:
         """A wall may have lifted before there was a run. A host's only refusal is believed."""
@@ -213,14 +228,8 @@ class HostRecord:
         self._asked_again.add(lease_id)
         return True
 
-    def on_wall(self) -> None:
+    def on_wall(self, wall: Signature) -> None:
         """The site was not itself, so be quick to doubt it again."""
+        pages = self._neighbours.items()
+        self._neighbours = {folder: page for folder, page in pages if page[1].kind != wall.kind}
         self.run_length, self._candidate = RUN, ("", _NONE, 0.0)
-
-
-def top_folder(url: str) -> str:
-    """Return the first part of the path, or nothing if it is the only part and has no query."""
-    parts = url.split("/", 4)
-    if len(parts) > 4:
-        return parts[3]
-    return parts[3].partition("?")[0] if "?" in parts[3] else ""

@@ -16,9 +16,10 @@ from tornado_crawl.model import limits
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.doubts import Doubt
 from tornado_crawl.model.messages import Lease, Response, Task
+from tornado_crawl.urls import host_of
 from tornado_crawl.verify import signatures
 from tornado_crawl.verify.canary import Canaries
-from tornado_crawl.verify.host_record import LONGEST_RUN, RUN, HostRecord, top_folder
+from tornado_crawl.verify.host_record import LONGEST_RUN, RUN, HostRecord
 from tornado_crawl.verify.ledger import Ledger
 from tornado_crawl.verify.probe import HEALTHY, Answer, Condition, Finding, Probe, Review
 from tornado_crawl.verify.signatures import Signature, signature_of
@@ -50,7 +51,7 @@ class WallProbe(Probe):
         self._may_repeat = may_repeat
         self._clock = clock
         #: Names the time since the last wall or stop. A page cannot vouch for one before those.
-        self._spell = clock.token()
+        self._run = self._spell = clock.token()
         self._keeps_challenges = keeps_challenges
         self._hosts: dict[str, HostRecord] = {}
         #: The hosts that have answered since the last commit.
@@ -92,11 +93,15 @@ class WallProbe(Probe):
             return False
         if answer.is_repeat:
             record.repeated = answer.signature
-            doubt = Doubt(_ALIKE, host, answer.signature.digest())
+            doubt = self._alike(host, answer.signature.digest())
             self._alike_seen[doubt] = max(1, self._alike_seen[doubt]) + 1
             for lease in record.take_those_like(answer.signature):
                 self._mark_alike(lease, answer.signature)
         return True
+
+    def may_be_a_wall(self, task: Task, response: Response) -> bool:
+        """For a fetcher that has to act on an answer before the quarantine has seen it."""
+        return self._record_of(host_of(task.url)).may_be_a_wall(signature_of(task, response))
 
     def _on_trouble(self, host: str, record: HostRecord) -> None:
         """What comes after it cannot vouch for the page before it, so that doubt stays open."""
@@ -106,9 +111,13 @@ class WallProbe(Probe):
             record.latest = record.latest_doubt = None
             self._spell = self._clock.token()
 
+    def _alike(self, host: str, digest: str) -> Doubt:
+        """Each run has its own, since what a calm run has seen says nothing of an earlier one."""
+        return Doubt(_ALIKE, host, f"{digest} {self._run}")
+
     def _mark_alike(self, lease: Lease, signature: Signature) -> None:
         if self._may_repeat(lease.task):
-            doubt = Doubt(_ALIKE, lease.host, signature.digest())
+            doubt = self._alike(lease.host, signature.digest())
             self._alike_since.setdefault(doubt, self._clock.now())
             self._ledger.mark(doubt, lease, signature.status)
 
@@ -147,42 +156,43 @@ class WallProbe(Probe):
             return Finding(Condition.BLOCKED, wall)
         if known_wall:
             return Finding(Condition.RECOVERED, Signature.parse(known_wall))
-        if sample := _sample_of_run([answer for answer in held if self in answer.suspected_by]):
-            if wall := await self._wall_in_folder(record, sample):
+        suspects = [answer for answer in held if self in answer.suspected_by]  # more may have come
+        if sample := _sample_of_run(suspects) or record.run_in_folder:
+            if wall := await self._wall_in_folder(record, sample.lease.task, sample.signature):
                 return Finding(Condition.BLOCKED, wall)
             # A wall may be gone by the time that it is looked for.
-            if await self._has_changed(sample.lease.task, sample.signature.digest()):
+            now = await self._ask_again(sample.lease.task)
+            if now and now.kind != sample.signature.kind:
                 return Finding(Condition.RECOVERED, sample.signature)
         record.run_length = min(2 * record.run_length, LONGEST_RUN)
         return HEALTHY
 
-    async def _wall_in_folder(self, record: HostRecord, sample: Answer) -> Signature | None:
-        """Ask for a page that was good in the folder of a run, unless it began that very run."""
-        lease = sample.lease
-        url, signature = record.neighbours.get(top_folder(lease.task.url), ("", sample.signature))
-        if signature.label == sample.signature.label or url == lease.host_state.canary:
+    async def _wall_in_folder(
+        self, record: HostRecord, task: Task, suspect: Signature
+    ) -> Signature | None:
+        """Ask for a page that was good in the folder of a run."""
+        if not (neighbour := record.neighbour_of(task.url, suspect)):
             return None
-        wall = await self.canaries.wall_in_place_of(
-            Task(url, named=lease.task.named), [sample.signature]
-        )
+        url, signature = neighbour
+        wall = await self.canaries.wall_in_place_of(Task(url, named=task.named), [suspect])
         if wall:
-            async with self._frontier.permit(lease.host) as host_state:
+            async with self._frontier.permit(host_of(url)) as host_state:
                 if host_state:  # only this page will show when the wall is gone
                     host_state.canary, host_state.canary_signature = url, str(signature)
         return wall
 
-    async def _has_changed(self, task: Task, digest: str) -> bool:
-        """If it gives no answer now, the earlier one cannot be confirmed either."""
-        return self._may_repeat(task) and (
-            signature_of(task, await self._gate.fetch(task)).digest() != digest
-        )
+    async def _ask_again(self, task: Task) -> Signature | None:
+        """If it gives no answer now, that differs too: the earlier one cannot be confirmed."""
+        if task.control or not self._may_repeat(task):
+            return None
+        return signature_of(task, await self._gate.fetch(task))
 
     def on_finding(self, host: str, finding: Finding) -> None:
         record, wall = self._record_of(host), finding.wall
         self._is_first_of_wall = True
         if wall is None:
             return
-        record.on_wall()
+        record.on_wall(wall)
         if wall.status == 200:
             record.wall = wall
         if record.latest_signature.kind == wall.kind:
@@ -191,7 +201,7 @@ class WallProbe(Probe):
         self._on_trouble(host, record)
         for lease in record.take_those_like(wall):
             self._mark_alike(lease, wall)
-        self._ledger.disprove(Doubt(_ALIKE, host, wall.digest()))
+        self._ledger.disprove(self._alike(host, wall.digest()))
 
     def distrusts(self, answer: Answer, wall: Signature) -> bool:
         if answer.is_proof and answer.signature.kind != wall.kind:
@@ -218,7 +228,7 @@ class WallProbe(Probe):
             and record.deserves_second_try(answer)
         ):
             return None
-        has_its_like = Doubt(_ALIKE, lease.host, signature.digest()) in self._alike_seen
+        has_its_like = self._alike(lease.host, signature.digest()) in self._alike_seen
         if answer.sounds_like_a_wall or has_its_like:
             self._mark_alike(lease, signature)
         else:
@@ -238,7 +248,7 @@ class WallProbe(Probe):
         if wall := next((each for _, each in record.passed if each.digest() == digest), None):
             for lease in record.take_those_like(wall):
                 self._mark_alike(lease, wall)
-            self._ledger.disprove(Doubt(_ALIKE, doubt.host, digest))
+            self._ledger.disprove(self._alike(doubt.host, digest))
         return False
 
     async def _holds(self, doubt: Doubt, review: Review) -> bool:
@@ -256,18 +266,28 @@ class WallProbe(Probe):
             )
             if max(total, self._alike_seen.pop(doubt, 0)) < RUN or is_new_refusal:
                 return True
-        for task in sample[:1]:
-            if await self._has_changed(task, digest):
+        # A control that only a wall has answered may be an order, which takes a trial to find out.
+        pages = [task for task in sample if not task.control]
+        if sample and not pages:
+            return any(task.redone for task in sample)
+        # All refusals look alike, so a page that is really forbidden must not speak for a wall's.
+        is_mixed = digest.startswith("4") and not (since and is_calm)
+        now = None
+        for task in reversed(pages if is_mixed else pages[:1]):
+            if (now := await self._ask_again(task)) and now.digest() != digest:
                 return False
-            # The wall may be up still, unless it had one page and this run has had others.
-            if doubt.cause == _ALIKE or not (record and record.has_proof_besides(digest)):
-                return await review.is_healthy(task)
-        return True
+        is_run = doubt.cause == _ALIKE
+        if is_run and now and record and await self._wall_in_folder(record, pages[0], now):
+            record.on_wall(now)
+            return False
+        # The wall may be up still, unless it had one page and this run has had others.
+        is_past = not is_run and record and record.has_proof_besides(digest)
+        return bool(is_past or not pages) or await review.is_healthy(pages[0])
 
 
 def _is_serious(record: HostRecord) -> bool:
     """Whether the suspects must not be believed without a check, even if no more are to come."""
-    return bool(record.alarming or record.repeats) or any(
+    return bool(record.alarming or record.repeats or record.run_in_folder) or any(
         count >= RUN for count in record.kinds.values()
     )
 

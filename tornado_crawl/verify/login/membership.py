@@ -100,13 +100,17 @@ class Membership:
 
     def wants_sample(self, task: Task) -> bool:
         is_wanted = not self._is_settled and self.sampler.wants_sample(task)
-        return is_wanted and task.url not in self._sure and self._may_repeat(task)
+        return is_wanted and task.url not in self._sure and self.may_compare(task)
 
     def wants_probe(self, task: Task, response: Response) -> bool:
         """Whether to see how a guest is shown a page that is no sample."""
         if not (self.is_searching and response.status == 200 and isinstance(response.body, bytes)):
             return False
-        return self.sampler.wants_probe(task) and self._may_repeat(task)
+        return self.sampler.wants_probe(task) and self.may_compare(task)
+
+    def may_compare(self, task: Task) -> bool:
+        """A control that only a wall has answered may yet turn out to be an order."""
+        return not task.control and self._may_repeat(task)
 
     async def probe_as_guest(self, task: Task, response: Response) -> None:
         """Make the page a sample if a guest sees it differently. The others need not wait."""
@@ -122,9 +126,7 @@ class Membership:
 
     def recent_pages(self, forget: bool = False) -> list[Task]:
         """Return those that may be asked for again, the latest first."""
-        # A control that only a wall has answered may yet turn out to be an order.
-        pages = self.sampler.recent_pages(forget)
-        return [task for task in pages if self._may_repeat(task) and not task.control]
+        return list(filter(self.may_compare, self.sampler.recent_pages(forget)))
 
     async def learn_from_another_page(self) -> bool:
         """The members' page is not as it was, but that may be no more than its own trouble."""

@@ -203,7 +203,8 @@ class LoginProbe(Probe):
         login, trusts_links = self.login, not self._job.renders  # a script may hide such a link
         if self._job.accept_changes or not login.sign_of_dead_cookies(trusts_links):
             return
-        for task in (await review.records(_FEWEST_PAGES)).sample:
+        tasks = (await review.records(_FEWEST_PAGES)).sample
+        for task in filter(login.membership(doubt.host).may_compare, tasks):
             await login.compare(doubt.host, task)
         if sign := login.sign_of_dead_cookies(trusts_links):
             raise CrawlError(
@@ -215,7 +216,7 @@ class LoginProbe(Probe):
         """No page has shown the login, perhaps because it had ended. So try some with a new one."""
         login, membership = self.login, self.login.membership(doubt.host)
         total, tasks = await review.records(_PAGES_LOOKED_BACK_AT)
-        sample = worth_looking_back_at(tasks, total)
+        sample = worth_looking_back_at(list(filter(membership.may_compare, tasks)), total)
         known = len(membership.differing), membership.shown_under
         if not (sample and await login.refresh()):
             return not sample or await review.is_healthy(sample[0])
