@@ -16,7 +16,7 @@ from tornado_crawl.engine.loop import Engine, Phase
 from tornado_crawl.engine.notices import Notices
 from tornado_crawl.engine.plan import Plan
 from tornado_crawl.engine.rerun import Rerun
-from tornado_crawl.engine.stream import Stream
+from tornado_crawl.engine.stream import Stream, streamed
 from tornado_crawl.engine.world import REAL_WORLD, World
 from tornado_crawl.frontier.protocol import Batch
 from tornado_crawl.frontier.sqlite import SqliteFrontier
@@ -379,8 +379,8 @@ class Run:
             self._lacks_text &= not result.notes.markdown
             is_unasked = result.record and result.record.kept_by_sitemap
             self._unchanged += result.notes.unchanged and not is_unasked
-            if result.replaces and result.record:
-                self._fetched -= 2 if is_notice_of_removal(result.record) else 1
+            if result.replaces and (record := streamed(result)):
+                self._fetched -= 2 if is_notice_of_removal(record) else 1
             url, error = result.task.url, result.record and result.record.error
             if result.warning or error:
                 self._say.about(result)

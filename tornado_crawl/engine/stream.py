@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from tornado_crawl.model.markdown import content_in
 from tornado_crawl.model.messages import Notes, Record, Result
+from tornado_crawl.store.retractions import notice_of_removal
 from tornado_crawl.store.state import Store
 
 #: The crawl waits while there are this many.
@@ -68,5 +69,10 @@ class Stream:
 
 def streamed(result: Result) -> Record | None:
     """A stream cannot take a record back, so the one that replaces it says so."""
-    record = result.record
-    return replace(record, replaces=True) if record and result.replaces else record
+    record, task = result.record, result.task
+    if not result.replaces:
+        return record
+    if record:
+        return replace(record, replaces=True)
+    is_refused_now = task.redone and task.role == "page" and not result.notes.scraped
+    return notice_of_removal(task.url) if is_refused_now else None
