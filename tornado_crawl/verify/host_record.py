@@ -7,7 +7,7 @@ from tornado_crawl.model.messages import GONE, Lease
 from tornado_crawl.urls import redirects
 from tornado_crawl.verify import signatures
 from tornado_crawl.verify.probe import Answer
-from tornado_crawl.verify.repeats import MOST_FOLDERS, REMEMBERED, Repeats, Row, folders_of
+from tornado_crawl.verify.repeats import FOLDERS, MOST_FOLDERS, REMEMBERED, Repeats, Row, folders_of
 from tornado_crawl.verify.signatures import Signature
 
 #: This many suspects of one kind call for a check. Each false alarm doubles the number.
@@ -42,8 +42,6 @@ class HostRecord:
         self.latest_doubt: Doubt | None = None
         #: The first page that each folder served.
         self._neighbours: dict[str, tuple[str, Signature]] = {}
-        #: The latest of those folders.
-        self._folder = "-"
         self._repeats = Repeats(self.kinds)
         #: The canary's signature, as text and parsed, and the page that may be the next canary.
         self._canary = ("", _NONE)
@@ -89,9 +87,8 @@ class HostRecord:
         if not is_ordinary:
             return self._looks_closer(answer, row)
         answer.is_proof = True
-        url, folder = lease.task.url, self._folder
-        is_beside_the_last = url.startswith(folder) and url.find("/", len(folder)) < 0
-        if response.started >= self._candidate[2] or not is_beside_the_last:
+        folder = FOLDERS.match(lease.task.url)[0]  # type: ignore[index]
+        if response.started >= self._candidate[2] or (folder and folder not in self._neighbours):
             self._note_canary(answer)
         if response.started >= self.latest_start:
             self.latest, self.latest_start, self.latest_signature = (
@@ -213,7 +210,6 @@ class HostRecord:
         for depth, folder in enumerate(reversed(folders_of(url)), 1):
             if len(self._neighbours) < MOST_FOLDERS // depth:  # which leaves room for top folders
                 self._neighbours.setdefault(folder, (url, signature))
-            self._folder = folder
 
     def deserves_second_try(self, answer: Answer) -> bool:
         """A wall may have lifted before there was a run. A host's only refusal is believed."""

@@ -14,7 +14,8 @@ from tornado_crawl.verify.signatures import Signature
 
 #: The latest answers are remembered, and so is the last one in each of the latest folders.
 REMEMBERED, MOST_FOLDERS = 32, 256
-_FOLDERS = regex(r"(?:(\w+://[^/]*/[^/?]*[/?])((?<=/)[^/?\d]+/(?=[^?]))?)?")
+#: It matches every URL, up to the end of its first two folders.
+FOLDERS = regex(r"(?:(\w+://[^/]*/[^/?]*[/?])((?<=/)[^/?\d]+/(?=[^?]))?)?")
 
 
 def folders_of(url: str) -> list[str]:
@@ -25,7 +26,7 @@ def folders_of(url: str) -> list[str]:
     >>> folders_of("http://h/en/shop/7"), folders_of("http://h/a?b/c"), folders_of("http://h/a")
     (['http://h/en/shop/', 'http://h/en/'], ['http://h/a?'], [])
     """
-    top, inner = _FOLDERS.match(url).groups()  # type: ignore[union-attr]
+    top, inner = FOLDERS.match(url).groups()  # type: ignore[union-attr]
     return [top + inner, top] if inner else [top] if top else []
 
 
@@ -82,7 +83,7 @@ class Repeats:
     def _forget_older(self) -> None:
         recent = self._recent
         last_in = {
-            _FOLDERS.match(lease.task.url)[0]: label  # type: ignore[index]
+            FOLDERS.match(lease.task.url)[0]: label  # type: ignore[index]
             for label, (_, _, lease, _) in recent.items()
         }
         kept = {
