@@ -55,7 +55,8 @@ class Browser:
 
     async def _connect(self, early: head_start.HeadStart | None) -> None:
         if early:
-            await asyncio.to_thread(early.join)
+            while early.is_alive():  # a thread to wait in would stay, and rule out a fork
+                await asyncio.sleep(0.002)
             self._blank = early.tab
         await self.connection.attach(self._program.commands, self._program.answers)
         # On the whole browser, as a tab's own would miss pop-ups, workers and some frames.
