@@ -68,6 +68,23 @@ def test_rows_are_known_by_their_elements_when_their_places_shift():
         assert rows.written_into("<!--row 0-->", True) == ",".join([*truth, ""]), seed
 
 
+def test_the_spare_elements_of_a_recycling_list_are_no_rows():
+    """vue-virtual-scroller keeps them far above its top, with the rows that they had last."""
+    for seed in range(50):
+        chance, rows, held = Random(seed), Rows(scrolls=True), list(range(12))
+        for start in (0, 5, 10, 15, 22, 13, 21):
+            shown = range(start, min(start + 12, 30))
+            free = [element for element, n in enumerate(held) if n not in shown]
+            chance.shuffle(free)
+            for n in set(shown) - set(held):
+                held[free.pop()] = n
+            seen = glance((e, n if n in shown else -50_000, f"r{n}") for e, n in enumerate(held))
+            for row in seen["top"].rows:
+                row.is_placed = True
+            rows.add(seen, "scroll")
+        assert rows.written_into("<!--row 0-->", True) == "".join(f"r{n}," for n in range(30))
+
+
 def pager(draw, last="next.disabled = n + 5 >= all.length", rows=TEXTS):
     code = (
         f"const all = {rows}, item = text => `<li>${{text}}</li>`; let n = -5;"
@@ -191,6 +208,41 @@ def test_a_numbered_list_is_leapt_through_only_while_no_row_is_missed(serve, beh
     box = f"<div id=box style='height: 300px; overflow: auto'>{TALL}</div>"
     site = serve({"/": shell(NUMBERED.replace("BEHIND", behind).replace("TEXT", text), box)})
     assert texts(render(site, "/", scroll=True, **EACH)["/"]) == [str(n) for n in range(300)]
+
+
+FITTED = (
+    "const rows = new Map(), draw = () => {"
+    "const first = box.scrollTop / 30 | 0, end = Math.min(first + box.clientHeight / 30 + 2, 700);"
+    "rows.forEach((li, n) => (n < first || n >= end) && li.remove(rows.delete(n)));"
+    "for (let n = first; n < end; n++) { let li = rows.get(n); if (!li) {"
+    " rows.set(n, li = list.appendChild(document.createElement('li'))); li.dataset.index = n;"
+    " li.style = `position: absolute; height: 30px; top: ${30 * n}px`; li.append('Wait'); ONCE }"
+    " EACH } document.title = Math.max(+document.title || 0, rows.size) };"
+    "box.onscroll = draw; new ResizeObserver(draw).observe(box)"
+)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("once", "each"),
+    [
+        ("li.textContent = n", ""),
+        ("", "if (n < 300 || li.getBoundingClientRect().top < innerHeight) li.textContent = n"),
+        (
+            "(late = () => setTimeout(() => li.textContent = n, 500), n > end - 9)"
+            " ? li.textContent = n : setTimeout(late, 20 * (n % 200))",
+            "",
+        ),
+    ],
+    ids=["at once", "in the window", "by many timers"],
+)
+def test_a_box_that_is_made_taller_leaves_no_row_unfilled(serve, once, each):
+    tall = "<ul id=list style='position: relative; margin: 0; height: 21000px'></ul>"
+    box = f"<div id=box style='height: 300px; overflow: auto'>{tall}</div>"
+    site = serve({"/": shell(FITTED.replace("ONCE", once).replace("EACH", each), box)})
+    record = render(site, "/", scroll=True, **EACH)["/"]
+    assert texts(record) == [str(n) for n in range(700)]
+    assert int(record.title) > 100  # the most rows that it has had at once
 
 
 LOAD = (

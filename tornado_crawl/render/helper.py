@@ -11,7 +11,7 @@ import msgspec
 #: A global constant is no property of `window`, so a page can neither list it nor replace it.
 NAME = f"helper_{secrets.token_hex(8)}"
 _SHARED = ("natives", "clock", "time", "work", "credentials")
-_DRIVING = ("actions", "login", "rows", "scroll", "ahead")
+_DRIVING = ("actions", "login", "rows", "scroll", "stretch", "ahead")
 
 
 def for_documents(kept: object) -> str:

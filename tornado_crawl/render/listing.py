@@ -92,8 +92,7 @@ class Listing:
             if turns_pages:  # the last page may be empty, or an error's
                 first = await visit.as_it_stands({n: i for i, n in enumerate(self._rows.names)})
             self.has_changed = False
-            # Not to draw saves a third of the time, but takes the focus from a box that was filled.
-            self._tab.draw(bool(self._job.do))
+            self._stop_drawing()
             await self._load_more()
             if turns_pages:
                 await self._turn_pages()
@@ -109,6 +108,10 @@ class Listing:
                 return msgspec.structs.replace(candidate, html=html, own_html=own)
         self.shortfall = self.shortfall or "its list has gone as it loaded more"
         return view
+
+    def _stop_drawing(self) -> None:
+        """That saves a third of the time, but would take the focus from a box that was filled."""
+        self._tab.draw(bool(self._job.do))
 
     async def _arrive(self, move: Move) -> bool:
         """Take the first glance at a page of the listing."""
@@ -212,11 +215,15 @@ class Listing:
                 self._traffic.renew()
                 async with self._traffic.deadline.running():
                     is_virtual = bool(self._rows.incomplete_lists)
-                    moves = await tab.run_in_frames("scrollOn", has_gained, is_virtual, only=name)
+                    moves = await tab.run_in_frames(
+                        "scrollOn", has_gained, is_virtual, self._traffic.wants_images, only=name
+                    )
                 if not moves.get(name):
                     break
                 has_gained = await self._glance("scroll")
                 has_brought_more |= has_gained
+                if moves[name] == "resized":
+                    self._stop_drawing()
         return has_brought_more or await self._glance_at_leisure("scroll")
 
     async def _glance_at_leisure(self, move: Move) -> bool:

@@ -17,6 +17,8 @@ from msgspec import Struct
 Move = Literal["scroll", "click", "turn"]
 #: How many rows, beyond two screens of them, a scroll may go back.
 _LOOK_BACK = 200
+#: A list that recycles its elements puts the spare ones at least so far above its top.
+_OUT_OF_REACH = -9_000
 _GAP = re.compile(r"<!--row (\d+)-->")
 
 
@@ -48,8 +50,10 @@ class Row(Struct):
         return self.content.signature if self.content else ""
 
     @property
-    def is_empty(self) -> bool:
-        return not self.signature.partition("\n")[2].strip()
+    def is_stand_in(self) -> bool:
+        """A spacer, a place that is yet to be filled, or a spare element with a stale row."""
+        is_spare = self.is_placed and self.top < _OUT_OF_REACH
+        return is_spare or not self.signature.partition("\n")[2].strip()
 
 
 class Glance(Struct):
@@ -221,9 +225,7 @@ class Rows:
         by_list, known, self._contents = defaultdict[str, list[Row]](list), self._contents, {}
         for row in (row for glance in glances.values() for row in glance.rows):
             self._contents[row.number] = row.content = row.content or known.get(row.number)
-            if not (
-                self._scrolls and row.is_empty
-            ):  # a spacer, or a place that is yet to be filled
+            if not (self._scrolls and row.is_stand_in):
                 by_list[row.list].append(row)
         count = self.count
         for name in {**self._lists, **by_list}:

@@ -17,6 +17,7 @@ const real = {
 const timers = new Map();
 const idleRuns = new Map();
 const routine = new Set(); // the kinds of timer that are run only briefly
+const familiar = new Set(); // the kinds that the last move has run to their end
 const skips = new List(); // when each was, and how much had been skipped before it
 let skipped = 0, renewedAt = 0, lastId = 0, runs = 0;
 let alarm = 0, alarmAt = Infinity, isStopped = false, isCleared = false;
@@ -87,9 +88,15 @@ function nextTimer() {
   );
 }
 
-// A script or an import may be on its way, which only the crawler sees. So it is asked first.
+// Whether the allowance has run out before all the timers that a move has set.
+const hasTimersLeft = () =>
+  !!earliest((timer) => timer.delay <= LONGEST_TIMER && !timer.repeats && !routine.has(kindOf(timer)));
+
+// A script or an import may be on its way, which only the crawler sees. So it is asked first,
+// lest the timer be the time limit for that. A short one that follows every move is none.
 function mustAskBefore(timer) {
-  isCleared = !isCleared && timer.due - now() > SHORT_SKIP;
+  const isUsual = familiar.delete(kindOf(timer)) && timer.delay <= BRIEFLY;
+  isCleared = !isCleared && !isUsual && timer.due - now() > SHORT_SKIP;
   return isCleared;
 }
 
@@ -113,7 +120,11 @@ function skipTo(timer) {
 // moves, the timers that were running anyway get only a brief one, or a clock would slow each move.
 function renewClock(isBrief) {
   routine.clear();
-  if (isBrief) timers.forEach((timer) => routine.add(kindOf(timer)));
+  familiar.clear();
+  if (isBrief) {
+    timers.forEach((timer) => routine.add(kindOf(timer)));
+    idleRuns.forEach((_, kind) => familiar.add(kind));
+  }
   idleRuns.clear();
   runs = 0;
   renewedAt = skipped;

@@ -24,6 +24,7 @@ const animations = bare({
   ...native(Animation, "effect finish onfinish playState"),
   ...native(AnimationEffect, "getComputedTiming"),
 });
+const { animate } = native(Element, "animate");
 spy(Element.prototype, "animate", (animation) => {
   const { endTime } = animations.getComputedTiming(animations.effect(animation));
   if (endTime > LONGEST_TIMER) return;

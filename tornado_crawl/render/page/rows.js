@@ -101,6 +101,15 @@ function copyOfRow(row) {
   return dom.firstChild(holder) ?? holder;
 }
 
+const valuesOf = (root, name) =>
+  select(root, `[${name}]`).reduce((all, each) => `${all} ${dom.getAttribute(each, name)}`, dom.getAttribute(root, name) ?? "");
+
+// `source` is the row, or a copy of it as it is shown.
+function signatureOf(row, source) {
+  const name = indexOfRow(row) ?? dom.getAttribute(row, "data-id") ?? "";
+  return `${name}\n${trim(dom.textContent(source)) || valuesOf(source, "src")}\n${valuesOf(source, "href")}`;
+}
+
 // Return a row's markup, and what tells it from other rows, unless the crawler has both.
 function contentOf(row) {
   const own = dom.outerHTML(row);
@@ -108,11 +117,7 @@ function contentOf(row) {
   reported.set(row, own);
   const isPlain = !(shadowRoots.size || window != top || indexOf(own, "<noscript") >= 0 || lacksCells(row));
   const source = isPlain ? row : copyOfRow(row);
-  const values = (name) =>
-    select(source, `[${name}]`).reduce((all, each) => `${all} ${dom.getAttribute(each, name)}`, dom.getAttribute(source, name) ?? "");
-  const text = trim(dom.textContent(source)), name = indexOfRow(row) ?? dom.getAttribute(row, "data-id") ?? "";
-  const signature = `${name}\n${text || values("src")}\n${values("href")}`;
-  return bare({ html: isPlain ? own : dom.outerHTML(source), signature });
+  return bare({ html: isPlain ? own : dom.outerHTML(source), signature: signatureOf(row, source) });
 }
 
 function checksumOf(text) {

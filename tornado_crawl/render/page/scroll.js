@@ -74,46 +74,54 @@ function moveTo(box, way, place) {
 // A list that holds only some of its rows has made those beyond the screen already. Most keep some
 // before the screen too, so one that numbers its rows may leap until its last row is its first.
 function strideOf({ box, way, holdsRows, at }, isVirtual) {
-  const screen = max(1, 0.9 * min(way.screen(box), way.screen(dom.scrollingElement(document) ?? box) || Infinity));
+  const screen = max(1, 0.9 * min(stretch?.screen ?? way.screen(box), way.screen(dom.scrollingElement(document) ?? box) || Infinity));
   if (!isVirtual || !holdsRows || holdsWatched(box)) return screen;
   const start = isPage(box) ? 0 : rectOf(box)[way.side], spans = new List();
   rowsShown.forEach((_, row) => {
     const rect = dom.contains(box, row) && rectOf(row);
     if (rect) spans.push(bare({ row, near: rect[way.side] - start, size: rect[way.size] }));
   });
+  const mayLeap = !fallenShort.has(box);
   let last, reach = screen;
   spans.sort((a, b) => a.near - b.near).forEach((span) => {
-    if (span.near > reach + span.size / 2) return;
+    const isNext = mayLeap && last && parseFloat(indexOfRow(span.row)) == parseFloat(indexOfRow(last.row)) + 1;
+    if (span.near > reach + span.size / 2 && !isNext) return;
     last = span;
     reach = max(reach, span.near + span.size);
   });
   if (!last || last.near <= screen) return screen;
   const behind = -spans[0].near - last.size / 2, { row } = last;
-  if (behind < last.size || fallenShort.has(box) || indexOfRow(row) == null) return last.near;
+  if (!mayLeap || indexOfRow(row) == null) return last.near;
   leap = bare({ from: at, row, mark: markOf(row) });
-  return last.near + behind;
+  if (stretch) return last.near - screen / 2; // far below the window, it may not have been filled in
+  return behind < last.size ? last.near : last.near + behind;
 }
 
-const markOf = (row) => `${indexOfRow(row)} ${dom.textContent(row)}`;
+const markOf = (row) => `${signatureOf(row, row)}${valuesOf(row, "src")}`;
 
 // A leap holds if the row that was last is still there, as it was. Otherwise rows may have been
-// passed over, or have been only stand-ins, so the walk goes back and leaps no more.
+// passed over, or have been only stand-ins, so the walk goes back and leaps no more. It does so too
+// if a stretched box has more rows than could be filled in.
 function hasLeaptTooFar() {
-  if (!leap || (dom.isConnected(leap.row) && markOf(leap.row) == leap.mark)) return false;
+  const holds = !leap || (dom.isConnected(leap.row) && markOf(leap.row) == leap.mark);
+  if (holds && !(stretch && hasTimersLeft())) return false;
   fallenShort.add(latestWalk.box);
   latestWalk.at = null;
-  latestWalk.from = leap.from;
+  latestWalk.from = stretch?.from ?? leap.from;
   return true;
 }
 
-// Go on until the page stirs. Return false when the round is over.
-async function scrollOn(hasGained, isVirtual) {
+// Go on until the page stirs or a box is "resized". Return false when the round is over.
+async function scrollOn(hasGained, isVirtual, keepsImages) {
   if (hasGained && latestWalk) lastGains.set(latestWalk.box, latestWalk.at);
   walks ??= walksOfRound();
   leap = null;
   renew(true);
   const activity = () => countOfChanges + requests + lastId, before = activity();
-  for (let walk; (walk = walks.find(({ at, end }) => at == null || at < end)); ) {
+  for (;;) {
+    const walk = walks.find(({ at, end }) => at == null || at < end);
+    if (resize(isVirtual && !keepsImages && walk)) return "resized";
+    if (!walk) break;
     // A grid may have a scroll bar of its own, which has come along as the rows were scrolled.
     if (walk.at == null && !walk.holdsRows && !isPage(walk.box) && walk.way.place(walk.box) != walk.place) {
       followers.add(walk.box);
@@ -123,7 +131,8 @@ async function scrollOn(hasGained, isVirtual) {
     if (walk.at == null && !isPage(walk.box)) bringIntoView(walk.box);
     if (walk.at == null && walk.lane) moveTo(walk.lane.box, ACROSS, walk.lane.at);
     leap = null;
-    walk.at = walk.at == null ? walk.from : min(walk.end, walk.at + strideOf(walk, isVirtual));
+    const end = stretch ? min(walk.end, reachOf(walk.box, DOWN)) : walk.end;
+    walk.at = walk.at == null ? walk.from : min(end, walk.at + strideOf(walk, isVirtual));
     latestWalk = walk;
     moveTo(walk.box, walk.way, walk.at);
     needsFrame ||= holdsWatched(walk.box);
