@@ -58,9 +58,10 @@ class Runner:
             self._watchdog.watch(curl, may_stall)
             try:
                 code, message = await transfer.future
-            finally:
+            except BaseException:
                 if self._watchdog.release(curl):
                     self._multi.abort(curl)
+                raise
             if code and transfer.missing_names:
                 if failure := await self._look_up(transfer):
                     return transfer.fail("passing", failure)
