@@ -1,3 +1,4 @@
+import asyncio
 import os
 import random
 import signal
@@ -8,12 +9,16 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support import cli, page, read_jsonl, reply, start_cli, wait_until
 from tornado_crawl import UsageError, crawl
+from tornado_crawl.engine.plan import Plan
 from tornado_crawl.harvest import processes
 from tornado_crawl.harvest.child import Child
+from tornado_crawl.job.options import Job
+from tornado_crawl.model.messages import Response, Task
 
 
 def is_running(pid):
@@ -143,6 +148,55 @@ def test_a_busy_loop_takes_another_core_and_can_do_without_it(serve, children, i
     records = crawl(site.url + "0", field={"n": "h1"})
     assert len(set(map(id, children))) == 1
     assert [record.fields for record in records] == [{"n": str(n)} for n in range(len(site.hits))]
+
+
+def wide_listing(request):
+    """Twelve pages of forty rows, each with a page of its own."""
+    number = int(request.path.rpartition("/")[2])
+    if request.path.startswith("/item/"):
+        return request.answer(page(title=f"Item {number}", body=f"<h1>{number}</h1>"))
+    items = range(40 * number, 40 * number + 40)
+    rows = "".join(f"<li><a href=/item/{item}>Item {item}</a>" for item in items)
+    later = f"<a rel=next href=/{number + 1}>Next</a>" if number < 11 else ""
+    return request.answer(page(title=f"Page {number}", body=f"<ul>{rows}</ul>{later}"))
+
+
+def test_a_listing_that_is_shared_with_a_child_keeps_its_rows_and_their_order(
+    serve, children, monkeypatch
+):
+    def route(request):
+        if request.path == "/1":
+            wait_until(lambda: started and started[0].is_ready)
+        wide_listing(request)
+
+    started, live = [], Child.live
+    monkeypatch.setattr(Child, "live", lambda child: started.append(child) or live(child))
+    options = {"each": "li", "next": "[rel=next]", "follow": "a", "detail": {"n": "h1::number"}}
+    records = crawl(
+        serve(otherwise=route).url + "0", field={"name": "a"}, items_only=True, **options
+    )
+    assert records.rows == [{"name": f"Item {n}", "n": n} for n in range(480)]
+    assert children
+
+
+@pytest.mark.gen_test(timeout=60)
+async def test_no_page_is_blamed_for_a_death_amid_a_parcel():
+    plan = Plan(Job.from_options({"urls": ["http://127.0.0.1/"]}), print)
+    child = Child(plan.job, plan.needs, parcel_weight=30_000)
+    before = set(psutil.Process().children())
+    life = asyncio.create_task(child.keep_alive())
+    while not child.is_ready:
+        await asyncio.sleep(0.01)
+    (process,) = set(psutil.Process().children()) - before
+    process.suspend()
+    pages = [Response(200, body=b"<title>%d" % n, content_type="text/html") for n in range(5)]
+    answers = [child.submit(Task("http://127.0.0.1/"), response) for response in pages]
+    await asyncio.sleep(0)  # three go in the first parcel, and two in the second
+    process.kill()
+    titles = [answer and answer.record.title for answer in await asyncio.gather(*answers)]
+    life.cancel()
+    await asyncio.wait([life])
+    assert titles == ["", "", "", "3", "4"]
 
 
 FORKING = """

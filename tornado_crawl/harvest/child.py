@@ -67,6 +67,8 @@ class Child:
         self._bounds = Bounds(job)
         self._orders = _pickled(job, needs, self._bounds)
         self._may_fork = not job.processes  # the user's code may count on a process of its own
+        #: A fork is ready so soon that pages had better wait for it than hold up its start.
+        self._forks = self._may_fork and forking.is_safe()
         self._sent: deque[list[Submission]] = deque()
         self._unsent: deque[Submission] = deque()
         self._bytes_sent = self._bytes_unsent = 0
@@ -87,7 +89,7 @@ class Child:
     def room(self) -> int:
         """How many bytes more it should be sent now."""
         waiting = self._bytes_sent + self._bytes_unsent
-        return max(0, _BYTES_IN_THE_PIPE - waiting) if self.is_ready else 0
+        return max(0, _BYTES_IN_THE_PIPE - waiting) if self.is_ready or self._forks else 0
 
     def submit(self, task: Task, response: Response) -> "asyncio.Future[Result | str]":
         """The answer is a result, or else why there is none."""
@@ -97,8 +99,8 @@ class Child:
             loop.call_soon(self._send)  # one write for all the pages of this pass of the loop
         self._unsent.append(page)
         self._bytes_unsent += page.weight
-        if not self._sent and len(self._unsent) == _FIRST_PAGES:
-            self._send()  # it is idle, and the pass may be long
+        if task.trail or (not self._sent and len(self._unsent) == _FIRST_PAGES):
+            self._send()  # the pass may be long, while a listing or the child itself waits
         return page.answer
 
     def _send(self) -> None:

@@ -30,6 +30,8 @@ _STILL_BUSY = 0.5
 _BYTES_A_PASS = 128 * limits.KIB
 _PARCEL_WEIGHT = 256 * limits.KIB
 _MOST_CHILDREN = 7
+#: The rest of a listing waits for its next page, so that is never put behind more pages than this.
+_SHORT_LINE = 24
 
 
 class Processes:
@@ -109,7 +111,11 @@ class _OnDemand(Processes):
         return self._inline.harvest(task, response)
 
     async def _shared(self, task: Task, response: Response) -> Result:
-        child = self._child_with_room() or await self._wait_in_line(weight_of(response))
+        child = self._child_with_room()
+        if task.trail:
+            child = child if child and child.backlog() < _SHORT_LINE else None
+        elif child is None:
+            child = await self._wait_in_line(weight_of(response))
         answer = await child.submit(task, response) if child else ""
         if not isinstance(answer, str):
             return answer
