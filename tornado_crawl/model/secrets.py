@@ -18,7 +18,7 @@ _NAMES = (
 @cache
 def _pattern(more: tuple[str, ...]) -> re.Pattern[str]:
     names = "|".join([*_NAMES, *map(re.escape, more)])
-    return re.compile(rf"\n(?:{names})[ \t]*:.*(?:\n[ \t].*)*", re.I)
+    return re.compile(rf"\n(?i:{names})[ \t]*:.*(?:\n[ \t].*)*")
 
 
 def without_secrets(head: str, sent: Collection[str] = ()) -> str:

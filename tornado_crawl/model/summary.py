@@ -185,11 +185,11 @@ def tally_keys(record: Record, fields: Iterable[str]) -> list[str]:
         keys.append(f"rendered:{record.rendered}")
     elif record.script_built:
         keys.append("script_built")
-    for name in fields:
-        for item in record.items or [record.fields]:
-            if item.get(name.removesuffix("[]")) not in (None, []):
+    if record.fields or record.items:
+        for name in fields:
+            column = name.removesuffix("[]")
+            if any(row.get(column) not in (None, []) for row in record.rows):
                 keys.append(f"field:{name}")
-                break
     return keys
 
 

@@ -8,7 +8,7 @@ from tornado_crawl.model.patterns import regex
 
 #: These send back what a server sent, which a `Response` holds with one character for each byte.
 _VALIDATORS = ("if-none-match", "if-modified-since", "if-match", "if-range")
-_ABOUT_THE_BODY = regex(r"\ncontent-(?:type|encoding):.*", re.I | re.A)
+_ABOUT_THE_BODY = regex(r"\n(?i:content-(?:type|encoding)):.*", re.A)
 _LIST_ITEM = regex(r'(?:[^",]|"(?:[^"\\]|\\.)*"?)+')
 _MEDIA_TYPE = regex(r"[\w!#$%&'*+.^`|~-]+/[\w!#$%&'*+.^`|~-]+(?=$|[ \t;(])", re.A)
 _CHARSET = regex(r";\s*charset=[^;]+", re.I)

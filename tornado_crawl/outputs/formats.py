@@ -169,7 +169,7 @@ class Layout(msgspec.Struct, frozen=True):
         """Return what `--items-only` writes of a record: its items that hold anything."""
         if not (record.items or record.fields or record.meta):
             return []
-        items = [i for i in record.rows if not all(map(EMPTY.__contains__, i.values()))]
+        items = [row for row in record.rows if _holds_anything(row)]
         if record.meta and not (self.fields or self.can_widen):
             items = [{"url": record.url, **record.meta}]
         elif record.meta:
@@ -185,6 +185,10 @@ class Layout(msgspec.Struct, frozen=True):
     def leaves_nothing(self, records: Callable[[], Iterable[Record]]) -> bool:
         """Whether only items are wanted, and there is none."""
         return self.items_only and not any(map(self.items, records()))
+
+
+def _holds_anything(row: Item) -> bool:
+    return any(row.values()) or not all(map(EMPTY.__contains__, row.values()))
 
 
 def marks_of(record: Record) -> Item:
@@ -300,9 +304,8 @@ class Csv(Format):
         return layout.can_widen or layout.may_be_stale or (layout.meta and layout.items_only)
 
     def learn(self, records: Iterable[Record]) -> bool:
-        names = dict.fromkeys(self.columns)
-        for item in chain.from_iterable(map(self.layout.rows, records)):
-            names.update(item)
+        rows = chain.from_iterable(map(self.layout.rows, records))
+        names = dict.fromkeys(chain(self.columns, chain.from_iterable(rows)))
         if self.layout.has_row_errors and not self.layout.items_only:
             names.pop(ROW_ERROR, None)  # the record's column takes it
         is_wider = len(names) > len(self.columns)

@@ -13,6 +13,7 @@ from tornado_crawl.model.messages import Response
 from tornado_crawl.model.packed import Packed
 from tornado_crawl.model.secrets import without_secrets
 from tornado_crawl.store.format import Meta, decoder, encode
+from tornado_crawl.store.rows import insert
 
 _DIGEST_SIZE = 16
 _decode = decoder(Response)
@@ -93,10 +94,14 @@ class Bodies:
         db = self._db
         db.executemany("DELETE FROM responses WHERE key = ? AND run = ?", self._confirmed)
         db.executemany("INSERT OR REPLACE INTO responses VALUES (?, ?, ?, ?, ?)", self._responses)
-        for row in self._bodies.items():
-            if db.execute("INSERT OR IGNORE INTO bodies VALUES (?, ?)", row).rowcount:
-                self._meta.body_bytes += len(row[1])
+        (last,) = db.execute("SELECT coalesce(max(rowid), 0) FROM bodies").fetchone()
+        insert(db, "INSERT OR IGNORE INTO bodies", list(self._bodies.items()))
+        self._meta.body_bytes += self._size_after(last)
         self._forget_unwritten()
+
+    def _size_after(self, rowid: int) -> int:
+        query = "SELECT total(length(data)) FROM bodies WHERE rowid > ?"
+        return int(self._db.execute(query, [rowid]).fetchone()[0])
 
     def _forget_unwritten(self) -> None:
         self._responses.clear()
@@ -153,5 +158,4 @@ class Bodies:
         db.executemany("INSERT OR IGNORE INTO used VALUES (?)", used)
         db.execute("DELETE FROM bodies WHERE digest NOT IN used")
         db.execute("DROP TABLE used")
-        (size,) = db.execute("SELECT total(length(data)) FROM bodies").fetchone()
-        self._meta.body_bytes = int(size)
+        self._meta.body_bytes = self._size_after(0)
