@@ -12,15 +12,17 @@ from tornado_crawl.parsing.html import strings
 
 _TAGS = ("nav", "aside", "footer", "header", "form", "menu")
 _ROLES = names("navigation search banner contentinfo complementary dialog alertdialog menu toolbar")
-_WORDS = names(
-    "nav navbar navigation menu megamenu submenu breadcrumb breadcrumbs pagination pager skip "
-    "footer masthead topbar toolbar sidebar rail toc buttons "
-    "cookie cookies consent gdpr modal lightbox popup drawer offcanvas dropdown tooltip "
+_CONTROLS = names(
+    "nav navbar navigation menu pagination pager topbar toolbar buttons dropdown filter filters"
+)
+_WORDS = _CONTROLS | names(
+    "megamenu submenu breadcrumb breadcrumbs skip footer masthead sidebar rail toc "
+    "cookie cookies consent gdpr modal lightbox popup drawer offcanvas tooltip "
     "ad ads advert advertisement sponsor sponsored promo newsletter subscribe subscription "
     "respond signup login share sharing sharedaddy social follow "
     "related relatedposts similar recommended recommendations trending popular recent upsell "
     "author byline bio meta signature disclaimer disclosure copyright "
-    "filter filters facets cart minicart searchbox searchform feedback credit credits"
+    "facets cart minicart searchbox searchform feedback credit credits"
 )
 _COMMENTS = names("comments comment commentlist disqus reviews")
 #: After one of these, the rest of a name tells of a state or a subject: has-sidebar, tag-social.
@@ -32,6 +34,8 @@ _TELLING = _WORDS | _COMMENTS
 _TELLING |= {*map(str.title, _TELLING), *map(str.upper, _TELLING)}
 _LONGEST_NAME = 100
 _ASIDE_IN_TEXT = "[class*=note], [class*=callout], [class*=admonition], .quote"
+#: The footer of an item in a listing holds that item's facts.
+_IN_AN_ITEM = "li *, article + article *, article:has(+ article) *"
 _values_of = {attribute: strings(f".//*/@{attribute}") for attribute in ("class", "id")}
 
 
@@ -46,10 +50,16 @@ def by_name(root: Element) -> tuple[list[Element], list[Element]]:
     boilerplate: list[Element] = []
     comments: list[Element] = []
     for attribute in _values_of:
-        for element, is_boilerplate in _named(root, attribute):
+        for element, words in _named(root, attribute):
             if not _is_text(element, attribute):
-                (boilerplate if is_boilerplate else comments).append(element)
+                (comments if words <= _COMMENTS else boilerplate).append(element)
     return boilerplate, comments
+
+
+def is_named_a_control(element: Element) -> bool:
+    own = f"{element.attr('class') or ''} {element.attr('id') or ''}".split()
+    words = (_telling_word(name) for name in own if len(name) <= _LONGEST_NAME)
+    return _CONTROLS.issuperset(filter(None, words))
 
 
 def asks_for_details(element: Element) -> bool:
@@ -58,7 +68,7 @@ def asks_for_details(element: Element) -> bool:
     return is_form and bool(element.select_one("input:is([type=email], [type=password])"))
 
 
-def _named(root: Element, attribute: str) -> Iterator[tuple[Element, bool]]:
+def _named(root: Element, attribute: str) -> Iterator[tuple[Element, set[str]]]:
     """Each distinct name is judged once, and only the elements that have one are looked at."""
     values = _values_of[attribute](root)
     distinct = set(values)
@@ -68,7 +78,7 @@ def _named(root: Element, attribute: str) -> Iterator[tuple[Element, bool]]:
     for element in compress(root.select(f"[{attribute}]"), map(marked.__contains__, values)):
         own = telling.intersection((element.attr(attribute) or "").split())
         if own:
-            yield element, not _WORDS.isdisjoint(map(_telling_word, own))
+            yield element, set(map(_telling_word, own))
 
 
 @lru_cache(maxsize=8192)
@@ -85,6 +95,8 @@ def _is_boilerplate(element: Element) -> bool:
         return not element.find("h1") and not element.closest("main, article, section")
     if element.tag == "aside":
         return not element.matches(_ASIDE_IN_TEXT)
+    if element.tag == "footer" and element.matches(_IN_AN_ITEM):
+        return False
     return not element.closest("blockquote, figure")
 
 
@@ -92,7 +104,7 @@ def _is_text(element: Element, attribute: str) -> bool:
     """Code has its own `comment` and `meta`, and a section's id is made from its heading."""
     if element.tag in ("td", "th", "tr", "dt") and attribute == "class":
         return element.closest("table:has(th), dl") is not None
-    if element.matches("pre *, code *, p *, pre, code, dt, h1, h2, h3, h4, h5, h6"):
+    if element.matches("pre *, code *, p *, dd *, pre, code, dt, h1, h2, h3, h4, h5, h6"):
         return True
     if attribute == "id" and (heading := element.select_one("h1, h2, h3, h4, h5, h6")):
         words = _WORD.findall((element.attr("id") or "").lower())

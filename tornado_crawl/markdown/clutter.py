@@ -1,49 +1,40 @@
-"""Small things within a page's content that say nothing of their own: labels and copies."""
-
-from collections import Counter
+"""Small things within a page's content that say nothing of their own: labels, buttons, copies."""
 
 from turbohtml import Element, Text
 
+from tornado_crawl.markdown.controls import drop_buttons
+from tornado_crawl.markdown.copies import drop_own_quotations, drop_twins
 from tornado_crawl.markdown.inline import source_of
-from tornado_crawl.markdown.tree import texts
+from tornado_crawl.markdown.threads import shorten_member_cards
+from tornado_crawl.markdown.tree import length, parent_of
 
-#: A text with fewer characters than this may be repeated by chance.
-_SHORTEST_TWIN = 40
-_SHARED_BY_TWINS = 0.9
-_MAY_BE_A_TWIN = (
-    "[class*=mobile i], [class*=hidden i], [class*=-none], [class*=clone], [class*=duplicate], "
-    "[aria-hidden=true]"
-)
+_TAG = "a[rel~=tag]"
 _INLINE = ":is(span, a, time, label, small, strong, b, em, i, del, ins, s)"
 _IN_CODE_OR_HEADING = "pre, code, h1, h2, h3, h4, h5, h6"
 
 
 def drop_clutter(root: Element) -> None:
-    _drop_twins(root)
+    drop_twins(root)
+    drop_own_quotations(root)
+    shorten_member_cards(root)
+    drop_buttons(root)
+    _drop_tag_lines(root)
     for element in list(root.iter_elements(("img", "label"))):
-        if element.closest("p, td, th, li:has(> input)"):
-            continue
-        # An image that cannot be shown would leave its description among the text.
-        is_idle = not source_of(element) if element.tag == "img" else element.attr("for")
-        if is_idle:
+        if not element.closest("p, td, th, li:has(> input)") and _is_idle(element):
             element.extract()
     _part_words(root)
 
 
-def _drop_twins(root: Element) -> None:
-    """A page may hold a part once for each size of screen, or for each lap of a carousel."""
-    twins = root.select(_MAY_BE_A_TWIN)
-    counts = Counter(run.data.strip() for run in texts(root)) if twins else Counter()
-    gone: set[Element] = set()
-    for twin in twins:
-        if gone.isdisjoint(twin.ancestors) and not twin.closest("table, pre"):
-            own = Counter(run.data.strip() for run in texts(twin))
-            size = sum(len(run) * times for run, times in own.items())
-            shared = sum(len(run) * times for run, times in own.items() if counts[run] > times)
-            if size >= _SHORTEST_TWIN and shared >= _SHARED_BY_TWINS * size:
-                counts.subtract(own)
-                gone.add(twin)
-                twin.extract()
+def _drop_tag_lines(root: Element) -> None:
+    for line in set(map(parent_of, root.select(_TAG))):
+        if line and line != root and sum(map(length, line.select(_TAG))) > length(line) / 2:
+            line.extract()
+
+
+def _is_idle(element: Element) -> bool:
+    if element.tag == "img":  # one that cannot be shown would leave its description in the text
+        return not source_of(element)
+    return bool(element.attr("for") or (element.find("input") and not element.closest("li")))
 
 
 def _part_words(root: Element) -> None:

@@ -58,7 +58,7 @@ def open_folds(
     if hidden:
         for control in root.select("[onclick]"):
             opened.update(map(by_id.get, _QUOTED_ID.findall(control.attr("onclick") or "")))
-    hidden = [element for element in hidden if element not in opened and not _opens(element)]
+    hidden = [element for element in hidden if element not in opened and not is_a_fold(element)]
     # A page may be hidden whole until its script has run.
     sizes = [len(element.text) for element in hidden]
     half = len(root.text) / 2 if max(sizes, default=0) >= _LEAST_PAGE else 0
@@ -119,7 +119,8 @@ def _is_a_folds_title(button: Element) -> bool:
     )
 
 
-def _opens(element: Element) -> bool:
+def is_a_fold(element: Element) -> bool:
+    """Whether a click would show this hidden element."""
     if (element.attr("id") or "").startswith("S:"):  # a late part from React that has found no gap
         return True
     if element.attr("hidden") == "until-found" or element.attr("role") in ("tabpanel", "region"):

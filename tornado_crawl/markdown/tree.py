@@ -1,6 +1,7 @@
 """Finding and changing elements, with as few steps in Python as can be."""
 
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import TypeVar, cast
 
 from turbohtml import Element, Node, NodeFilter, NodeIterator, Text
@@ -47,6 +48,12 @@ def parent_of(node: Node) -> Element | None:
     return parent if isinstance(parent, Element) else None
 
 
+def beside(element: Element, root: Element, side: str) -> list[Element]:
+    """Return all that lies to one side of an element within `root`, the nearest first."""
+    holders = takewhile(lambda holder: holder != root, (element, *element.ancestors))
+    return [s for holder in holders for s in getattr(holder, side) if isinstance(s, Element)]
+
+
 def outermost(nodes: Iterable[N]) -> list[N]:
     known = dict.fromkeys(nodes)
     return [node for node in known if known.keys().isdisjoint(node.ancestors)]
@@ -56,6 +63,14 @@ def length(node: Node) -> int:
     """Count characters other than white space: not every language parts its words."""
     text = node.text
     return len(text) - text.count(" ") - text.count("\n") - text.count("\t")
+
+
+def linked_length(element: Element) -> int:
+    return sum(map(length, element.iter_elements("a")))
+
+
+def kind_of(element: Element) -> tuple[str, str | None]:
+    return element.tag, element.attr("class")
 
 
 def is_blank(element: Element) -> bool:
