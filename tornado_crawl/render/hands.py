@@ -25,6 +25,8 @@ class Control(Struct):
     is_open: bool
     place: str
     frame: str = ""
+    #: Where to click, if the page has been made ready for that: see `aimAhead`.
+    point: dict[str, float] | None = None
 
 
 class Hands:
@@ -47,8 +49,12 @@ class Hands:
         See `renewClock` for what `is_brief` means.
         """
         tab, frame = self._tab, self._frame_of(control)
-        points = await tab.run_in_frames("aim", control.number, is_brief, if_covered)
-        if point := points.get(control.frame):
+        is_aimed = control.point and len(tab.frames) == 1  # other frames would need a guard too
+        point = control.point
+        if not is_aimed:
+            points = await tab.run_in_frames("aim", control.number, is_brief, if_covered)
+            point = points.get(control.frame)
+        if point:
             x, y = await self._in_window(control.frame, point["x"], point["y"])
             send, mouse = tab.connection.send, "Input.dispatchMouseEvent"
             button = {"x": x, "y": y, "button": "left", "clickCount": 1}
@@ -57,6 +63,8 @@ class Hands:
             send(frame.session, mouse, type="mousePressed", buttons=1, **button)
             with contextlib.suppress(Refused):  # the frame has gone with the click
                 await tab.connection.call(frame.session, mouse, type="mouseReleased", **button)
+        if is_aimed:
+            tab.tell("insist")
         self._focus = frame.session
         return if_covered or bool((await tab.run_in_frames("hasHit")).get(control.frame, True))
 

@@ -39,7 +39,8 @@ class Question(Struct):
 class _Answer(Struct):
     #: None if a scroll has brought nothing to see.
     glance: Glance | None
-    next: list[Control]
+    #: The first match of `--next` that can be used.
+    next: Control | None = None
 
 
 @dataclass(eq=False)
@@ -152,8 +153,8 @@ class Listing:
             answer = decode(texts[name].encode(), _Answer)
             if glance := answer.glance or earlier.get(name):
                 self._glances[name] = glance
-            if not self._next and (usable := [each for each in answer.next if not each.state]):
-                self._next = msgspec.structs.replace(usable[0], frame=name)
+            if answer.next and not self._next:
+                self._next = msgspec.structs.replace(answer.next, frame=name)
         return any(glance.number not in taken for glance in self._glances.values())
 
     def _checksums(self) -> list[int]:

@@ -212,6 +212,10 @@ class Tab:
         context = {} if frame.own_session else {"contextId": frame.context}
         return await self._evaluate(frame.session, helper.call(function, arguments), **context)
 
+    def tell(self, function: str) -> None:
+        """Call one of them in the top frame, and wait for no answer."""
+        self.send("Runtime.evaluate", expression=helper.call(function, ()))
+
     async def run_in_frames(
         self, function: str, *arguments: object, only: str | None = None
     ) -> dict[str, Any]:
@@ -268,7 +272,7 @@ class Tab:
 
     def leave(self, has_database: bool) -> None:
         """Stop the page, and remove what the next one would not clear for itself."""
-        self.send("Runtime.evaluate", expression=helper.call("stop", ()))
+        self.tell("stop")
         if has_database and not self.storage:
             self.send("Storage.clearDataForOrigin", origin=self.origin, storageTypes="indexeddb")
 

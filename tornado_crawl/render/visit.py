@@ -193,7 +193,6 @@ class Visit:
             return None
         if "draw" in parts.values():
             tab.draw()
-            await asyncio.sleep(0.01)
             return None
         if not all(parts.values()) or (tab.frame_changes != changes and len(tab.frames) > 1):
             return None

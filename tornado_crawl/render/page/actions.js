@@ -116,6 +116,7 @@ function isAt(element, x, y) {
 
 function onPress(event) {
   if (!guard || !event.isTrusted) return;
+  if (guard.isAhead && guard.hasHit == null) renew(true);
   guard.hasHit ??= isAt(guard.target, clientX(event), clientY(event));
   if (guard.hasHit) return;
   preventDefault(event);
@@ -124,6 +125,12 @@ function onPress(event) {
 const postGuard = () => PRESS.forEach((name) => listen(window, name, onPress, true));
 postGuard();
 
+function middleOf(target) {
+  const { left, top, width, height } = rectOf(target), x = left + width / 2, y = top + height / 2;
+  return isAt(target, x, y) ? bare({ x, y }) : null;
+}
+const openerOf = (target) => dom.closest(target, "a[target], form[target]");
+
 // Set the guard. In the frame that has the element, return where to click unless it is covered.
 function aim(number, isBrief, ifCovered) {
   const target = matched.get(number);
@@ -131,16 +138,22 @@ function aim(number, isBrief, ifCovered) {
   renew(isBrief);
   guard = bare({ target, ifCovered, hasHit: null });
   if (!target || !dom.isConnected(target)) return null;
-  const opener = dom.closest(target, "a[target], form[target]");
+  const opener = openerOf(target);
   if (opener && dom.getAttribute(opener, "target") == "_blank") dom.setAttribute(opener, "target", "_top");
-  const middle = () => {
-    const { left, top, width, height } = rectOf(target), x = left + width / 2, y = top + height / 2;
-    return isAt(target, x, y) ? bare({ x, y }) : null;
-  };
-  const point = window == top && middle();
+  const point = window == top && middleOf(target);
   if (!point) bringIntoView(target);
-  return point || middle();
+  return point || middleOf(target);
 }
+
+// Give the control that will be clicked next its `point`, which spares a listing the call to `aim`.
+// Nothing comes of its guard unless the crawler does click, and then calls `insist`.
+function aimAhead(control) {
+  const target = control && matched.get(control.number);
+  if (!target || window != top || openerOf(target) || !(control.point = middleOf(target))) return;
+  postGuard();
+  guard = bare({ target, ifCovered: false, hasHit: null, isAhead: true });
+}
+const insist = () => void (guard && (guard.ifCovered = true));
 
 // Return whether the click has reached its target, or has led to another document.
 const hasHit = () => !guard || !!guard.hasHit;

@@ -61,7 +61,9 @@ const { stringify } = JSON; // far quicker than DevTools' own
 function report({ rows, lists, taken, next, has_scrolled }) {
   forgetUnless(taken);
   const hasNoNews = has_scrolled && (isAsGlanced() || hasLeaptTooFar());
-  return stringify(bare({ glance: hasNoNews ? null : glance(rows, lists), next: next ? find(next) : new List() }));
+  const control = next ? find(next).find(({ state }) => !state) : null;
+  aimAhead(control);
+  return stringify(bare({ glance: hasNoNews ? null : glance(rows, lists), next: control }));
 }
 
 // Something is asked of the page, so what it showed before no longer counts.
@@ -96,6 +98,7 @@ return bare({
   giveTime,
   find,
   aim,
+  insist,
   hasHit,
   cornerOf,
   beginFilling,
