@@ -8,6 +8,12 @@ let rowsShown = new Map(); // each with the name of its list
 const cellsSeen = new Map(); // by row, for as long as the rows are those of one page
 let keepsCells = false;
 
+// Rows share their ancestors, so what is asked of those is worked out once.
+function memoised(work) {
+  const answers = new Map();
+  return (node) => (answers.has(node) || answers.set(node, work(node)), answers.get(node));
+}
+
 const elementsIn = (parent) => childrenShown(parent).filter((node) => dom.nodeType(node) == ELEMENT_NODE);
 
 // The user's rows. Each stands for the largest element around it that holds no other.
@@ -16,8 +22,8 @@ function selectedRows({ selector, is_table }) {
   findAll(selector).forEach((match) => (is_table ? select(match, "tr").forEach((row) => rows.push(row)) : rows.push(match)));
   const all = new Set();
   rows.forEach((row) => all.add(row));
-  const isInner = (node) => !!(node = parentShown(node)) && (all.has(node) || isInner(node));
-  rows = rows.filter((row) => !isInner(row) && !dom.closest(row, "thead, tfoot"));
+  const isInRow = memoised((node) => !!node && (all.has(node) || isInRow(parentShown(node))));
+  rows = rows.filter((row) => !isInRow(parentShown(row)) && !dom.closest(row, "thead, tfoot"));
   while (rows.length > 1) {
     const parents = rows.map(parentShown), distinct = new Set();
     parents.forEach((parent) => distinct.add(parent));
@@ -54,19 +60,9 @@ function isList(group, known) {
 }
 
 // A list is known by the tags and roles that lead to it, which a new page of it has too.
-function listNameOf(row) {
+function listNameOf(row, nameOfParent = listNameOf) {
   const parent = parentShown(row);
-  return `${parent ? listNameOf(parent) : ""}/${dom.localName(row)} ${dom.getAttribute(row, "role") ?? ""}`;
-}
-
-// How far the boxes around an element are scrolled.
-function scrolledBy(element, memo) {
-  if (!element) return bare({ x: 0, y: 0 });
-  if (!memo.has(element)) {
-    const { x, y } = scrolledBy(parentShown(element), memo);
-    memo.set(element, bare({ x: x + dom.scrollLeft(element), y: y + dom.scrollTop(element) }));
-  }
-  return memo.get(element);
+  return `${parent ? nameOfParent(parent) : ""}/${dom.localName(row)} ${dom.getAttribute(row, "role") ?? ""}`;
 }
 
 const indexOfRow = (row) =>
@@ -141,14 +137,19 @@ function glance(wanted, known) {
   changesAtGlance = countOfChanges;
   lastGlance = numberOf(bare());
   findNewRoots();
-  const body = dom.body(document), memo = new Map(), earlier = rowsShown;
+  const body = dom.body(document), earlier = rowsShown, nameOfParent = memoised(listNameOf);
+  const scrolledBy = memoised((box) => {
+    if (!box) return bare({ x: 0, y: 0 });
+    const { x, y } = scrolledBy(parentShown(box));
+    return bare({ x: x + dom.scrollLeft(box), y: y + dom.scrollTop(box) });
+  });
   let found = wanted ? selectedRows(wanted) : new List();
   if (body && (!wanted || (!found.length && shadowRoots.size))) found = guessRows(body, listOf(known), found);
   rowsShown = new Map();
   const rows = found.map((row) => {
-    const { left, top, height } = rectOf(row), { x, y } = scrolledBy(parentShown(row), memo);
+    const { left, top, height } = rectOf(row), { x, y } = scrolledBy(parentShown(row));
     if (!earlier.has(row)) reported.set(row, null);
-    rowsShown.set(row, earlier.get(row) ?? listNameOf(row));
+    rowsShown.set(row, earlier.get(row) ?? listNameOf(row, nameOfParent));
     return bare({
       number: numberOf(row),
       list: rowsShown.get(row),
