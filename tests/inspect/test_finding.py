@@ -51,6 +51,7 @@ def test_the_rows_and_their_titles(layout):
         ('<time datetime="2024-03-0{n}">some days ago</time>', {"date": "2024-03-02"}),
         ("<p>{n} comments</p>", {"comments": 2}),
         ("<p>Ring: X{n}</p>", {"ring": "X2"}),
+        ("<p class='strike-free'>${n}</p>", {"price": 2}),
         ("<p class=sku>00{n}</p>", {"sku": "002"}),
         ("<p class=age>{n} days</p>", {"age": "2 days"}),
         ("<p class=model>Lantern no. {n}</p>", {"model": "Lantern no. 2"}),
@@ -69,6 +70,26 @@ def test_a_sale_in_some_rows_leaves_one_column_of_prices():
     _, rows = main_list(rows_of(usual, BIRDS[:3]) + rows_of(sale, BIRDS[3:], 4))
     assert [row["price"] for row in rows] == [10, 20, 30, 4, 5, 6]
     assert [row["old_price"] for row in rows] == [None, None, None, 40, 50, 60]
+
+
+def test_a_label_finds_its_value_wherever_that_stands_in_a_row():
+    wings, eggs = "<dt>Wings<dd>{n}0", '<dt><i title="Eggs"></i><dd>{n}'
+    both, second = (CARD % f"<dl>{facts}</dl>" for facts in (wings + eggs, eggs))
+    _, rows = main_list(rows_of(both, BIRDS[:4]) + rows_of(second, BIRDS[4:], 5))
+    assert [row["wings"] for row in rows] == [10, 20, 30, 40, None, None]
+    assert [row["eggs"] for row in rows] == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_post_is_one_value_however_many_paragraphs_it_has():
+    line = "It was on the pond at <a href=/day/{n}>dawn</a>, and gone before the rain came."
+    posts = [
+        f"<div class=post><a class=user href=/b/{n}>{name}</a><div class=comment>"
+        f"{f'<p>{line.format(n=n)} {n}</p>' * n}</div></div>"
+        for n, name in enumerate(BIRDS, 1)
+    ]
+    _, rows = main_list("".join(posts))
+    assert list(rows[0]) == ["title", "comment", "url"]
+    assert [row["comment"].count("dawn") for row in rows] == [1, 2, 3, 4, 5, 6]
 
 
 def test_tags_are_a_list():
@@ -193,6 +214,14 @@ def test_selectors_hold_on_another_page_of_another_build(seed):
     proposal, _ = main_list(listing(BIRDS, 3))
     rows = proposal.rows(parsed(listing(["Gannet", "Heron"], 6)))
     assert [(row["title"], row["price"]) for row in rows] == [("Gannet", 1), ("Heron", 2)]
+
+
+def test_a_hash_of_letters_is_left_out_of_a_selector():
+    def listing(build):
+        return rows_of(CARD % f'<p class="BirdTip-{build}">Seen by pond {{n}}, at dusk</p>')
+
+    proposal, _ = main_list(listing("ikmJep"))
+    assert proposal.rows(parsed(listing("dyjqKk")))[0]["tip"] == "Seen by pond 1, at dusk"
 
 
 def test_a_shell_gives_the_rows_in_its_script():

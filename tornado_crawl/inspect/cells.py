@@ -5,8 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from tornado_crawl.extract.selectors import compile_selector
+from tornado_crawl.inspect import labels
 from tornado_crawl.inspect.boxes import HEADINGS, Box
-from tornado_crawl.inspect.hooks import POSITION, STATE, TAG, Hook, tag_of
+from tornado_crawl.inspect.hooks import LABEL, POSITION, STATE, TAG, Hook, tag_of
+
+#: In characters, on average.
+_SHORTEST_PROSE = 100
+_WRITTEN_BLOCKS = ("blockquote", "pre")
 
 
 class Column:
@@ -39,6 +44,25 @@ class Column:
             return True
         kinds = Counter((c.kind, c.parent and c.parent.kind) for c in self.cells.values())
         return kinds.most_common(1)[0][1] >= 0.85 * len(self.cells)
+
+    @property
+    def follows_a_label(self) -> bool:
+        return self.css in labels.after_label(next(iter(self.cells.values())))
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Whether it is running text, which each writer has cut into pieces in their own way."""
+        cells = self.cells.values()
+        size = sum(cell.size for cell in cells)
+        if size < _SHORTEST_PROSE * len(cells) or len({len(c.children) for c in cells}) < 3:
+            return False
+        if (
+            sum(cell.children[0].tag in HEADINGS for cell in cells if cell.children)
+            > len(cells) / 2
+        ):
+            return False  # it is a card with a title
+        is_a_part = all(cell.size < row.size for row, cell in self.cells.items())
+        return is_a_part and sum(map(_running_text_in, cells)) > 0.7 * size and self.is_steady
 
     @cached_property
     def rank(self) -> float:
@@ -81,6 +105,17 @@ def columns_in(rows: Sequence[Box], sequels: Mapping[Box, Box], most: int = 400)
     return sorted(columns.values(), key=lambda column: (column.rank, column.css))
 
 
+def worth_proposing(columns: list[Column]) -> list[Column]:
+    """Leave out those that only a user's example should choose."""
+    # Unless most rows share one, the `dt`s are no labels. They may be the names of writers.
+    if not any(column.follows_a_label and column.fill > 0.5 for column in columns):
+        columns = [column for column in columns if not column.follows_a_label]
+    # A post's second paragraph, or the links in it, are no values of their own.
+    texts = {cell for column in columns if column.is_prose for cell in column.cells.values()}
+    parts = {box for text in texts for box in text.inside()[1:] if box.size}
+    return [c for c in columns if 2 * len(parts.intersection(c.cells.values())) <= len(c.cells)]
+
+
 def _matches(row: Box, most: int) -> Iterator[tuple[str, float, Box]]:
     scopes: dict[Box | None, tuple[Hook, ...]] = {}
     for box in row.inside(most):
@@ -99,6 +134,8 @@ def _selectors(box: Box, row: Box, scopes: Sequence[Hook]) -> Iterator[tuple[str
             yield tag + hook.css, hook.cost + 0.6
     if box is row or box.parent is None:
         return
+    for css in labels.after_label(box)[:1]:
+        yield css, LABEL
     if box.tag in ("h2", "h3", "h4"):  # the first story of a page may have a larger heading
         yield ":is(h2, h3, h4)", TAG
     for scope in scopes:
@@ -113,6 +150,12 @@ def _selectors(box: Box, row: Box, scopes: Sequence[Hook]) -> Iterator[tuple[str
             yield f"{hook.css} > {placed}", hook.cost + POSITION + 1
     if box.parent.tag == "td":
         yield f"td:nth-of-type({box.parent.nth}) {tag}", POSITION + TAG
+
+
+def _running_text_in(box: Box) -> int:
+    """Count its own text and that of its bare children. A template names the parts that it has."""
+    written = (c for c in box.children if c.tag in _WRITTEN_BLOCKS or not c.classes)
+    return sum(map(len, box.own)) + sum(c.size for c in written if c.tag not in ("div", "section"))
 
 
 def is_one_value(core: Box) -> bool:

@@ -8,7 +8,13 @@ from statistics import fmean
 from tornado_crawl.extract.fields import Content
 from tornado_crawl.inspect import kinds, labels, prices, titles
 from tornado_crawl.inspect.boxes import Box
-from tornado_crawl.inspect.cells import Column, are_several, columns_in, is_one_value
+from tornado_crawl.inspect.cells import (
+    Column,
+    are_several,
+    columns_in,
+    is_one_value,
+    worth_proposing,
+)
 from tornado_crawl.inspect.fields import Field, is_struck, name_for, slug, typed, with_own_names
 from tornado_crawl.inspect.hooks import TAG
 from tornado_crawl.markdown.tree import names
@@ -27,7 +33,8 @@ class Columns:
         self.rows = rows
         self.places = [(source, row.element) for row in rows]
         self.all = columns_in(rows, sequels)
-        self.title = titles.title_column(self.all, rows)
+        self._offered = worth_proposing(self.all)
+        self.title = titles.title_column(self._offered, rows)
         self.link = titles.link_column(self.all, rows, self.title)
         #: The boxes whose text some field gives already, and those that hold such boxes.
         self._given: set[Box] = set()
@@ -49,10 +56,19 @@ class Columns:
     def _values(self) -> Iterator[tuple[float, Field]]:
         """Yield each value's field, after its usual place in a row."""
         least = min(2, len(self.rows))
-        filled = [c for c in self.all if len(c.texts) >= least and c.fill >= 0.15 and c.is_steady]
+        filled = [
+            c for c in self._offered if len(c.texts) >= least and c.fill >= 0.15 and c.is_steady
+        ]
         filled.sort(key=lambda column: -round(column.fill, 1))
         # A price goes first, or its sign, its units and its cents might be three columns.
-        for make in (self._price, self._list, self._value, self._remainder):
+        for make in (
+            self._price,
+            self._prose,
+            self._labelled,
+            self._list,
+            self._value,
+            self._remainder,
+        ):
             for column in filled:
                 if (
                     len(self._taken) <= _MOST_VALUES
@@ -79,6 +95,23 @@ class Columns:
             self._given -= {
                 box for cell in column.cells.values() for box in cell.inside() if is_struck(box)
             }
+        return field
+
+    def _prose(self, column: Column) -> Field | None:
+        if not column.is_prose or self._is_opened(column) or not self._is_new(column):
+            return None
+        self._take(column, column.cells.values())
+        return Field(name_for(column.chain(), column.texts), column.css)
+
+    def _labelled(self, column: Column) -> Field | None:
+        """These go before any selector that counts places, which differ from row to row."""
+        label = labels.shared(map(labels.label_around, column.cells.values()))
+        field = self._value(column) if label else None
+        if field:
+            before = (
+                box.previous for cell in column.cells.values() for box in cell.up_to(cell.shell)
+            )
+            self._given.update(box for box in before if box and box.tag == "dt")
         return field
 
     def _list(self, column: Column) -> Field | None:
@@ -108,7 +141,7 @@ class Columns:
                 if whole.type != "text"
                 else whole._replace(selector=f"{column.css}::re(: (.+))")
             )
-        if label := labels.shared(labels.label_before(cell.shell) for cell in cells):
+        if label := labels.shared(labels.label_around(cell) for cell in cells):
             return typed(slug(label), column.css, self.places)
         return typed(name_for(column.chain(), column.texts), column.css, self.places)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tornado_crawl.parsing.html import Element
 
 #: What a part of a selector costs. The cheapest selector that does the job is the one proposed.
-NAME, TAG, POSITION, STYLE, HASH, STATE = 1.0, 2.5, 4.0, 6.0, 8.0, 20.0
+NAME, LABEL, TAG, POSITION, STYLE, HASH, STATE = 1.0, 2.0, 2.5, 4.0, 6.0, 8.0, 20.0
 
 _NAMING_ATTRIBUTE = re.compile(
     r"itemprop|col-id|data-(?:field|test|qa|cy|selenium|automation|ui|hook|component)(?:-?id|-type)?"
@@ -38,6 +38,8 @@ _STYLE = re.compile(
 )
 #: CSS modules add a hash to the name that the author wrote: `Card_title__x7Kp2`.
 _MODULE = re.compile(r"(_?[A-Za-z][\w-]*[a-z]{3})(?:_{1,3}|--?)(\w{4,10}|(?<=__)[\w-]{5})")
+#: So does styled-components, with nothing but letters: `CardTitle-ikmJep`.
+_STYLED = re.compile(r"((?:[A-Z][a-z]+){2,})-([a-z]*[A-Z][A-Za-z]*)(?<=[A-Za-z]{5})")
 _HASH = re.compile(
     r"^(?:css|sc|jsx|svelte|astro|emotion)-|^(?:undefined|null|false)$|\d[A-Za-z]|\d{3}"
     r"|^(?=[A-Za-z]{5,7}$).*[A-Z][a-z]?[A-Z]|^(?=[A-Za-z]{5,7}$)[a-z]{1,2}[A-Z]"
@@ -96,7 +98,8 @@ def _by_class(tag: str, classes: str) -> tuple[Hook, ...]:
 
 
 def _of_class(name: str) -> Hook:
-    if (module := _MODULE.fullmatch(name)) and _looks_random(module[2]):
+    module = _MODULE.fullmatch(name)
+    if module := (module if module and _looks_random(module[2]) else _STYLED.fullmatch(name)):
         return Hook(NAME + 0.6, f"[class*={name[: module.end(1) + 1]}]", words(module[1]))
     if _STATE.fullmatch(name):
         return Hook(STATE, f".{name}")

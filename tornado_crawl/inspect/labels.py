@@ -21,10 +21,21 @@ def label_in(box: Box) -> str:
 def label_before(box: Box) -> str:
     """Return the label that stands before a box, as a `dt` does."""
     before = box.previous
+    if before and before.tag == "dt" and not before.size:
+        return _title_of_icon(before)
     if before is None or not 0 < before.size < 45 or before.pieces > 2 or box.tag in ("th", "dt"):
         return ""
     is_label = is_formal(box) or before.tag == "label" or before.text.endswith(":")
     return before.text if is_label and not box.text.endswith(":") else ""
+
+
+def label_around(box: Box) -> str:
+    """Return the label before a box, or before an outer one that has no other text."""
+    return next(filter(None, map(label_before, reversed(box.core.up_to(box.shell)))), "")
+
+
+def _title_of_icon(label: Box) -> str:
+    return next(filter(None, (box.element.attr("title") for box in label.inside(4))), "")
 
 
 def is_formal(box: Box) -> bool:
@@ -46,15 +57,24 @@ def label_selector(box: Box, html: Html) -> str | None:
         choices[f'xpath://{tag}[normalize-space(*[1])="{label}"]'] = "/text()"
     else:
         assert box.previous
-        marks = [hook.css for hook in box.previous.hooks if hook.is_name and hook.css[0] != "#"]
-        kind = tag_of(box.previous.element)
-        marks = marks if kind in ("div", "span") else [kind, *marks]
-        choices = {f'{mark}:contains("{label.rstrip(" :")}") + {tag}': "" for mark in marks}
+        choices, kind = dict.fromkeys(after_label(box), ""), tag_of(box.previous.element)
         choices[f'xpath://{kind}[normalize-space()="{label}"]/following-sibling::*[1]'] = ""
     for css, ending in choices.items():
         if compile_selector(css).find(html.document, str) == [box.element]:
             return css + ending
     return None
+
+
+def after_label(box: Box) -> list[str]:
+    """Return the CSS that leads from the label before a box to that box, the best first."""
+    before, label = box.previous, label_before(box)
+    if before is None or not _PLAIN.fullmatch(label):
+        return []
+    marks = [hook.css for hook in before.hooks if hook.is_name and hook.css[0] != "#"]
+    if (kind := tag_of(before.element)) not in ("div", "span"):
+        marks.insert(0, kind)
+    says_so = f':contains("{label.rstrip(" :")}")' if before.size else f':has([title="{label}"])'
+    return [f"{mark}{says_so} + {tag_of(box.element)}" for mark in marks]
 
 
 def shared(labels: Iterable[str]) -> str:

@@ -52,6 +52,9 @@ def _lacks_its_cents(box: Box) -> bool:
 def tidied(fields: list[Field], places: Sequence[Place]) -> list[Field]:
     """Where the markup has given two columns of prices, tell by their values how they belong."""
     prices = [field for field in fields if field.name == "price" and field.type == "number"]
+    if not any(field.name.endswith("price") and field.name != "old_price" for field in fields):
+        # No row has a new price, so the class that seemed to speak of an old one did not.
+        return [f._replace(name="price") if f.name == "old_price" else f for f in fields]
     if len(prices) < 2:
         return fields
     first, second = prices[:2]
