@@ -71,8 +71,8 @@ def test_react_sees_what_is_typed_for_each_row_of_a_list(serve):
 @pytest.mark.parametrize("place", ["shadow", "frame", "another site's frame", "covered"])
 def test_a_step_waits_for_its_element_wherever_that_is(serve, place):
     controls = (
-        '<input id=q><button id=go onclick="this.outerHTML = `<h1>${this.previousSibling.value} '
-        '${event.isTrusted}</h1>`">Go</button>'
+        '<input id=q><button id=go onclick="this.nextSibling.append(`${this.previousSibling.value} '
+        '${event.isTrusted}`)">Go</button><h1></h1>'
     )
     inner = {"/inner": f"<p style='height: 900px'></p>{controls}"}
     other = serve(inner, address="127.0.0.2")

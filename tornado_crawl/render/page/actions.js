@@ -122,7 +122,12 @@ function onPress(event) {
   preventDefault(event);
   stopImmediatePropagation(event);
 }
-const postGuard = () => PRESS.forEach((name) => listen(window, name, onPress, true));
+function postGuard() {
+  PRESS.forEach((name) => listen(window, name, onPress, true));
+  // A frame keeps its window and these listeners when its first document comes. But Chromium skips
+  // the capturing phase in a document until a new listener asks for it.
+  listen(window, "click", () => {}, bare({ capture: true, once: true }));
+}
 postGuard();
 
 function middleOf(target) {
