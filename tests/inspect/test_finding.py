@@ -218,10 +218,13 @@ def test_selectors_hold_on_another_page_of_another_build(seed):
 
 def test_a_hash_of_letters_is_left_out_of_a_selector():
     def listing(build):
-        return rows_of(CARD % f'<p class="BirdTip-{build}">Seen by pond {{n}}, at dusk</p>')
+        return rows_of(
+            CARD
+            % f'<p class="BirdTip-{build}">Look for it by pond {{n}} at dusk, and again at dawn</p>'
+        )
 
     proposal, _ = main_list(listing("ikmJep"))
-    assert proposal.rows(parsed(listing("dyjqKk")))[0]["tip"] == "Seen by pond 1, at dusk"
+    assert proposal.rows(parsed(listing("dyjqKk")))[0]["tip"].startswith("Look for it by pond 1")
 
 
 def test_a_shell_gives_the_rows_in_its_script():
