@@ -35,7 +35,7 @@ QUESTIONS = f"<div><h3>Is it Kept?</h3>{PROSE[:80]}</div>" * 3
         f"<div x-show=signup><p>Noise {PROSE}<input></div>",
         f"<div id=sidebar>{f'<div>Noise {PROSE}</div>' * 9}</div>",
         f"<blockquote>Noise said:<p>B. {PROSE}</blockquote>",
-        f"<div><a href=/author/noise>Noise</a> {PROSE[:80]}</div>",
+        f"<div class=box><a href=/author/noise>Noise</a> {PROSE[:80]}</div>",
     ],
 )
 def test_what_surrounds_an_article_is_left_out(noise):
@@ -115,6 +115,12 @@ def test_a_header_and_a_footer_need_no_name():
 def test_a_text_that_is_only_ever_indented_may_be_said_twice():
     options = "".join(f"<h2>{name}</h2><blockquote>Kept {PROSE}</blockquote>" for name in "AB")
     assert markdown(ARTICLE + options).count("Kept") == 2
+
+
+@pytest.mark.parametrize("authors", ["aaaaaaaaa", "abcdefghi"])
+def test_the_last_items_of_a_listing_are_no_note_on_its_author(authors):
+    items = (f"<div class=item>{PROSE}<a href=/author/{name}>Kept</a></div>" for name in authors)
+    assert markdown("".join(items)).count("Kept") == len(authors)
 
 
 def test_the_title_is_not_that_of_a_dialog():

@@ -13,7 +13,7 @@ _SHARED_BY_TWINS = 0.9
 #: A quotation also has a line of its own, which says who is quoted.
 _SHARED_BY_QUOTATION = 0.6
 #: Each costs a search through the page's text.
-_MOST_QUOTATIONS, _MOST_KINDS = 200, 5
+_MOST_QUOTATIONS, _MOST_KINDS, _MOST_RUNS = 200, 5, 30
 _MAY_BE_A_TWIN = (
     "[class*=mobile i], [class*=hidden i], [class*=-none], [class*=clone], [class*=duplicate], "
     "[aria-hidden=true]"
@@ -52,5 +52,6 @@ def drop_own_quotations(root: Element) -> None:
 
 def _is_from(quotation: Element, text: str) -> bool:
     runs = list(map(collapse, quotation.stripped_strings))
-    shared = sum(len(run) for run in runs if len(run) >= _SHORTEST_COPY / 2 and run in text)
+    telling = [run for run in runs if len(run) >= _SHORTEST_COPY / 2][:_MOST_RUNS]
+    shared = sum(len(run) for run in telling if run in text)
     return shared >= max(_SHORTEST_COPY, _SHARED_BY_QUOTATION * sum(map(len, runs)))

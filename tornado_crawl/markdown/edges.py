@@ -14,6 +14,10 @@ _LINKED, _MENU = 0.3, 0.6
 _MENU_ITEM = 25
 #: A footer is looked for until this share of the page's text has turned out to be none.
 _TAIL = 0.1
+_MOST_BOXES = 200
+_AUTHOR = "a[rel=author], a[href*='/author']"
+#: A page that links to more authors than this is a listing of their works.
+_MOST_AUTHORS = 2
 _BOXES = ("div", "section", "center", "table", "ul")
 _AFTER_TEXT = ":is(p, h1, h2, h3, h4) ~ *"
 
@@ -33,33 +37,37 @@ def drop_header(root: Element, prose: Prose, title: Element | None) -> None:
 
 def drop_footer(root: Element, prose: Prose, title: Element | None) -> None:
     """Go back from the page's end, and drop menus, legal notices and notes on the author."""
-    text = length(root)
+    unseen = [(box, length(box)) for box in children(root)]
+    text = sum(size for _, size in unseen)
     room, tail = _FOOTER_TEXT * text, _TAIL * text
     most_prose = _FOOTER_PROSE * prose[root]
     around_title = set(title.ancestors) if title else set()
-    unseen = children(root)
-    while unseen and tail > 0 and (box := unseen.pop()) != title:
-        if not (size := length(box)):
-            continue
+    for _ in range(_MOST_BOXES):
+        if tail <= 0 or not unseen or unseen[-1][0] == title:
+            break
+        box, size = unseen.pop()
         is_small = size <= room and prose[box] <= most_prose and box not in around_title
-        if is_small and _is_footer(box, root, prose):
+        if size and is_small and _is_footer(box, size, root, prose):
             room -= size
             prose.drop(box)
-        elif box.tag not in RUNNING_TEXT and (parts := children(box)):
+        elif size and box.tag not in RUNNING_TEXT:
+            parts = [(part, length(part)) for part in children(box)]
             unseen += parts
-            tail -= size - sum(map(length, parts))
+            tail -= size - sum(inner for _, inner in parts)
         else:
             tail -= size
 
 
-def _is_footer(box: Element, root: Element, prose: Prose) -> bool:
+def _is_footer(box: Element, size: int, root: Element, prose: Prose) -> bool:
     if box.tag not in _BOXES or box.select_one("pre, th, figure, blockquote"):
         return False
-    size, linked = length(box), linked_length(box)
+    linked = linked_length(box)
     if "©" in box.text and (size < LEAD or linked > _LINKED * size):
         return True
-    if size < ARTICLE < prose[root] and box.select_one("a[rel=author], a[href*='/author']"):
-        return linked_length(root) < LISTING * prose[root]
+    if size < ARTICLE < prose[root] and box.select_one(_AUTHOR):
+        authors = {link.attr("href") for link in root.select(_AUTHOR)}
+        is_of_an_item = len(authors) > _MOST_AUTHORS or _follows_its_like(box, prose)
+        return not is_of_an_item and linked_length(root) < LISTING * prose[root]
     # Within <main>, or after running text, a list of links is the page's own.
     if root.tag != "body" or prose[root] < LEAD or linked < _MENU * size:
         return False
