@@ -177,3 +177,13 @@ def test_nothing_in_any_markup_runs_in_a_viewer():
         shown = turbohtml.parse(viewer.render(text))
         assert not shown.select("script, [onclick], [onerror], [href^=javascript]"), markup
         assert not re.search(r"go\(|\x01|<t[dr]", text), markup
+
+
+def test_one_emphasis_that_needs_its_tag_gives_none_to_the_others():
+    first, second = markdown("<p>A <b>bold</b> (<i>word</i>).<p><b>Say:</b>this").split("\n\n")
+    assert first == "A **bold** (*word*)."
+    assert second.endswith("this")
+
+
+def test_code_keeps_a_tag_for_emphasis():
+    assert "a <em>b</em> c" in markdown("<pre>a &lt;em>b&lt;/em> c</pre>")

@@ -1,6 +1,5 @@
 """What the markup says is no content: menus, banners, teasers and the like."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import compress
@@ -8,6 +7,7 @@ from itertools import compress
 from turbohtml import Element
 
 from tornado_crawl.markdown.tree import names
+from tornado_crawl.model.patterns import regex
 from tornado_crawl.parsing.html import strings
 
 _TAGS = ("nav", "aside", "footer", "header", "form", "menu")
@@ -27,9 +27,9 @@ _WORDS = _CONTROLS | names(
 _COMMENTS = names("comments comment commentlist disqus reviews")
 #: After one of these, the rest of a name tells of a state or a subject: has-sidebar, tag-social.
 _QUALIFIERS = names("has hide with no is tag category not without and of")
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 #: Page builders put hexadecimal ids into names, and these may spell "ad": element-58ad1d2.
-_HASH = re.compile(r"(?<![^\W_])(?=[a-f]*\d)[\da-f]{6,}(?:-[\da-f]+)*(?![^\W_])")
+_HASH = regex(r"(?<![^\W_])(?=[a-f]*\d)[\da-f]{6,}(?:-[\da-f]+)*(?![^\W_])")
 _TELLING = _WORDS | _COMMENTS
 _TELLING |= {*map(str.title, _TELLING), *map(str.upper, _TELLING)}
 _LONGEST_NAME = 100

@@ -1,12 +1,12 @@
 """Code blocks get their language, and lose their line numbers."""
 
-import re
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 
 from turbohtml import Element, Text
 
 from tornado_crawl.markdown.tree import Classes, children, holding, names, replace
+from tornado_crawl.model.patterns import regex
 
 _GUTTERS = names(
     "linenos lineno linenodiv line-number line-numbers line-numbers-wrapper line-numbers-rows "
@@ -18,11 +18,11 @@ _LINE_CELLS = names("blob-code hljs-ln-code syntaxhighlighter")
 _BOXES_OF_LINES = names("fragment")
 _CHANGED_LINES = names("diff")
 _CAPTIONS = names("lang language-name code-language")
-_LANGUAGE = re.compile(
+_LANGUAGE = regex(
     r"(?:(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|mw-highlight-lang-|src-|brush:\s*)"
     r"|^(?:sourceCode|code|syntaxhighlighter(?: nogutter)?) +)([\w+#.-]+)"
 )
-_NAME = re.compile(r"[\w+#.-]{1,30}")
+_NAME = regex(r"[\w+#.-]{1,30}")
 _NO_LANGUAGES = names(
     "default none plain plaintext nohighlight wrapper container block notranslate"
 )
@@ -63,10 +63,7 @@ def _join_lines(classes: Classes) -> None:
 
 def _mend(block: Element) -> None:
     code = block.find("code")
-    wrappers = (a for a in islice(block.ancestors, _WRAPPER_DEPTH) if isinstance(a, Element))
-    language = next(
-        filter(None, map(_language, chain([code, block] if code else [block], wrappers))), ""
-    )
+    language = (code and _language(code)) or _language(block) or _language_around(block)
     block.attrs["class"] = language and f"language-{language}"
     if code:
         code.attrs["class"] = block.attr("class")
@@ -93,6 +90,13 @@ def _drop_numbers_beside(block: Element, row: Element) -> None:
 
 def _is_numbers(text: str) -> bool:
     return all(map(str.isdecimal, text.split()))
+
+
+def _language_around(block: Element) -> str:
+    if not block.closest("[class*=highlight], [class*=language-], pre *, code *"):
+        return ""
+    wrappers = (a for a in islice(block.ancestors, _WRAPPER_DEPTH) if isinstance(a, Element))
+    return next(filter(None, map(_language, wrappers)), "")
 
 
 def _language(element: Element) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from turbohtml import Element, Markdown, Node, Text
 
 from tornado_crawl.markdown.callouts import mend_callouts
-from tornado_crawl.markdown.characters import make_plain, with_whole_words
+from tornado_crawl.markdown.characters import make_plain, with_plain_emphasis, with_whole_words
 from tornado_crawl.markdown.code import mend_code
 from tornado_crawl.markdown.folds import open_folds
 from tornado_crawl.markdown.inline import (
@@ -23,6 +23,7 @@ from tornado_crawl.markdown.tables import mend_tables, unfold_misshapen
 from tornado_crawl.markdown.targets import HARMLESS
 from tornado_crawl.markdown.terms import mend_terms
 from tornado_crawl.markdown.tree import VERBATIM, Classes, length, names
+from tornado_crawl.model.patterns import regex
 
 _NO_TEXT = (
     *("script", "style", "template", "noscript", "button", "select", "textarea", "svg"),
@@ -33,10 +34,10 @@ _CONTROLS = names(
     "viewcode-back footnote-backref"
 )
 _LONG_FALLBACK = 500
-_FENCED = re.compile(r"((```+)[^`\n]*\n.*?\2)", re.S)
-_GAP = re.compile(r"\n\n\n+")
-_EMPTY_LINK = re.compile(r"\]\((?:<|(?<=\[\]\()(?<!!\[\]\())")
-_EMPTY_MARK = re.compile(r"\n(?:#+|-|\d+\.) \n")
+_FENCED = regex(r"((```+)[^`\n]*\n.*?\2)", re.S)
+_GAP = regex(r"\n\n\n+")
+_EMPTY_LINK = regex(r"\]\((?:<|(?<=\[\]\()(?<!!\[\]\())")
+_EMPTY_MARK = regex(r"\n(?:#+|-|\d+\.) \n")
 
 
 def _tagged(element: Element, text: str) -> str:
@@ -104,7 +105,7 @@ def convert(
         if has_tables:
             unfold_misshapen(root, style)
         text = root.to_markdown(style)
-    return _without_gaps(with_whole_words(text, shown)).strip()
+    return _without_gaps(with_whole_words(with_plain_emphasis(text, shown), shown)).strip()
 
 
 def _without_gaps(markdown: str) -> str:

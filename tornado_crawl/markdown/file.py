@@ -15,6 +15,7 @@ from tornado_crawl.markdown.targets import Targets
 from tornado_crawl.model import limits
 from tornado_crawl.model.markdown import Facts
 from tornado_crawl.model.messages import Notes, Response, Task
+from tornado_crawl.model.patterns import regex
 from tornado_crawl.model.times import iso_time
 from tornado_crawl.parsing.html import Html, collapse, decode, is_html
 from tornado_crawl.parsing.robots import says_noindex
@@ -23,7 +24,7 @@ from tornado_crawl.urls.filetypes import extension_in
 _TYPES = {"text/plain": "text", "text/markdown": "text", "text/x-markdown": "text"}
 _TYPES |= {"application/pdf": "pdf"}
 _EXTENSIONS = {"txt": "text", "md": "text", "markdown": "text", "pdf": "pdf"}
-_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_NOT_YAML = regex("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _DESCRIPTION_LENGTH = 300
 
 #: A selector's `find`.

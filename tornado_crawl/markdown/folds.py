@@ -3,7 +3,6 @@
 Whatever else a page hides is dropped.
 """
 
-import re
 from itertools import islice
 
 from turbohtml import Element
@@ -18,6 +17,7 @@ from tornado_crawl.markdown.tree import (
     names,
     parent_of,
 )
+from tornado_crawl.model.patterns import regex
 from tornado_crawl.parsing.html import collapse
 
 _TAB_BARS = names("tabbed-labels tabs nav-tabs tab-list tab-labels tab-buttons tab-nav tabs-nav")
@@ -25,9 +25,9 @@ _LONE_LABELS = names("sd-tab-label tab-label")
 _TABS = "[role=tab], label, button, a[href^='#']"
 _REFERENCES = ("aria-controls", "data-bs-target", "data-target", "href")
 _HIDDEN = "[hidden], [style*='display:none' i], [style*='display: none' i]"
-_OPENS = re.compile(r"(?<![a-z])tabs?(?!le)|collaps|accordion|panel|faq|answer|spoiler|toggle|fold")
+_OPENS = regex(r"(?<![a-z])tabs?(?!le)|collaps|accordion|panel|faq|answer|spoiler|toggle|fold")
 _FOR_SCREEN_READERS = names("sr-only visually-hidden visuallyhidden screen-reader-text")
-_QUOTED_ID = re.compile(r"""['"]#?([\w-]+)['"]""")
+_QUOTED_ID = regex(r"""['"]#?([\w-]+)['"]""")
 _LONGEST_LABEL = 200
 _LEAST_PAGE = 1000
 

@@ -1,7 +1,5 @@
 """What stands within a line: images, ticks, raised and lowered text, and links."""
 
-import re
-
 from turbohtml import Element, Text
 
 from tornado_crawl.markdown.tree import (
@@ -15,10 +13,11 @@ from tornado_crawl.markdown.tree import (
     parent_of,
     replace,
 )
+from tornado_crawl.model.patterns import regex
 
 _LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-orig-file")
 _SETS = ("data-srcset", "data-lazy-srcset", "srcset")
-_CANDIDATE = re.compile(r"([^\s,]\S*?)(?:,?\s*$|,\s+|\s+(\d+(?:\.\d+)?)[wx]\s*,?)")
+_CANDIDATE = regex(r"([^\s,]\S*?)(?:,?\s*$|,\s+|\s+(\d+(?:\.\d+)?)[wx]\s*,?)")
 _SHIFTED = names("sup superscript subscript")
 _RAISED = "span:is(.sup, .superscript, [style*='align:super'], [style*='align: super'])"
 _LOWERED = "span:is(.subscript, [style*='align:sub'], [style*='align: sub'])"
@@ -96,11 +95,13 @@ def mend_inline(root: Element, classes: Classes) -> None:
 
 def lift_links_from_code(root: Element) -> None:
     """Code can hold no link, but a link can hold code."""
-    for link in root.select("code > a:only-child:not(pre *, a *)"):
+    links = root.select("code a")
+    for link in [link for link in links if link.matches("code > :only-child:not(pre *, a *)")]:
         if (code := parent_of(link)) and len(code) == 1:
             code.tag, link.tag = "a", "code"
             code.attrs["href"] = link.attr("href") or ""
-    root.strip_tags("code a")  # so that nobody spends time on their targets
+    if links:
+        root.strip_tags("code a")  # so that nobody spends time on their targets
 
 
 def _mend_heading(heading: Element) -> None:

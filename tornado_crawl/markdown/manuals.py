@@ -6,8 +6,9 @@ from typing import NamedTuple
 from turbohtml import Document, Element
 
 from tornado_crawl.markdown.tree import parent_of
+from tornado_crawl.model.patterns import regex
 
-_GENERATORS = re.compile(
+_GENERATORS = regex(
     r"sphinx|docutils|docbook|asciidoc|javadoc|mkdocs|zensical|vitepress|vuepress|docusaurus|"
     r"doxygen|rustdoc|mdbook|pandoc|antora|starlight|gitbook|texinfo|makeinfo|pdoc|docfx|"
     r"mediawiki|dokuwiki",
@@ -55,7 +56,8 @@ def manual_content(document: Document, body: Element) -> Element | None:
     generator = match[0].lower() if match else ""
     layout = _LAYOUTS.get(generator, _Layout())
     content = next(filter(None, map(body.select_one, layout.containers)), None)
-    content = (content or body.remove(_AROUND)).remove(layout.navigation)
+    unwanted = layout.navigation if content else f"{_AROUND}, {layout.navigation}"
+    content = (content or body).remove(unwanted)
     return _mended_javadoc(content) if generator == "javadoc" else content
 
 

@@ -14,6 +14,7 @@ from tornado_crawl.markdown.tree import (
     replace,
     texts,
 )
+from tornado_crawl.model.patterns import regex
 from tornado_crawl.parsing.html import collapse
 
 #: Each holds a formula several times over: to see, to hear and to copy.
@@ -21,13 +22,13 @@ _WRAPPERS = ".katex, mjx-container, .mwe-math-element"
 _DISPLAYED = ".katex-display, [display=block], [display=true], [type*='mode=display']"
 _DRAWN = names("MathJax MathJax_Preview MathJax_Display MathJax_SVG MathJax_CHTML")
 _SOURCES = names("math arithmatex latex mwe-math-fallback-source-inline")
-_DELIMITED = re.compile(r"\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|\$(.*)\$|(\\begin\{.*\})")
-_TYPESETTERS = re.compile("mathjax|katex", re.I)
+_DELIMITED = regex(r"\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|\$(.*)\$|(\\begin\{.*\})")
+_TYPESETTERS = regex("mathjax|katex", re.I)
 _INSIDE = r"(?:[^\\]|\\[^()\[\]]){1,2000}?"
-_BARE = re.compile(rf"((?<!\\)(?:\\\({_INSIDE}\\\)|\\\[{_INSIDE}\\\]|\$\${_INSIDE}\$\$))")
+_BARE = regex(rf"((?<!\\)(?:\\\({_INSIDE}\\\)|\\\[{_INSIDE}\\\]|\$\${_INSIDE}\$\$))")
 _NOT_TYPESET = "pre, code, kbd, samp, script, style, textarea, math, .math, .arithmatex"
 #: A viewer that knows no TeX would take these for a tag or a link. TeX ignores the added space.
-_MARKUP = re.compile(r"<(?=\S)|\](?=[(:\[])")
+_MARKUP = regex(r"<(?=\S)|\](?=[(:\[])")
 _LAYOUTS = {
     "msup": "{0}^{1}",
     "msub": "{0}_{1}",
@@ -38,7 +39,7 @@ _LAYOUTS = {
     "mfrac": r"\frac{{{0}}}{{{1}}}",
     "mroot": r"\sqrt[{1}]{{{0}}}",
 }
-_SPECIAL = re.compile(r"[{}%#&$_]")
+_SPECIAL = regex(r"[{}%#&$_]")
 _INVISIBLE = dict.fromkeys(range(0x2061, 0x2065))
 _DEEPEST = 100
 

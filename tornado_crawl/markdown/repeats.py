@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Set
 from itertools import groupby
 
 from tornado_crawl.model.markdown import FRONT_MATTER_END
+from tornado_crawl.model.patterns import regex
 
 _FEWEST_PAGES = 5
 #: A block of a page's own that is this long is surely content, and so is all between two such.
 _LONG_BLOCK = 80
 #: Without a link, less than this may well be a fact that many pages share, such as "In stock".
 _LONG_RUN = 40
-_FENCE = re.compile(rb"^[ >]*(?:[-\d.]+ )?```", re.M)
+_FENCE = regex(rb"^[ >]*(?:[-\d.]+ )?```", re.M)
 
 
 def repeated_in(files: Iterable[bytes]) -> frozenset[int]:

@@ -18,6 +18,7 @@ from tornado_crawl.markdown.tree import (
 from tornado_crawl.parsing.html import collapse
 
 _PARTS = ("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th")
+_IN_A_TABLE = ("thead", "tbody", "tfoot", "tr", "colgroup")
 _BLOCKS = ("table", "pre", *HEADINGS)
 _ROLES = {"table": "table", "grid": "table", "rowgroup": "tbody", "row": "tr"}
 _ROLES |= {"columnheader": "th", "rowheader": "th", "cell": "td", "gridcell": "td"}
@@ -32,9 +33,8 @@ Rows = list[list[Element]]
 
 
 def mend_tables(root: Element, classes: Classes) -> None:
-    for table in root.select("div[role]"):
-        if table.attr("role") in ("table", "grid"):
-            _follow_roles(table)
+    for table in root.select("div:is([role=table], [role=grid])"):
+        _follow_roles(table)
     tables = list(root.iter_elements("table"))
     runs = [run for run in classes.select(_CELL_RUNS) if _wrap_into_rows(run)]
     for table in tables + [run for run in runs if any(run.iter_elements(_BLOCKS))]:
@@ -73,10 +73,11 @@ def _mend(table: Element) -> None:
     for caption in children(table, "caption"):
         caption.tag = "div"
         table.insert_before(caption)
-    groups = [group for tag in ("thead", "tbody", "tfoot") for group in children(table, tag)]
+    parts = children(table)
+    groups = [part for tag in ("thead", "tbody", "tfoot") for part in parts if part.tag == tag]
     lines = [row for group in groups or [table] for row in children(group, "tr")]
     rows = [children(line, "td", "th") for line in lines]
-    if not any(rows) or table.select_one(":scope > :not(thead, tbody, tfoot, tr, colgroup)"):
+    if not any(rows) or any(part.tag not in _IN_A_TABLE for part in parts):
         return _unfold(table, rows, [])
     has_header = lines[0].matches("thead > tr") or all(
         cell.tag == "th" or is_blank(cell) for cell in rows[0]

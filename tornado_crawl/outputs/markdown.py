@@ -45,7 +45,7 @@ class MarkdownFolder:
 
     def write(self, key: str, markdown: bytes) -> None:
         """Save the file of the task with this `key`."""
-        path = os.path.join(self.path, _name_of(key))
+        path = f"{self.path}/{_name_of(key)}"
         with writing(self.path):
             try:
                 _create(path, markdown)
