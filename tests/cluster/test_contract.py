@@ -12,6 +12,7 @@ from tests.cluster.frontiers import Driver, names, on_redis, result, url
 from tornado_crawl.frontier.sqlite import SqliteFrontier
 from tornado_crawl.model.doubts import Doubt, Mark
 from tornado_crawl.model.messages import Response, Task
+from tornado_crawl.model.trial import Trial
 from tornado_crawl.store.state import Store
 
 
@@ -57,6 +58,19 @@ def test_requests_that_differ_in_their_bodies_are_two_tasks(new):
     frontier = new()
     frontier.offer(*(Task(url("1"), method="POST", body=body) for body in (b"a", b"b")), "1")
     assert frontier.tally()["admitted"] == 3
+
+
+def test_only_one_of_two_can_begin_a_trial_that_was_given_back(new):
+    driver = new()
+
+    def swap(expected, new):
+        return driver.run(driver.frontier.swap_trial("shape", expected, new))
+
+    given_back, mine, theirs = Trial(until=float("0")), Trial(sent=("a",)), Trial(sent=("b",))
+    assert swap(Trial(), given_back) == Trial()
+    assert swap(Trial(), mine) == Trial()
+    assert swap(Trial(), theirs) == mine
+    assert driver.run(driver.frontier.trials()) == {"shape": mine}
 
 
 def test_a_batch_may_be_large(new):

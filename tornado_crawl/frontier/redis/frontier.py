@@ -380,7 +380,11 @@ class RedisFrontier:
 
     async def swap_trial(self, shape: str, expected: Trial, new: Trial) -> Trial:
         old, packed = (msgspec.json.encode(trial).decode() for trial in (expected, new))
-        return wire.decode_trial(await self._keys.operate("swap", shape=shape, old=old, new=packed))
+        while True:
+            stored = (await self._keys.operate("swap", shape=shape, old=old, new=packed)).decode()
+            if (found := wire.decode_trial(stored)) != expected or stored == old:
+                return found
+            old = stored  # Redis compares the text, and that may spell a default out
 
     async def provisional(self, doubt: Doubt, most: int) -> Provisional:
         total, entries = await self._keys.operate("provisional", doubt=str(doubt), most=most)
