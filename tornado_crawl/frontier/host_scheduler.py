@@ -1,10 +1,11 @@
 """Whose turn it is: hands out tasks from the hosts' queues as far as each host's pace allows."""
 
 import asyncio
+import contextlib
 import heapq
 import math
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from itertools import count, islice
 
 from tornado_crawl.model.clock import Clock
@@ -30,6 +31,8 @@ class Host:
         self.turns_had = 0
         self.next_start = 0.0
         self.wakes_at = 0.0
+        #: How many permits are out or wait, for which it must stay in memory.
+        self.permits = 0
         #: How many permits wait. The first in `line` is told when a place is `freed`.
         self.waiting = 0
         self.line = asyncio.Lock()
@@ -101,10 +104,26 @@ class HostScheduler:
         host.next_start = now + host_state.interval
         return True
 
-    async def wait_for_place(
+    @contextlib.asynccontextmanager
+    async def permit(
+        self, host: Host, is_crowded: Callable[[], bool], clock: Clock, on_news: Callable[[], None]
+    ) -> AsyncIterator[HostState | None]:
+        """Hold a place at the host ahead of its tasks. Yield None if it is given up."""
+        host.permits += 1
+        has_place = False
+        try:
+            has_place = await self._wait_for_place(host, is_crowded, clock)
+            on_news()  # its tasks have been waiting behind it
+            yield host.state if has_place else None
+        finally:
+            if has_place:
+                self.release(host, sent=True)
+            host.permits -= 1
+            on_news()
+
+    async def _wait_for_place(
         self, host: Host, is_crowded: Callable[[], bool], clock: Clock
     ) -> bool:
-        """Take a place at the host ahead of its tasks. Return False if it is given up."""
         host.waiting += 1
         try:
             async with host.line:

@@ -1,9 +1,9 @@
 """The frontier of a crawl on one machine, in its state file."""
 
-import contextlib
 import math
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 
 import msgspec
 
@@ -56,8 +56,6 @@ class SqliteFrontier:
         self._scheduler = HostScheduler(self._refill, connections)
         self._hosts: dict[str, Host] = {}
         self._touched: set[Host] = set()
-        #: The hosts that permits are out or waiting for, which must stay in memory.
-        self._permits: Counter[Host] = Counter()
         self.on_news: Callable[[], None] = lambda: None
         #: Tasks that gained metadata or became pages, while an older copy may have been lent.
         self._successors: dict[int, Task] = {}
@@ -96,21 +94,15 @@ class SqliteFrontier:
     def _is_crowded(self) -> bool:
         return len(self._hosts) > 1
 
-    @contextlib.asynccontextmanager
-    async def permit(self, host: str) -> AsyncIterator[HostState | None]:
+    def permit(self, host: str) -> AbstractAsyncContextManager[HostState | None]:
         known = self._hosts.get(host) or self._hosts.setdefault(host, self._load(host))
-        self._permits[known] += 1
-        has_place = False
-        try:
-            has_place = await self._scheduler.wait_for_place(known, self._is_crowded, self._clock)
-            self.on_news()  # its tasks have been waiting behind it
-            yield known.state if has_place else None
-        finally:
-            if has_place:
-                self._scheduler.release(known, sent=True)
-            self._permits -= Counter([known])
-            self._touched.add(known)
-            self.on_news()
+        return self._scheduler.permit(
+            known, self._is_crowded, self._clock, lambda: self._touch(known)
+        )
+
+    def _touch(self, host: Host) -> None:
+        self._touched.add(host)
+        self.on_news()
 
     def release(self, lease: Lease, sent: bool) -> None:
         host = self._hosts[lease.host]
@@ -316,7 +308,7 @@ class SqliteFrontier:
             is_idle = (
                 host.held == len(host.ready) if is_given_up else not (host.held or host.has_more)
             )
-            if is_idle and host not in self._permits:
+            if is_idle and not host.permits:
                 self._scheduler.forget(host)
                 del self._hosts[host.name]
         self._touched.clear()
@@ -331,12 +323,15 @@ class SqliteFrontier:
 
     async def next_chance(self) -> float | None:
         chance = self._scheduler.next_chance(self._clock.now())
-        if chance is None and any(host.held or host.has_more for host in self._permits):
+        if chance is not None:
+            return chance
+        with_permits = {name: host for name, host in self._hosts.items() if host.permits}
+        if any(host.held or host.has_more for host in with_permits.values()):
             return math.inf
-        if chance is None and self._search_from is not None:
-            self._hosts = {host.name: host for host in self._permits}  # the rest were given up
+        if self._search_from is not None:
+            self._hosts = with_permits  # the rest were given up
             return 0.0
-        return chance
+        return None
 
     async def is_over(self, has_more_starts: bool) -> bool:
         return True

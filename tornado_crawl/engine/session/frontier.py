@@ -1,10 +1,10 @@
 """The frontier of a session's engine. Its tasks are calls, so it stores nothing and never ends."""
 
 import asyncio
-import contextlib
 import math
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from itertools import count
 from typing import cast
 
@@ -34,7 +34,6 @@ class _Host(Host):
         self.backlog: deque[Call] = deque()
         #: By URL, all its calls that have not ended, wherever they are.
         self.calls: dict[str, list[Call]] = {}
-        self.permits = 0
 
 
 class _Scheduler(HostScheduler):
@@ -167,20 +166,11 @@ class CallFrontier:
             cast(Call, lease).is_lent = True
         return leases
 
-    @contextlib.asynccontextmanager
-    async def permit(self, host: str) -> AsyncIterator[HostState | None]:
+    def permit(self, host: str) -> AbstractAsyncContextManager[HostState | None]:
         known = self._host(host)
-        known.permits += 1
-        has_place = False
-        try:
-            has_place = await self._scheduler.wait_for_place(known, self._is_crowded, self._clock)
-            self.on_news()  # its calls have been waiting behind it
-            yield known.state if has_place else None
-        finally:
-            if has_place:
-                self._scheduler.release(known, sent=True)
-            known.permits -= 1
-            self._touch(known)
+        return self._scheduler.permit(
+            known, self._is_crowded, self._clock, lambda: self._touch(known)
+        )
 
     def holds(self, lease: Lease) -> bool:
         return True

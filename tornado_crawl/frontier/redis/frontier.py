@@ -11,7 +11,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection
-from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import msgspec
@@ -20,38 +19,26 @@ from msgspec.structs import replace
 from tornado_crawl.frontier.protocol import Batch, LostWork
 from tornado_crawl.frontier.redis import wire
 from tornado_crawl.frontier.redis.client import numbers
+from tornado_crawl.frontier.redis.commits import Commits, Loan
 from tornado_crawl.frontier.redis.keys import Keys
 from tornado_crawl.frontier.redis.paces import Paces, RedisTime
-from tornado_crawl.frontier.redis.wire import Commit, Entry, Reply, Request
+from tornado_crawl.frontier.redis.wire import Entry, Reply, Request
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
 from tornado_crawl.model.clock import SYSTEM_CLOCK, Clock
-from tornado_crawl.model.doubts import Doubt, Mark, Provisional
+from tornado_crawl.model.doubts import Doubt, Provisional
 from tornado_crawl.model.host_state import HostState
-from tornado_crawl.model.messages import Lease, Response, Result
-from tornado_crawl.model.summary import tally_keys
+from tornado_crawl.model.messages import Lease, Response
 from tornado_crawl.model.trial import Trial
 from tornado_crawl.model.waiting import Lines
-from tornado_crawl.readonly.actions import MAY_CHANGE
 from tornado_crawl.store.format import encode
-from tornado_crawl.store.queries import ACTIONS
 from tornado_crawl.urls import host_of
 
 ROLES = ("download", "harvest")
 #: How often idle workers look for what other nodes have found or freed.
 _POLL = 0.02
 _SET_COOKIE = re.compile(r"(?im)^set-cookie2?:.*\n?")
-
-
-class _Loan(NamedTuple):
-    lease: Lease
-    fingerprint: str
-    #: The session that downloads it.
-    session: str
-    #: For a task that is only to be harvested: its place in the work stream.
-    entry_id: str = ""
-    size: int = 0
 
 
 class RedisFrontier:
@@ -70,17 +57,12 @@ class RedisFrontier:
         """A node that `stays` waits for more URLs when the crawl is finished."""
         self._keys = keys
         self._clock = clock
-        self._fields = list(job.field)
-        self._depth = job.depth
-        self._max_pages = job.max_pages
+        self._commits = Commits(job, needs)
+        self._has_depth_limit = job.depth is not None
         self._lease = lease
         self._roles = roles
         self._stays = stays
         self._hides_cookies = needs.session
-        self._renders = job.renders
-        #: Only a handler gives tasks metadata.
-        self._has_handler = needs.handler
-        self._has_assets = needs.archive and not needs.audit
         self._redis_time = RedisTime()
         self._call: asyncio.Task[tuple[Reply, list[Lease]] | None] | None = None
         #: What Redis last said.
@@ -98,7 +80,7 @@ class RedisFrontier:
         self.session = self._clock.token()
         self._calls = 0
         #: By the lease's identity: a task that is lent again has the same `Lease.id`.
-        self._loans: dict[int, _Loan] = {}
+        self._loans: dict[int, Loan] = {}
         self._paces = Paces(self._redis_time)
         #: By host, the answers to permits that are yet to be taken up.
         self._granted: dict[str, HostState | None] = {}
@@ -118,7 +100,7 @@ class RedisFrontier:
             downloads="download" in self._roles,
             harvests="harvest" in self._roles,
             is_idle=not self._loans,
-            has_depth_limit=self._depth is not None,
+            has_depth_limit=self._has_depth_limit,
         )
         self._held_back = answer[0].held_back if answer else None
         return answer[1] if answer else []
@@ -200,7 +182,8 @@ class RedisFrontier:
                 batch, results=[pair for pair in batch.results if not pair[1].is_unread]
             )
             ended = [lease for lease, _ in batch.results]
-            answer = await self._exchange(self._records(batch), ended, commit=self._commit(batch))
+            commit = self._commits.commit_of(batch, self._loans)
+            answer = await self._exchange(self._records(batch), ended, commit=commit)
             is_safe = answer is not None
         if not is_safe:
             self._has_lost_work = False
@@ -214,69 +197,6 @@ class RedisFrontier:
             for _, result in batch.results
         ]
         return wire.pack_commit(results, batch.refusals) if results or batch.refusals else b""
-
-    def _commit(self, batch: Batch) -> Commit:
-        commit = Commit(
-            depth=False if self._depth is None else self._depth,
-            max_pages=self._max_pages or False,
-            cursors=batch.cursors,
-            has_assets=self._has_assets,
-            offers=[Entry.of(task, host_of(task.url)) for task in batch.tasks],
-            waiting=[(str(queue), Entry.of(t, host_of(t.url))) for queue, t in batch.waiting],
-            calls=list(map(str, batch.calls)),
-            yields=batch.yields,
-            guest_tasks=[Entry.of(task, host_of(task.url)) for task in batch.guest_tasks],
-        )
-        for task, entry in zip(batch.tasks, commit.offers, strict=True):
-            if task.chain and task.is_revisit:
-                commit.revisits[entry.fingerprint] = entry
-            elif task.meta:
-                commit.enrichments.setdefault(entry.fingerprint, entry)
-        counts = {
-            id(lease): self._add_result(commit, lease, result) for lease, result in batch.results
-        }
-        commit.confirmed = list(map(str, batch.confirmed))
-        commit.disproved = list(map(str, batch.disproved))
-        for mark in batch.marks:
-            commit.marks.setdefault(str(mark.doubt), []).append(
-                _marked(mark, counts.get(id(mark.lease)))
-            )
-        counted = [key for some in counts.values() for key in some]
-        undecided = {task.url for task in batch.guest_tasks}
-        refusals = (refusal for refusal in batch.refusals if refusal.url not in undecided)
-        counted += [ACTIONS for refusal in refusals if refusal.reason.startswith(MAY_CHANGE)]
-        commit.counts = Counter(counted)
-        return commit
-
-    def _add_result(self, commit: Commit, lease: Lease, result: Result) -> list[str]:
-        """Return the counts that it adds one to."""
-        loan, task, record = self._loans[id(lease)], lease.task, result.record
-        counts = tally_keys(record, self._fields) if record else []
-        commit.done.setdefault(lease.host, []).append(loan.fingerprint)
-        if loan.entry_id:
-            commit.harvested[loan.entry_id] = loan.size
-        is_asset = self._has_assets and task.role == "asset"
-        if is_asset:
-            commit.assets.append(loan.fingerprint)
-        if task.chain or task.redone or task.meta or self._has_assets:
-            commit.replacing.append(loan.fingerprint)
-        if task.meta:
-            commit.with_meta.append(loan.fingerprint)
-        if result.notes.unreached:
-            commit.unreached[loan.fingerprint] = wire.Unreached(Entry.of(task, lease.host), counts)
-        # A redirect may have set a cookie, which only the node that got it can send.
-        targets = [wire.fingerprint_of(found.key) for found in result.notes.tasks if found.chain]
-        commit.pins.update(dict.fromkeys(targets, loan.session))
-        if targets or is_asset or self._renders or (self._has_handler and not task.meta):
-            commit.replaceable[loan.fingerprint] = wire.Replaceable(
-                task.depth, task.referrer or "", bool(task.meta), counts
-            )
-        if self._depth is not None and lease.depth:
-            assets = () if self._has_assets else result.notes.assets  # some may be pages too
-            free = wire.fingerprints_of([*(found.key for found in result.notes.tasks), *assets])
-            if (links := wire.fingerprints_of(result.links)) or free:
-                commit.edges[loan.fingerprint] = wire.Edges(task.url, lease.depth, free, links)
-        return counts
 
     async def _exchange(
         self, records: bytes = b"", ended: Collection[Lease] = (), **asked: object
@@ -336,7 +256,7 @@ class RedisFrontier:
         if entry.packed_tries:
             lease.attempts, failure = entry.tries()
             lease.failure = failure and self._for_others(failure, self._redis_time.to_local)
-        self._loans[id(lease)] = _Loan(lease, entry.fingerprint, self.session)
+        self._loans[id(lease)] = Loan(lease, entry.fingerprint, self.session)
         return lease
 
     def _lend_work(self, entry_id: str, packed: bytes) -> Lease:
@@ -344,7 +264,7 @@ class RedisFrontier:
         task, fingerprint = download.task, wire.fingerprint_of(download.task.key)
         lease = Lease(task, hash(fingerprint), host_of(task.url), HostState(), download.depth)
         lease.response = download.response
-        self._loans[id(lease)] = _Loan(lease, fingerprint, download.session, entry_id, len(packed))
+        self._loans[id(lease)] = Loan(lease, fingerprint, download.session, entry_id, len(packed))
         return lease
 
     async def _counts(self) -> Reply:
@@ -372,7 +292,8 @@ class RedisFrontier:
     async def admit_guest_tasks(self) -> bool:
         if self.reply.state != "running":
             return False
-        answer = await self._exchange(commit=replace(self._commit(Batch()), admits_guests=True))
+        commit = replace(self._commits.commit_of(Batch(), {}), admits_guests=True)
+        answer = await self._exchange(commit=commit)
         return answer is None or answer[0].pending > answer[0].parked
 
     async def trials(self) -> dict[str, Trial]:
@@ -435,14 +356,3 @@ class RedisFrontier:
         await self._settle()
         await self._keys.operate("leave", session=self.session)
         self._begin_session()
-
-
-def _marked(mark: Mark, counts: list[str] | None) -> wire.Marked:
-    """A record that is in another commit than its mark is counted by its status alone."""
-    if counts is None:
-        counts = ["outcome:ok"]
-        if mark.status >= 400:
-            counts = ["outcome:http_error", f"cause:HTTP {mark.status}"]
-    task = replace(mark.lease.task, redone=(*mark.lease.task.redone, mark.doubt.cause))
-    task.chain = task.renewed_chain
-    return wire.Marked(Entry.of(task, mark.lease.host), counts)
