@@ -76,3 +76,30 @@ def test_a_path_that_is_too_deep_does_not_cost_a_waiting_link_its_place(serve):
     views = [f"/list?sort={n}" for n in range(20)]
     site = serve({"/": page(*views, "/a"), "/a": page(*views, title="A")}, otherwise=page(*views))
     assert len(crawl(site.url, depth=1, links=True, keep_param=["*"], workers=1)) == 22
+
+
+NAMES = [f"{first}{second}" for first in "abc" for second in "wxyz"]
+MANUAL = [f"/help?topic=on-{number}" for number in range(200)]
+
+
+def by_address(request):
+    request.answer(page(title=f"About {request.path.replace('/', ' ')}"))
+
+
+def test_a_page_is_not_put_last_because_a_longer_link_had_its_name_first(serve):
+    routes = {
+        "/": page(*(f"/wiki/{name}/1" for name in NAMES), "/index", *MANUAL),
+        "/index": page(*(f"/wiki/{name}" for name in NAMES), title="Index"),
+    }
+    site = serve(routes, otherwise=by_address)
+    found = site.by_path(crawl(site.url, max_pages=50, **OPTIONS))
+    assert found.keys() >= {f"/wiki/{name}" for name in NAMES}
+
+
+def test_pages_whose_template_has_one_title_are_judged_by_their_text(serve):
+    tickets = {
+        f"/ticket/{n}": f"<title>View ticket</title><p>{f'Nests on island {n}. ' * 10 * n}"
+        for n in range(1, 31)
+    }
+    site = serve({"/": page(*MANUAL, *tickets), **tickets}, otherwise=by_address)
+    assert site.by_path(crawl(site.url, max_pages=60, **OPTIONS)).keys() >= tickets.keys()

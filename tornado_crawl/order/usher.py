@@ -19,8 +19,10 @@ from tornado_crawl.urls import host_of
 
 #: Links of further hosts and shapes do not wait.
 _MOST_HOSTS, _MOST_SHAPES = 256, 1024
-#: How much of a page's yield is for its text. The rest is for the kinds of link that it has.
-_FOR_TEXT = 0.5
+#: How much of a page's yield is for its text, and how much for what its new links promise.
+_FOR_TEXT = _FOR_LINKS = 0.5
+#: A file may be the content, or only another format of a page.
+_FOR_A_FILE = 0.5
 #: Doubtful links fill only so many places at first, and one more for every few pages read.
 _FIRST_PLACES, _PAGES_A_PLACE = 8, 6
 #: In a cluster: how often to learn what the others have found, and how many to keep supplied.
@@ -48,7 +50,8 @@ class Usher:
         self._hungry: set[str] = set()
         self._parked: dict[str, set[int]] = {}
         self.has_a_free_place = False
-        self._texts: set[int] = set()
+        #: By the hash of a text or a title, that of the form of URL that had it first.
+        self._texts: dict[int, int] = {}
 
     def forget(self) -> None:
         self._read_at = None
@@ -74,7 +77,7 @@ class Usher:
         for queue, size in stored.sizes.items():
             lines[Shape.parse(queue.shape).host].sizes[queue] = size
         for shape, total in stored.yields.items():
-            lines[Shape.parse(shape).host].yields[shape] = total
+            lines[Shape.parse(shape).host].add_yield(shape, total)
         self._lines, self._parked = dict(lines), {}
         self._hungry = {host for host, line in lines.items() if line.sizes}
 
@@ -93,16 +96,7 @@ class Usher:
         leads, self.has_a_free_place = self._hold_back(batch), False
         if self._was_read or not self._lines:
             return
-        ended: Counter[str] = Counter()
-        for lease, result in batch.results:
-            if line := self._lines.get(lease.host):
-                ended[lease.host] += 1
-                self._parked.get(lease.host, set()).discard(lease.id)
-                self._places[lease.host] = _places_at(lease.host_state)
-                if result.record and not line.first_title:
-                    line.first_title = result.record.title
-                if lease.task.shape and result.record:
-                    self._note_yield(line, result, leads[lease.task.url], batch)
+        ended = self._note_results(batch, leads)
         hungry = [host for host in self._hungry | ended.keys() if self._lines[host].sizes]
         self._hungry = set()
         room = (
@@ -115,58 +109,88 @@ class Usher:
             if called:  # they may turn out to be known already
                 self._hungry.add(host)
 
-    def _hold_back(self, batch: Batch) -> defaultdict[str | None, float]:
-        """Return, for each page, what its links promise of new things."""
-        leads: defaultdict[str | None, float] = defaultdict(float)
+    def _hold_back(self, batch: Batch) -> defaultdict[str, float]:
+        """Return, for each page, what its links promise."""
+        found: defaultdict[tuple[str, str], list[Task]] = defaultdict(list)
         direct = []
         for task in batch.tasks:
-            line = self._line_for(task)
-            shape = line and self._shaper.shape_of(host_of(task.url), task.url)
-            name = str(shape)
-            if not (line and shape and (name in line.yields or len(line.yields) < _MOST_SHAPES)):
+            # A static page is no view of another, so it waits only if pages are few.
+            if (self._max_pages or not task.url.endswith(".html")) and self._may_wait(task):
+                found[host_of(task.url), task.referrer or ""].append(task)
+            else:
                 direct.append(task)
+        batch.tasks = direct
+        leads: defaultdict[str, float] = defaultdict(float)
+        for (host, page), tasks in found.items():
+            leads[page] += self._line_up(host, page, tasks, batch)
+        return leads
+
+    def _may_wait(self, task: Task) -> bool:
+        """Only a plain link does."""
+        is_plain = task.counts_as_page and task.depth and task.referrer and task.method == "GET"
+        if not is_plain or task.seed or task.by_handler or task.trail or task.meta or task.inputs:
+            return False
+        return not (self._was_read and self._was_read(task.key))
+
+    def _line_up(self, host: str, page: str, tasks: list[Task], batch: Batch) -> float:
+        """Put a page's links to one host in their queues, and return what they promise."""
+        if host not in self._lines and len(self._lines) >= _MOST_HOSTS:
+            batch.tasks += tasks
+            return 0.0
+        line = self._lines.get(host) or self._lines.setdefault(host, Line())
+        shapes, promise = self._shaper.shapes_of(host, [task.url for task in tasks], page), 0.0
+        for task, shape in zip(tasks, shapes, strict=True):
+            if (name := str(shape)) not in line.shapes and len(line.shapes) >= _MOST_SHAPES:
+                batch.tasks.append(task)
                 continue
-            task.shape = name
-            line.yields.setdefault(name, Yield())
-            leads[task.referrer] += shape.promise * shape.names_something_new
+            task.shape, line.shapes[name] = name, shape
+            promise += shape.promise if promise < 1 else 0.0
             if not (line.sizes or self._max_pages) and line.is_proven(name):
-                direct.append(task)
+                batch.tasks.append(task)
             else:
                 queue = Queue(name, task.depth)
                 line.sizes[queue] = line.sizes.get(queue, 0) + 1
                 batch.waiting.append((queue, task))
-                self._hungry.add(shape.host)
-        batch.tasks = direct
-        return leads
+                self._hungry.add(host)
+        return promise
 
-    def _line_for(self, task: Task) -> Line | None:
-        """Only a plain link waits. A static page is no view of another, unless pages are few."""
-        if task.url.endswith(".html") and not self._max_pages:
-            return None
-        is_plain = task.counts_as_page and task.depth and task.referrer and task.method == "GET"
-        if not is_plain or task.seed or task.by_handler or task.trail or task.meta or task.inputs:
-            return None
-        if self._was_read and self._was_read(task.key):
-            return None
-        host = host_of(task.url)
-        if host not in self._lines and len(self._lines) < _MOST_HOSTS:
-            self._lines[host] = Line()
-        return self._lines.get(host)
+    def _note_results(self, batch: Batch, leads: dict[str, float]) -> Counter[str]:
+        """Add to the yields. Return how many tasks of each host have ended."""
+        ended: Counter[str] = Counter()
+        gains: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+        for lease, result in batch.results:
+            if not (line := self._lines.get(host := lease.host)):
+                continue
+            if host not in ended:
+                self._places[host] = _places_at(lease.host_state)
+            ended[host] += 1
+            if parked := self._parked.get(host):
+                parked.discard(lease.id)
+            if (record := result.record) and not line.first_title:
+                line.first_title = record.title
+            if record and (shape := lease.task.shape):
+                links = min(1.0, leads.get(lease.task.url, 0.0))
+                gains[host, shape].append(
+                    _FOR_TEXT * self._new_text(line, result) + _FOR_LINKS * links
+                )
+        for (host, shape), each in gains.items():
+            batch.yields[shape] = gained = Yield(len(each), sum(each))
+            self._lines[host].add_yield(shape, gained)
+        return ended
 
-    def _note_yield(self, line: Line, result: Result, leads: float, batch: Batch) -> None:
-        """A view of a page keeps that page's title, or else its whole text."""
-        record, shape = result.record, result.task.shape
+    def _new_text(self, line: Line, result: Result) -> float:
+        """A view keeps the text of its page, or the title that another form of URL had first."""
+        record, shape, texts = result.record, line.shape(result.task.shape), self._texts
         assert record
-        host = host_of(record.url)
-        title = record.url if record.title in (None, line.first_title) else record.title
-        texts = {hash((host, title)), hash((host, result.notes.digest))}
-        is_new = record.outcome == "ok" and self._texts.isdisjoint(texts)
-        if len(self._texts) > limits.SEEN_CACHE:
-            self._texts.clear()
-        self._texts |= texts
-        gained = Yield(1, _FOR_TEXT * is_new + (1 - _FOR_TEXT) * min(1.0, leads))
-        for totals in (line.yields, batch.yields):
-            totals[shape] = totals.get(shape, Yield()).plus(gained)
+        if len(texts) > limits.SEEN_CACHE:
+            texts.clear()
+        if record.outcome != "ok" or (text := hash((shape.host, result.notes.digest))) in texts:
+            return 0.0
+        form = texts[text] = hash((shape.path, shape.query))
+        if record.title is None:
+            return _FOR_A_FILE
+        is_own = texts.setdefault(hash((shape.host, record.title)), form) == form
+        return float(is_own or record.title == line.first_title)
 
     async def _call(self, host: str, ended: int, room: int) -> list[Queue]:
         """Keep enough pending to fill the host's places until the next commit, and no more."""
