@@ -23,9 +23,7 @@ _LANDMARK, _CORE = 0.3, 0.75
 #: The share of all text that the core must have too.
 _CORE_TEXT = 0.6
 #: The most that boilerplate may hold: by its tag, by a name, and if the page's title is in it.
-_MOST_BY_TAG, _MOST_BY_NAME, _MOST_WITH_TITLE = 0.9, 0.4, 0.1
-#: The most that all the boilerplate of one kind may hold.
-_MOST_BY_ALIKE = 0.6
+_MOST_BY_TAG, _MOST_BY_NAME, _MOST_WITH_TITLE = 0.9, 0.3, 0.1
 #: A teaser has more than this share of its text in links.
 _TEASER = 0.6
 #: The least prose in the summary under a title.
@@ -124,7 +122,7 @@ def _drop_boilerplate(
         kinds[kind_of(element)].append(element)
     for alike in kinds.values():
         # Together they may be the items of a listing, whatever their name.
-        if len(alike) > 2 and sum(prose[e] for e in alike) > max(_MOST_BY_ALIKE * total, ARTICLE):
+        if len(alike) > 2 and sum(prose[e] for e in alike) > max(_MOST_BY_NAME * total, ARTICLE):
             continue
         for element in alike:
             if not element.find("pre"):

@@ -10,6 +10,8 @@ from tornado_crawl.parsing.html import collapse
 #: A text with fewer characters than this may be repeated by chance.
 _SHORTEST_COPY = 40
 _SHARED_BY_TWINS = 0.9
+#: A shorter one stays, since it tells what a reply is to.
+_LONG_QUOTATION = 200
 #: A quotation also has a line of its own, which says who is quoted.
 _SHARED_BY_QUOTATION = 0.6
 #: Each costs a search through the page's text.
@@ -54,4 +56,4 @@ def _is_from(quotation: Element, text: str) -> bool:
     runs = list(map(collapse, quotation.stripped_strings))
     telling = [run for run in runs if len(run) >= _SHORTEST_COPY / 2][:_MOST_RUNS]
     shared = sum(len(run) for run in telling if run in text)
-    return shared >= max(_SHORTEST_COPY, _SHARED_BY_QUOTATION * sum(map(len, runs)))
+    return shared >= max(_LONG_QUOTATION, _SHARED_BY_QUOTATION * sum(map(len, runs)))
