@@ -118,6 +118,12 @@ def test_next_clicks_until_it_brings_nothing_new(serve, kind):
 
 
 @pytest.mark.long
+def test_a_listing_in_the_frame_of_a_page_without_scripts(serve):
+    site = serve({"/": "<iframe src=/rows height=300></iframe>", "/rows": PAGERS["replaces"]})
+    assert texts(render(site, "/", render=True, next="#next", **EACH)["/"]) == TEXTS
+
+
+@pytest.mark.long
 def test_a_page_of_rows_that_are_all_alike_is_no_end(serve):
     rows = ["In stock"] * 15 + ["Sold"]
     site = serve({"/": pager(f"{REPLACE}; info.textContent = n", rows=rows)})

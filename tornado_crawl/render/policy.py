@@ -40,6 +40,6 @@ class Policy:
             if self._chooser:
                 return await self._chooser.choose(lease, source)
             has_scripts = next(scripts.scripts_of(bytes(source.body or b"")), None) is not None
-            if not (has_scripts or self._selectors.has_something_to_click(task, source)):
+            if not (has_scripts or self._selectors.has_something_to_drive(task, source)):
                 return source
         return await self._render(task, source)

@@ -16,6 +16,7 @@ class Selectors:
         self._clicked = [checked_selector("--click", text) for text in job.click]
         if any(selector.gives_values for selector in self._clicked):
             raise UsageError("--click must select elements, not their text or an attribute.")
+        self._scrolls = job.scroll
         self.wait_for = checked_selector("--wait-for", job.wait_for) if job.wait_for else None
         mark = checked_selector("--logged-in", job.logged_in) if job.logged_in else None
         #: A page in which one of these matches nothing may need rendering.
@@ -40,9 +41,14 @@ class Selectors:
         page = Content(url, response, Html(url, response), has_routes=True)
         return bool(self._next.parts(page)) and not self._next.links(page, PAGE)
 
-    def has_something_to_click(self, task: Task, response: Response) -> bool:
-        if self._clicked:
+    def has_something_to_drive(self, task: Task, response: Response) -> bool:
+        """Only a browser can tell what a frame holds."""
+        turns = self._next if self.next_control and task.seed else None
+        if self._clicked or self._scrolls or turns:
             html = Html(task.url, response)
             if any(each.find(html.document, html.absolute) for each in self._clicked):
+                return True
+            leads_on = turns and turns.parts(Content(task.url, response, html))
+            if html.document.select("iframe, frame") and not leads_on:
                 return True
         return self.has_next_control(task, task.url, response)
