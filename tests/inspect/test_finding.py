@@ -125,6 +125,18 @@ def test_a_header_names_a_tables_columns():
     assert proposal.each
 
 
+@pytest.mark.parametrize("name", ["col-bird", ""])
+def test_a_class_that_goes_with_a_cells_value_does_not_find_its_column(name):
+    def table(kind):
+        cells = f"<td class='{name} {kind}'>{{name}}<td class=type-text>Pond no. {{n}}"
+        return f"<table><tr><th>Bird<th>Place{rows_of(f'<tr>{cells}')}</table>"
+
+    proposal, _ = main_list(table("type-text"))
+    row = proposal.rows(parsed(table("type-unknown")))[0]
+    assert row == {"bird": BIRDS[0], "place": "Pond no. 1"}
+    assert (proposal.fields[0].selector == ".col-bird") == bool(name)
+
+
 def test_cells_that_span_rows_are_left_to_the_table_option():
     body = (
         "<tr><td rowspan=2>Coast</td><td>Tern</td><td>1</td></tr><tr><td>Eider</td><td>2</td></tr>"

@@ -297,6 +297,15 @@ def test_meta_keeps_what_real_sites_write_and_counts_the_rest(serve):
     assert records.summary.remarks[0].startswith("--meta json_ld: 1 value is left empty")
 
 
+def test_a_listings_own_page_counts_for_no_unreadable_detail(serve):
+    site = serve({"/": "<h1>All birds</h1><li><a href=/7>Wren</a>", "/7": "<h1>7</h1>"})
+    records = crawl(
+        site.url, each="li", field={"name": "a"}, follow="a", detail={"n": "h1::number"}
+    )
+    assert records[-1].rows == [{"name": "Wren", "n": 7}]
+    assert records.summary.remarks == []
+
+
 def typed_rows(page):
     for row in page.css("li"):
         yield {"price": row.css("::number").get(), "day": page.css("p::date").get()}

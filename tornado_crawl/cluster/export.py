@@ -94,7 +94,7 @@ class Export:
             is_finished = standing.state == "finished"
             for results in finish(files, self._joiner, is_finished):
                 self._print(results)
-            self.remarks = [*self._joiner.remarks(), *files.remarks()]
+            self.remarks = list(self._joiner.remarks())
             self.count = sum(counts(store.tally, "outcome").values())
             self.lacks_items = is_finished and self._layout.leaves_nothing(store.records)
             if is_finished and not self._job.check:
@@ -111,7 +111,7 @@ class Export:
             finally:
                 self._joiner.close()
                 files.close(is_finished)
-                self.remarks += [line for line in files.remarks() if line not in self.remarks]
+                self.remarks += files.remarks()
 
     def _prepare(self, store: Store) -> None:
         self._joiner = Joiner(store, SYSTEM_CLOCK.now)

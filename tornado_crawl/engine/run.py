@@ -306,8 +306,7 @@ class Run:
                 ends_draft = is_in_vain or self._ending in ("not believed", "requirement not met")
                 is_hurried = self._ending == "interrupted"
                 self._files.close(is_finished, is_hurried, keep, objection if ends_draft else None)
-            said = final.remarks  # an output may have more to say once it is complete
-            said += [remark for remark in self._files.remarks() if remark not in said]
+            final.remarks.extend(self._files.remarks())  # an output knows all only now
             if self._recorder and self._task:
                 self._recorder.save()
         self._summary_file.write(final)
@@ -341,7 +340,7 @@ class Run:
                 name.removesuffix("[]") for name in self._job.field if not tally[f"field:{name}"]
             ],
             body_bytes=self.store.meta.body_bytes,
-            remarks=[*self._orders(is_final), *self._joiner.remarks(), *self._files.remarks()],
+            remarks=[*self._orders(is_final), *self._joiner.remarks()],
             state=self.store.path if keeps_state or not self._files.is_temporary else None,
             started=self._started,
             stale=tally["stale"],

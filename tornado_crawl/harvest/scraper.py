@@ -69,12 +69,14 @@ class Scraper:
             return []
         is_listing = self._is_listing(task)
         has_rows = self._listings_have_rows if is_listing else not self._details
+        scraped = Scraped()
+        if self._details and (found := self._details.rows(source)):
+            scraped.detail = msgspec.json.encode(found[0].values)
+            if is_listing:  # a row may link to it too, but most likely nobody wants these values
+                source.unreadable.clear()
         rows = self._fields.rows(source) if has_rows else []
         if self._has_leads:
-            scraped = result.notes.scraped = Scraped()
-            # A row may link to a page of the listing too.
-            if self._details and (found := self._details.rows(source)):
-                scraped.detail = msgspec.json.encode(found[0].values)
+            result.notes.scraped = scraped
             if is_listing:
                 rows = self._lead_on(task, source, rows, scraped, result)
         if self._is_chosen(task) and not rows and has_rows and self._fields.rows_query:

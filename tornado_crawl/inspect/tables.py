@@ -6,6 +6,7 @@ from tornado_crawl.extract.tables import named_rows
 from tornado_crawl.inspect.boxes import Box
 from tornado_crawl.inspect.columns import Columns
 from tornado_crawl.inspect.fields import Field, name_for, slug, typed
+from tornado_crawl.inspect.hooks import words
 from tornado_crawl.inspect.selectors import shared_hooks
 
 _CONTROLS = "input[type=checkbox], button, .btn"
@@ -42,7 +43,7 @@ def headed_fields(columns: Columns) -> Iterator[Field]:
         is_alike = len(set(texts)) < 2
         if (is_unheaded and is_alike) or (has_controls and (is_alike or number == 1)):
             continue
-        names = (hook.css for hook in shared_hooks(cells) if hook.is_name)
+        names = _names_of(cells, heading)
         tags = {cell.tag for cell in cells}
         by_place = f"{tags.pop() if len(tags) == 1 else 'tr > '}:nth-child({number})"
         css = next((css for css in names if _finds(css, rows, cells)), by_place)
@@ -54,8 +55,17 @@ def headed_fields(columns: Columns) -> Iterator[Field]:
         yield typed(slug(heading) if has_words else name_for(cells[:1], texts), css, columns.places)
 
 
+def _names_of(cells: Sequence[Box], heading: str) -> list[str]:
+    """One that repeats the heading names the column. Another may tell of these values alone."""
+    hooks, said = shared_hooks(cells), words(heading)
+    echoes = [
+        h.css for h in hooks if said and h.css[0] == "." and words(h.css)[-len(said) :] == said
+    ]
+    return echoes + [hook.css for hook in hooks if hook.is_name]
+
+
 def _finds(css: str, rows: Sequence[Box], cells: Sequence[Box]) -> bool:
     return all(
-        not row.element.matches(css) and row.element.select_one(css) == cell.element
+        not row.element.matches(css) and row.element.select(css) == [cell.element]
         for row, cell in zip(rows, cells, strict=True)
     )
