@@ -83,6 +83,19 @@ async def test_a_crawl_keeps_to_the_servers_limit_and_tells_its_progress(serve):
 
 
 @awaited
+async def test_json_is_read_and_a_picture_is_not(serve):
+    site = serve(
+        {
+            f"/{kind}": reply('{"bird":"wren"}', headers={"Content-Type": f"{group}/{kind}"})
+            for group, kind in (("application", "json"), ("image", "png"))
+        }
+    )
+    async with client_for(site.url) as client:
+        assert '"bird": "wren"' in await text(client, "read_page", url=site.url + "json")
+        assert "with no text" in await text(client, "read_page", True, url=site.url + "png")
+
+
+@awaited
 async def test_rows_are_found_or_selected(serve):
     site = serve({"/": SHOP, "/old": redirect("/")})
     async with client_for(site.url) as client:

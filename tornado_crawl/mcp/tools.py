@@ -16,8 +16,9 @@ from pydantic import Field
 
 from tornado_crawl.engine.crawler import Records, as_for_the_command_line
 from tornado_crawl.engine.session.api import GuardedSession
+from tornado_crawl.extract.content import text_of
 from tornado_crawl.extract.fields import Query
-from tornado_crawl.harvest.page import Page, content_of
+from tornado_crawl.harvest.page import Page, content_of, response_of
 from tornado_crawl.inspect.listings import find_lists
 from tornado_crawl.inspect.particulars import particulars
 from tornado_crawl.inspect.proposal import Proposal
@@ -57,13 +58,15 @@ class Tools:
         self._long_pages: dict[str, tuple[str, list[str]]] = {}
 
     async def read_page(self, url: Url, part: Part = 1) -> str:
-        """Read the main content of a web page, a text file or a PDF, as Markdown."""
+        """Read the main content of a web page, a text file or a PDF as Markdown, or else JSON."""
         if part == 1 or url not in self._long_pages:
             with _told_to_the_caller():
                 page = await self._session.fetch(url)
-            if page.markdown is None:
+            if (whole := page.markdown) is None:  # JSON and XML are read as they are
+                whole = text_of(page.url, response_of(page))
+            if whole is None:
                 raise ToolError(f"{page.url} is {page.headers.get('Content-Type')}, with no text.")
-            heading, parts = _heading_of(page), parts_of_text(page.markdown)
+            heading, parts = _heading_of(page), parts_of_text(whole)
             self._long_pages.pop(url, None)
             if len(parts) > 1:
                 self._long_pages[url] = heading, parts
