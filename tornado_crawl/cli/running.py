@@ -48,7 +48,7 @@ async def run_crawl(
 ) -> Summary:
     """Crawl, printing records in `format`. `at_end` sees the state, and `reword` the summary."""
     progress = Progress(job.quiet)
-    run = Run(job, progress.tell)
+    run = Run(job, progress.tell, counts_rows=False)
     await run.start()
     is_wanted = True
     try:

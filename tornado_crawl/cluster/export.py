@@ -208,7 +208,7 @@ class Export:
             with store.transaction():
                 for task in _tasks_in(entries):
                     is_too_deep = depth is not None and task.depth > depth
-                    store.set_aside(task, TOO_DEEP if is_too_deep else why)
+                    store.set_aside([task], TOO_DEEP if is_too_deep else why)
 
 
 def _new_ones(store: Store, results: list[Result]) -> list[Result]:

@@ -45,7 +45,10 @@ class Run:
         tell: Callable[[str], None],
         world: World = REAL_WORLD,
         build: Callable[..., AbstractAsyncContextManager[Engine]] = build_engine,
+        counts_rows: bool = True,
     ) -> None:
+        """To count the rows for the summary reads every record. `--summary` always has it done."""
+        self._counts_rows = counts_rows
         self._world = world
         self._build = build
         self._say = Notices(tell, job.verbose)
@@ -317,8 +320,8 @@ class Run:
         tally = self.store.tally
         has_time = is_final and self._ending not in ("interrupted", "error")
         is_over = is_final and self._ending == "finished"
-        counts_rows = is_final and (has_time or self._job.summary) and not self.store.is_broken
-        fullness = self._conclusion.fullness if counts_rows else None
+        counts_rows = (has_time and self._counts_rows) or (is_final and self._job.summary)
+        fullness = self._conclusion.fullness if counts_rows and not self.store.is_broken else None
         return Summary(
             ending=self._ending,
             outcomes=counts(tally, "outcome"),

@@ -51,15 +51,16 @@ class Admission:
 
     def line_up(self, waiting: list[tuple[Queue, Task]], calls: list[Queue]) -> list[Task]:
         """Return what is to be offered now: what is called, and what waiting would not help."""
-        store, offers = self._store, []
+        store, offers, new = self._store, [], []
+        known = store.known_among([task.key for _, task in waiting])
         for queue, task in waiting:
-            is_known = self._db.execute("SELECT 1 FROM tasks WHERE key = ?", [task.key]).fetchone()
-            if is_known or (self._depth is not None and task.depth > self._depth):
+            if task.key in known or (self._depth is not None and task.depth > self._depth):
                 offers.append(task)
             else:
-                store.set_aside(task, self._why_it_waits)
-                store.waiting.add(queue, task.key)
-        return offers + list(filter(None, map(store.waiting.take, calls)))
+                new.append((queue, task))
+        store.set_aside([task for _, task in new], self._why_it_waits)
+        store.waiting.add(new)
+        return offers + store.waiting.take(calls)
 
     def keep_for_guests(self, tasks: list[Task]) -> None:
         self._db.executemany(
@@ -92,7 +93,7 @@ class Admission:
                 self._set_depth(task_id, task.depth)
                 self._offer_links(task_id, task.url, task.depth)
         elif reason := self._refusal(task, tally["pages"]):
-            self._store.set_aside(task, reason)
+            self._store.set_aside([task], reason)
         else:
             tally["pages"] += task.counts_as_page
             if blob and self._promote:
@@ -151,7 +152,7 @@ class Admission:
                 task = decode_task(blob)
                 task.depth = depth
                 if reason := self._refusal(task, tally["pages"]):
-                    self._store.set_aside(task, reason)
+                    self._store.set_aside([task], reason)
                     db.execute("DELETE FROM pending WHERE host = ? AND id = ?", [host, task_id])
                     db.execute("DELETE FROM tasks WHERE id = ?", [task_id])
                     tally["admitted"] -= 1

@@ -24,6 +24,7 @@ from tornado_crawl.traps.shapes import TRAP
 T = TypeVar("T")
 #: The name under which links that may change the site are counted.
 ACTIONS = cause_of(MAY_CHANGE)
+_KEYS_A_QUERY = 64
 _FINISHED = "records JOIN tasks USING (id)"
 _NEVER_ADMITTED = "key NOT IN (SELECT key FROM tasks)"
 #: A task that was admitted may yet be dropped as a trap or an order, and then has no record.
@@ -158,6 +159,15 @@ class Queries:
             "UNION SELECT key FROM refused WHERE instr(lower(key), ?1)"
         )
         return (key for (key,) in self.db.execute(query, [text]))
+
+    def known_among(self, keys: list[str]) -> set[str]:
+        """Return those that are the keys of tasks."""
+        known: set[str] = set()
+        for start in range(0, len(keys), _KEYS_A_QUERY):
+            some = keys[start : start + _KEYS_A_QUERY]
+            query = f"SELECT key FROM tasks WHERE key IN ({','.join('?' * len(some))})"
+            known.update(key for (key,) in self.db.execute(query, some))
+        return known
 
     # About one URL:
 

@@ -273,9 +273,10 @@ class Store(Queries):
         self.db.execute("UPDATE tasks SET task = ? WHERE key = ?", [encode(task), task.key])
         return self.id_of(task.key)
 
-    def set_aside(self, task: Task, reason: str) -> None:
-        """Refuse a task that a shorter path or a higher limit could still admit."""
-        self.db.execute(_SET_ASIDE, [task.key, reason, task.referrer, task.depth, encode(task)])
+    def set_aside(self, tasks: list[Task], reason: str) -> None:
+        """Refuse tasks that a shorter path or a higher limit could still admit."""
+        rows = [(task.key, reason, task.referrer, task.depth, encode(task)) for task in tasks]
+        self.db.executemany(_SET_ASIDE, rows)
 
     def set_delivered(self, keys: Iterable[str], batch: int) -> None:
         """These records have reached their reader, though the rest of `batch` has not."""

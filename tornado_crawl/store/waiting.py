@@ -1,11 +1,13 @@
 """A state's waiting links. Each is also set aside among the refused, where its task is kept."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Mapping
 
 from tornado_crawl.model.messages import Task
 from tornado_crawl.model.waiting import Lines, Queue, Yield
 from tornado_crawl.store.format import decode_task
+from tornado_crawl.store.rows import insert
 
 _STILL_WAITING = "FROM waiting JOIN refused USING (key) WHERE key NOT IN (SELECT key FROM tasks)"
 
@@ -27,21 +29,29 @@ class Waiting:
 
     # For use inside a transaction:
 
-    def add(self, queue: Queue, key: str) -> None:
-        query = "INSERT OR IGNORE INTO waiting (queue, key) VALUES (?, ?)"
-        self._db.execute(query, [str(queue), key])
+    def add(self, links: list[tuple[Queue, Task]]) -> None:
+        names = {queue: str(queue) for queue in {queue for queue, _ in links}}
+        rows = [(names[queue], task.key) for queue, task in links]
+        insert(self._db, "INSERT OR IGNORE INTO waiting (queue, key)", rows)
 
-    def take(self, queue: Queue) -> Task | None:
-        """Return the queue's oldest task, unless that has been taken back since."""
-        row = self._db.execute(
-            "SELECT key, task FROM waiting LEFT JOIN refused USING (key) "
-            "WHERE queue = ? ORDER BY id LIMIT 1",
-            [str(queue)],
-        ).fetchone()
-        key, blob = row or (None, None)
-        self._db.execute("DELETE FROM waiting WHERE key = ?", [key])
-        self._db.execute("DELETE FROM refused WHERE key = ? AND task IS NOT NULL", [key])
-        return decode_task(blob) if blob else None
+    def take(self, calls: list[Queue]) -> list[Task]:
+        """Return the oldest task of the queue for each call, unless it was taken back since."""
+        taken = {queue: iter(self._take(str(queue), n)) for queue, n in Counter(calls).items()}
+        blobs = (next(taken[queue], None) for queue in calls)
+        return list(map(decode_task, filter(None, blobs)))
+
+    def _take(self, queue: str, count: int) -> list[bytes | None]:
+        rows = self._db.execute(
+            "SELECT id, task FROM waiting LEFT JOIN refused USING (key) "
+            "WHERE queue = ? ORDER BY id LIMIT ?",
+            [queue, count],
+        ).fetchall()
+        taken, bounds = "FROM waiting WHERE queue = ? AND id <= ?", [queue, rows[-1][0] if rows else 0]
+        self._db.execute(
+            f"DELETE FROM refused WHERE key IN (SELECT key {taken}) AND task IS NOT NULL", bounds
+        )
+        self._db.execute(f"DELETE {taken}", bounds)
+        return [blob for _, blob in rows]
 
     def give_reason(self, reason: str) -> None:
         query = (
