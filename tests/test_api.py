@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import page, read_jsonl, reply
 from tornado_crawl import Crawler, UsageError, crawl
+from tornado_crawl.store.waiting import Waiting
 
 SMALL = {"/": page("a", "b", title="Home"), "/a": page("b", title="A"), "/b": page(title="B")}
 
@@ -149,3 +150,15 @@ def test_outputs_and_records_agree(serve):
 def test_bad_options_are_refused_at_once(options, message):
     with pytest.raises(UsageError, match=message):
         Crawler("http://127.0.0.1/", **options)
+
+
+@pytest.mark.gen_test(timeout=60)
+async def test_the_summary_counts_waiting_links_without_reading_them_all(serve, monkeypatch):
+    front = page(*(f"/view?n={n}" for n in range(300)))
+    site = serve({"/": front}, otherwise=lambda request: request.answer(page(title=request.path)))
+    counts, count = [], Waiting.count
+    monkeypatch.setattr(Waiting, "count", lambda waiting: counts.append(1) or count(waiting))
+    async with Crawler(site.url, workers=2, keep_param=["*"], max_pages=500) as crawler:
+        summaries = [crawler.summary async for _ in crawler]
+    assert {now.records + now.remaining for now in summaries if now.records < 301} == {301}
+    assert len(counts) < 10

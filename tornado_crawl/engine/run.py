@@ -158,11 +158,12 @@ class Run:
         if done := store.tally["done"]:
             self._say(f"Going on with {store.path}: {done:,} done, {remaining:,} to go.")
 
-    def _remaining(self) -> int:
+    def _remaining(self, is_exact: bool = True) -> int:
         """Once all URLs have their records, those that are still provisional remain."""
         store, tally = self.store, self.store.tally
         unexpanded = unexpanded_in(source_sizes(self._plan.starts), store.meta.cursors)
-        unexpanded += 0 if store.is_broken else store.waiting.count()
+        can_count = is_exact and not store.is_broken
+        unexpanded += store.waiting.count() if can_count else store.waiting.estimate
         if self._job.max_pages is not None:
             unexpanded = min(unexpanded, max(0, self._job.max_pages - tally["pages"]))
         waiting = tally["admitted"] - tally["done"] + self._held_up + unexpanded
@@ -326,7 +327,7 @@ class Run:
             ending=self._ending,
             outcomes=counts(tally, "outcome"),
             causes=counts(tally, "cause"),
-            remaining=self._remaining(),
+            remaining=self._remaining(is_exact=is_final or self._ending != "running"),
             fetched=self._fetched,
             elapsed=max(1e-6, self._world.clock.now() - self._started),
             unchanged=self._unchanged,

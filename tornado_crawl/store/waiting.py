@@ -15,9 +15,13 @@ _STILL_WAITING = "FROM waiting JOIN refused USING (key) WHERE key NOT IN (SELECT
 class Waiting:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        #: Kept up since the last `count`. It is too high by the links that got in another way.
+        self.estimate = 0
 
     def count(self) -> int:
-        return int(self._db.execute(f"SELECT count(*) {_STILL_WAITING}").fetchone()[0])
+        """It reads them all, which is too slow for a progress line."""
+        (self.estimate,) = self._db.execute(f"SELECT count(*) {_STILL_WAITING}").fetchone()
+        return self.estimate
 
     def lines(self) -> Lines:
         sizes = self._db.execute("SELECT queue, count(*) FROM waiting GROUP BY 1 ORDER BY min(id)")
@@ -32,7 +36,9 @@ class Waiting:
     def add(self, links: list[tuple[Queue, Task]]) -> None:
         names = {queue: str(queue) for queue in {queue for queue, _ in links}}
         rows = [(names[queue], task.key) for queue, task in links]
+        before = self._db.total_changes
         insert(self._db, "INSERT OR IGNORE INTO waiting (queue, key)", rows)
+        self.estimate += self._db.total_changes - before
 
     def take(self, calls: list[Queue]) -> list[Task]:
         """Return the oldest task of the queue for each call, unless it was taken back since."""
@@ -46,11 +52,13 @@ class Waiting:
             "WHERE queue = ? ORDER BY id LIMIT ?",
             [queue, count],
         ).fetchall()
-        taken, bounds = "FROM waiting WHERE queue = ? AND id <= ?", [queue, rows[-1][0] if rows else 0]
+        taken = "FROM waiting WHERE queue = ? AND id <= ?"
+        bounds = [queue, rows[-1][0] if rows else 0]
         self._db.execute(
             f"DELETE FROM refused WHERE key IN (SELECT key {taken}) AND task IS NOT NULL", bounds
         )
         self._db.execute(f"DELETE {taken}", bounds)
+        self.estimate = max(0, self.estimate - len(rows))
         return [blob for _, blob in rows]
 
     def give_reason(self, reason: str) -> None:
