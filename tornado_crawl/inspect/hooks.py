@@ -77,6 +77,7 @@ def tag_of(element: Element) -> str:
     return element.tag if _PLAIN.fullmatch(element.tag) else "*"
 
 
+@lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in _WORD.findall(name))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from tornado_crawl.markdown.tree import names
 
@@ -34,6 +35,7 @@ def is_price(text: str) -> bool:
     return count == 1 and len(rest) <= _AROUND_A_PRICE and not re.search(r"\d", rest)
 
 
+@lru_cache(maxsize=4096)
 def is_money(text: str) -> bool:
     """Whether it is a price or a few: a range, or an old price and a new one."""
     rest, count = MONEY.subn("", text[:200])

@@ -13,10 +13,10 @@ from tornado_crawl.parsing.text import text_of
 def price_selector(column: Column, columns: Sequence[Column]) -> str | None:
     """Return a selector for one whole price in each cell of a column, if they are prices."""
     cells = column.cells
-    struck = {is_struck(cell.core) for cell in cells.values()}
-    if not kinds.are_mostly([*map(kinds.is_money, column.texts)]) or len(struck) > 1:
+    if not kinds.are_mostly([*map(kinds.is_money, column.texts)]):
         return None
-    if any(map(_lacks_its_cents, cells.values())):
+    struck = {is_struck(cell.core) for cell in cells.values()}
+    if len(struck) > 1 or any(map(_lacks_its_cents, cells.values())):
         return None
     pairs = {row for row, cell in cells.items() if len(amounts(cell)) > 1}
     if not pairs:
