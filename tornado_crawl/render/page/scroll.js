@@ -1,7 +1,8 @@
 // Passes through the page and each box that scrolls, a screen at a time.
 //
 // A round goes as far as each box reached when the round began. The next one starts a screen above
-// the place that last brought something, since a list's end may have been passed as it grew.
+// the place that last brought something or was leapt to, since a list's end may have been passed
+// as it grew.
 
 const DOWN = bare({
   ...{ side: "top", size: "height", overflow: "overflow-y" },
@@ -92,7 +93,7 @@ function strideOf({ box, way, holdsRows, at }, isVirtual) {
   if (!last || last.near <= screen) return screen;
   const behind = -spans[0].near - last.size / 2, { row } = last;
   if (!mayLeap || indexOfRow(row) == null) return last.near;
-  leap = bare({ from: at, row, mark: markOf(row) });
+  leap = bare({ from: stretch?.from ?? at, row, mark: markOf(row) });
   if (stretch) return last.near - screen / 2; // far below the window, it may not have been filled in
   return behind < last.size ? last.near : last.near + behind;
 }
@@ -107,13 +108,13 @@ function hasLeaptTooFar() {
   if (holds && !(stretch && hasTimersLeft())) return false;
   fallenShort.add(latestWalk.box);
   latestWalk.at = null;
-  latestWalk.from = stretch?.from ?? leap.from;
+  latestWalk.from = (leap ?? stretch).from;
   return true;
 }
 
 // Go on until the page stirs or a box is "resized". Return false when the round is over.
 async function scrollOn(hasGained, isVirtual, keepsImages) {
-  if (hasGained && latestWalk) lastGains.set(latestWalk.box, latestWalk.at);
+  if ((hasGained || leap) && latestWalk) lastGains.set(latestWalk.box, latestWalk.at);
   walks ??= walksOfRound();
   leap = null;
   renew(true);
@@ -131,10 +132,12 @@ async function scrollOn(hasGained, isVirtual, keepsImages) {
     if (walk.at == null && !isPage(walk.box)) bringIntoView(walk.box);
     if (walk.at == null && walk.lane) moveTo(walk.lane.box, ACROSS, walk.lane.at);
     leap = null;
-    const end = stretch ? min(walk.end, reachOf(walk.box, DOWN)) : walk.end;
-    walk.at = walk.at == null ? walk.from : min(end, walk.at + strideOf(walk, isVirtual));
+    walk.at = walk.at == null ? walk.from : min(stretch ? Infinity : walk.end, walk.at + strideOf(walk, isVirtual));
+    const shrinks = stretch && (!leap || walk.at >= min(walk.end, reachOf(walk.box, DOWN)));
+    if (shrinks) endStretch(); // so the last rows are reached at the box's own size
     latestWalk = walk;
     moveTo(walk.box, walk.way, walk.at);
+    if (shrinks) return "resized";
     needsFrame ||= holdsWatched(walk.box);
     if (mustBeDrawn()) return true;
     if (needsFrame) await frame();

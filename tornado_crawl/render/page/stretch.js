@@ -33,23 +33,23 @@ function beginStretch(walk) {
   walk.wasStretched = true;
   if (!stretchSheet) push(adoptedStyleSheets(document), (stretchSheet = new CSSStyleSheet()));
   replaceSync(stretchSheet, SKIP_CONTENTS);
+  needsFrame = true;
 }
 
 function endStretch() {
   cancel(stretch.animation);
   replaceSync(stretchSheet, "");
   stretch = null;
+  needsFrame = true;
 }
 
 // Return whether a box has changed its size, which its list learns of with the next frame.
 function resize(nextWalk) {
   if (stretch) {
     const { walk, rowsBefore } = stretch;
-    const isGainful = walk.at != null && rowsShown.size > rowsBefore && mayBeTall(walk.box);
-    if (isGainful && walk.at < min(walk.end, reachOf(walk.box, DOWN))) return false;
-    if (isGainful) walk.at = walk.end; // the next round passes the last rows again, at the usual size
+    if (rowsShown.size > rowsBefore && mayBeTall(walk.box)) return false;
     endStretch();
   } else if (nextWalk && isWorthStretching(nextWalk)) beginStretch(nextWalk);
   else return false;
-  return (needsFrame = true);
+  return true;
 }
