@@ -98,7 +98,7 @@ class Tab:
             self._window = window
         screen = {"width": _WIDTH, "height": _HEIGHT, "deviceScaleFactor": 1, "mobile": False}
         await self.call("Emulation.setDeviceMetricsOverride", **screen)
-        await self.call("Runtime.evaluate", expression="0")  # now all of that has taken effect
+        await self.call("Page.getFrameTree")  # now all of that has taken effect
 
     def _watch(self, session: str, is_worker: bool = False) -> None:
         self._sessions.add(session)
