@@ -1,5 +1,7 @@
 """The values that flow between the stages: a Task becomes a Response, then a Result and Record."""
 
+import re
+from functools import lru_cache
 from typing import Any, Final, Literal
 
 from msgspec import Struct, field
@@ -40,6 +42,11 @@ FAILED_STEP = "cannot do step"
 
 def too_large(limit: int) -> str:
     return f"{TOO_LARGE} of {limit:,} bytes"
+
+
+@lru_cache(maxsize=256)
+def _header_line(name: str) -> re.Pattern[str]:
+    return re.compile(rf"\n(?i:{re.escape(name)}):(.*)", re.ASCII)
 
 
 class Task(Struct, omit_defaults=True):
@@ -149,7 +156,6 @@ class Response(Struct, gc=False, omit_defaults=True):
     error: str | None = None
     #: The host has never answered, so the failure says nothing about this URL.
     unreached: bool = False
-    _folded: str = ""
     #: Set if `body` is the page as a browser has built it.
     rendering: "Rendering | None" = None
     #: The state is to keep the body, so whichever process harvests it packs it too.
@@ -157,13 +163,8 @@ class Response(Struct, gc=False, omit_defaults=True):
 
     def header(self, name: str) -> str | None:
         """Return the first value of a header, given its name in lower case."""
-        folded = self._folded
-        if not folded:
-            folded = self._folded = self.head.lower()
-        start = folded.find(f"\n{name}:")
-        if start < 0:
-            return None
-        return self.head[start + len(name) + 2 : folded.find("\n", start + 1)].strip(" \t\r")
+        found = _header_line(name).search(self.head)
+        return found[1].strip(" \t\r") if found else None
 
     def headers(self) -> list[tuple[str, str]]:
         """Return every header in the order received."""

@@ -53,7 +53,6 @@ def renewed(stale: Response, not_modified: Response) -> Response:
         not_modified,
         status=200,
         head="\r\n".join([*lines, "", ""]),
-        _folded="",
         body=stale.body,
         size=stale.size,
         content_type=stale.content_type,

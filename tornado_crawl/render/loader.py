@@ -115,7 +115,7 @@ class Loader:
         if self._hops_to and response.status == 200 and not may_be_a_wall(request.task, response):
             self._unrecorded |= self._hops_to.pop(request.task.url, {})
         if is_cached and response.header("set-cookie"):
-            return replace(response, head=_SET_COOKIE.sub("", response.head), _folded="")
+            return replace(response, head=_SET_COOKIE.sub("", response.head))
         return response
 
     def _is_fresh(self, file: _File) -> bool:
@@ -195,5 +195,5 @@ def recorded(task: Task, response: Response, is_external: bool = False) -> Load:
     """Return an exchange without the cookies and tokens that it had."""
     kind = {name: value for name, value in task.headers.items() if name.lower() == "content-type"}
     request = Task(task.url.partition("#")[0], method=task.method, body=task.body, headers=kind)
-    response = replace(response, head=without_secrets(response.head), _folded="")
+    response = replace(response, head=without_secrets(response.head))
     return Load(request, response, is_external)

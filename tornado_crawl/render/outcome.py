@@ -37,7 +37,7 @@ def rendered(
     response = replace(source, rendering=rendering)
     if is_redirect(view, traffic):
         head = f"HTTP/1.1 302 Found\r\nLocation: {traffic.wanted_to_leave_for}\r\n\r\n"
-        return replace(response, status=302, head=head, body=b"", _folded="")
+        return replace(response, status=302, head=head, body=b"")
     if view.says_not_found and any(miss.status == 404 for miss in traffic.misses):
         return replace(response, status=404, body=view.body)  # the shell is there, but no page
     misses = sorted(traffic.misses, key=lambda miss: (miss.status in ORDINARY, not miss.is_own))

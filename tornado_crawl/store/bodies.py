@@ -49,9 +49,7 @@ def _with_digests(
         ]
         rendering = replace(rendering, loads=loads, screenshot=None)
     head = without_secrets(response.head, secret_headers)
-    return replace(
-        response, head=head, body=digest, rendering=rendering, _folded="", is_to_be_kept=False
-    )
+    return replace(response, head=head, body=digest, rendering=rendering, is_to_be_kept=False)
 
 
 @cache

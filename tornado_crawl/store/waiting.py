@@ -20,7 +20,7 @@ class Waiting:
 
     def count(self) -> int:
         """It reads them all, which is too slow for a progress line."""
-        (self.estimate,) = self._db.execute(f"SELECT count(*) {_STILL_WAITING}").fetchone()
+        self.estimate = int(self._db.execute(f"SELECT count(*) {_STILL_WAITING}").fetchone()[0])
         return self.estimate
 
     def lines(self) -> Lines:

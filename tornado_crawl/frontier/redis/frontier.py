@@ -166,7 +166,7 @@ class RedisFrontier:
 
     def _for_others(self, response: Response, moved: Callable[[float], float] = float) -> Response:
         head = _SET_COOKIE.sub("", response.head) if self._hides_cookies else response.head
-        return replace(response, head=head, _folded="", started=moved(response.started))
+        return replace(response, head=head, started=moved(response.started))
 
     async def commit(self, batch: Batch) -> None:
         await self._settle()
