@@ -11,6 +11,7 @@ import pytest
 from tests.crawling import misbehaviours as bad
 from tests.support import cli, in_turn, page, read_jsonl, redirect, reply
 from tornado_crawl import crawl
+from tornado_crawl.model import limits
 from tornado_crawl.verify import host_record, walls
 
 #: How many times shorter the crawler's waits are here, and the seconds for which a wall stays up.
@@ -255,3 +256,40 @@ def test_robots_txt_logins_and_health_checks_keep_the_pace(serve):
     assert times[-1] - times[0] > 0.098 * (len(times) - 1)
     # The server's threads note the time late when the machine is busy.
     assert min(b - a for a, b in pairwise(times)) > 0.03
+
+
+@pytest.mark.parametrize("start", ["/birds/issues", "/birds/issues?page=2", "/issues?sort=0"])
+def test_a_list_that_remembers_its_last_filter_is_no_wall(serve, start):
+    path, remembered = start.partition("?")[0], ["All"]
+    links = [*(f"?filter={name}" for name in "ABC"), *(f"?sort={n}" for n in range(1, 13))]
+
+    def issues(request):
+        remembered.extend(request.path.split("?filter=")[1:])
+        request.answer(page(*(path + link for link in links), title=f"{remembered[-1]} issues"))
+
+    site = serve({"/": own_page}, otherwise=issues)
+    urls = [site.origin + start, *(site.origin + path + link for link in links)]
+    assert crawl(urls, depth=0, workers=1, patience=0).summary.outcomes == {"ok": 16}
+    assert len(site.log) < (limits.REDOS + 3) * 16
+
+
+def days(request):
+    """Each is like the others, and leads only to the next."""
+    day = int(request.path.removeprefix("/day/"))
+    request.answer(page(*"/" * 5, f"/day/{min(day + 1, 59)}", title="On this day"))
+
+
+def test_a_chain_of_pages_that_are_alike_costs_no_check_for_each(serve):
+    site = serve({"/": page("/day/0", title="Home")}, otherwise=days)
+    assert crawl(site.url).summary.outcomes == {"ok": 61}
+    assert len(site.log) < 61 + 15
+
+
+@pytest.mark.parametrize("wall", ["a themed page", "403"])
+def test_and_a_wall_in_such_a_chain_is_still_noticed(serve, wall):
+    def home_or_day(request):
+        request.follow(page("/day/0", title="Home") if request.path == "/" else days)
+
+    outage = bad.Outage(home_or_day, WALLS[wall], healthy=30)
+    site = serve({"/robots.txt": reply(status=404)}, otherwise=outage)
+    assert crawl(site.url, patience=0).summary.exit_status == 3

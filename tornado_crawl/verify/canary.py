@@ -20,7 +20,7 @@ from tornado_crawl.verify.signatures import Signature, signature_of
 class _LatestCheck:
     def __init__(self) -> None:
         self.turn = asyncio.Lock()
-        self.began, self.signature = 0.0, Signature.parse("")
+        self.began, self.signatures = 0.0, list[Signature]()
 
 
 class Canaries:
@@ -53,7 +53,8 @@ class Canaries:
             task = Task(url, named=near.named)
             if not self._may_repeat(task):
                 continue
-            response = await self._fetch_past_caches(task, walls)
+            usual, fresh = await self._fetch_past_caches(task)
+            response = fresh if _is_among(signature_of(task, fresh), walls) else usual
             if response.fault in ("disallowed", "skipped"):
                 continue
             signature = signature_of(task, response)
@@ -73,13 +74,6 @@ class Canaries:
                 return None  # it has moved, which no wall of this host says
         return signature
 
-    async def wall_in_place_of(self, task: Task, walls: Sequence[Signature]) -> Signature | None:
-        """A wall may cover only a part of a site, so here the caller chooses the page."""
-        if not self._may_repeat(task):
-            return None
-        signature = signature_of(task, await self._fetch_past_caches(task, walls))
-        return signature if _is_among(signature, walls) else None
-
     async def is_healthy(self, near: Task) -> bool:
         """For a caller that has no lease, and suspects no answer in particular."""
         async with self._frontier.permit(host_of(near.url)) as host_state:
@@ -88,7 +82,7 @@ class Canaries:
         canary = Task(host_state.canary, named=near.named)
         if not (canary.url and self._may_repeat(canary)):
             return True
-        signature = await self._signature_now(canary)
+        signature = await self.signature_now(canary)
         return signature.kind == Signature.parse(host_state.canary_signature).kind or (
             # Its title may change by itself, or it may have gone, but then others are unlike it.
             signature.status in (200, 301, *GONE)
@@ -96,23 +90,23 @@ class Canaries:
             and signature_of(near, await self._gate.fetch(near)).kind != signature.kind
         )
 
-    async def _signature_now(self, canary: Task) -> Signature:
-        """Those who ask while one request is under way share the next."""
-        latest, asked = self._latest_check(canary.url), self._clock.now()
+    async def signature_now(self, page: Task, *walls: Signature) -> Signature:
+        """Those who ask for a page while one request for it is under way share the next."""
+        latest, asked = self._latest_check(page.url), self._clock.now()
         async with latest.turn:
             if latest.began <= asked:
-                began, response = self._clock.now(), await self._fetch_past_caches(canary, [])
-                latest.began, latest.signature = began, signature_of(canary, response)
-            return latest.signature
+                began, responses = self._clock.now(), await self._fetch_past_caches(page)
+                latest.began, latest.signatures = began, [signature_of(page, r) for r in responses]
+            usual, fresh = latest.signatures
+            return fresh if _is_among(fresh, walls) else usual
 
-    async def _fetch_past_caches(self, task: Task, walls: Sequence[Signature]) -> Response:
-        """A copy from a cache says nothing of the site behind it, which a new address reaches."""
+    async def _fetch_past_caches(self, task: Task) -> tuple[Response, Response]:
+        """Return the usual answer, and that of the site behind a cache, which a new URL reaches."""
         response = await self._gate.fetch(task)
         if not signatures.is_from_a_cache(response) or "?" in task.url:  # a query may be signed
-            return response
+            return response, response
         uncached = replace(task, url=f"{task.url}?_={int(self._clock.now() * 1e6)}")
-        fresh = await self._gate.fetch(uncached)
-        return fresh if _is_among(signature_of(task, fresh), walls) else response
+        return response, await self._gate.fetch(uncached)
 
 
 def _is_among(signature: Signature, walls: Sequence[Signature]) -> bool:

@@ -32,6 +32,8 @@ class HostRecord:
         self.wall = _NONE
         #: The latest answer that came several times in a row.
         self.repeated: Signature | None = None
+        #: What that was at the latest check that passed, and how many repeats were let go since.
+        self.repeated_in_health, self.unchecked = _NONE, 0
         #: The digest of the latest answer that was disproved, which may come back for its redo.
         self.disproved = ""
         #: The latest answers that were believed, in case they turn out to be the first of a wall.
@@ -40,8 +42,9 @@ class HostRecord:
         self.latest: Lease | None = None
         self.latest_signature, self.latest_start = _NONE, 0.0
         self.latest_doubt: Doubt | None = None
-        #: The first page that each folder served.
+        #: The first page that each folder served, and the first with another title.
         self._neighbours: dict[str, tuple[str, Signature]] = {}
+        self._other_neighbours: dict[str, tuple[str, Signature]] = {}
         self._repeats = Repeats(self.kinds)
         #: The canary's signature, as text and parsed, and the page that may be the next canary.
         self._canary = ("", _NONE)
@@ -88,7 +91,8 @@ class HostRecord:
             return self._looks_closer(answer, row)
         answer.is_proof = True
         folder = FOLDERS.match(lease.task.url)[0]  # type: ignore[index]
-        if response.started >= self._candidate[2] or (folder and folder not in self._neighbours):
+        lacks_neighbours = folder and folder not in self._other_neighbours
+        if response.started >= self._candidate[2] or lacks_neighbours:
             self._note_canary(answer)
         if response.started >= self.latest_start:
             self.latest, self.latest_start, self.latest_signature = (
@@ -161,8 +165,18 @@ class HostRecord:
 
     def neighbour_of(self, url: str, suspect: Signature) -> tuple[str, Signature] | None:
         """Return a page that was good in the folder of a suspect, and did not begin its run."""
-        found = filter(None, map(self._neighbours.get, folders_of(url)))
-        return next((page for page in found if page[1].label != suspect.label), None)
+        for folder in folders_of(url):
+            page = self._neighbours.get(folder)
+            if page and signatures.may_be_a_view(url, suspect, of=page[0]):
+                page = self._other_neighbours.get(folder)  # whose title goes by its own address
+            if page and page[1].label != suspect.label:
+                return page
+        return None
+
+    def is_another_view(self, suspect: Answer, now: Signature) -> bool:
+        """Whether it now has the title of a sibling. If it was a wall, its mark will show that."""
+        url, sibling = suspect.lease.task.url, self._repeats.url_titled_like(now)
+        return suspect.is_repeat and signatures.may_be_a_view(url, suspect.signature, of=sibling)
 
     def take_those_like(self, signature: Signature) -> list[Lease]:
         """Return the leases of the answers that have passed lately, and forget them."""
@@ -210,6 +224,8 @@ class HostRecord:
         for depth, folder in enumerate(reversed(folders_of(url)), 1):
             if len(self._neighbours) < MOST_FOLDERS // depth:  # which leaves room for top folders
                 self._neighbours.setdefault(folder, (url, signature))
+            if (first := self._neighbours.get(folder)) and first[1].label != signature.label:
+                self._other_neighbours.setdefault(folder, (url, signature))
 
     def deserves_second_try(self, answer: Answer) -> bool:
         """A wall may have lifted before there was a run. A host's only refusal is believed."""
@@ -226,6 +242,8 @@ class HostRecord:
 
     def on_wall(self, wall: Signature) -> None:
         """The site was not itself, so be quick to doubt it again."""
-        pages = self._neighbours.items()
-        self._neighbours = {folder: page for folder, page in pages if page[1].kind != wall.kind}
+        self._neighbours, self._other_neighbours = (
+            {folder: page for folder, page in pages.items() if page[1].kind != wall.kind}
+            for pages in (self._neighbours, self._other_neighbours)
+        )
         self.run_length, self._candidate = RUN, ("", _NONE, 0.0)

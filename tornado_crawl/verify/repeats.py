@@ -58,6 +58,10 @@ class Repeats:
         latest = self._recent.get(signature.label or signature.status)
         return bool(latest and signature.is_like(latest[1]))
 
+    def url_titled_like(self, signature: Signature) -> str:
+        latest = self._recent.get(signature.label)
+        return latest[2].task.url if latest else ""
+
     def _row_of(self, lease: Lease, signature: Signature, started: float) -> Row | None:
         label = signature.label or signature.status
         is_next = next(reversed(self._recent)) == label

@@ -123,6 +123,12 @@ def sounds_like_a_wall(signature: Signature) -> bool:
     return len(signature.label) < 80 and bool(_WALL_WORDS.search(signature.label.lower()))
 
 
+def may_be_a_view(url: str, signature: Signature, of: str) -> bool:
+    """A session may keep the last filter of a list, so that the list comes to look like a view."""
+    is_a_page = signature.status == 200 and not sounds_like_a_wall(signature)
+    return is_a_page and url.startswith(f"{of.partition('?')[0]}?")
+
+
 def is_challenge(response: Response, signature: Signature) -> bool:
     """Whether a bare answer that claims success is unmistakably a test for robots."""
     if not is_served(response) and response.status != 202:

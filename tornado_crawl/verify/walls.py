@@ -15,7 +15,7 @@ from tornado_crawl.frontier.protocol import Frontier
 from tornado_crawl.model import limits
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.doubts import Doubt
-from tornado_crawl.model.messages import Lease, Response, Task
+from tornado_crawl.model.messages import GONE, Lease, Response, Task
 from tornado_crawl.urls import host_of
 from tornado_crawl.verify import signatures
 from tornado_crawl.verify.canary import Canaries
@@ -142,44 +142,77 @@ class WallProbe(Probe):
 
     def wants_check(self, held: Sequence[Answer], suspects: int, is_overdue: bool) -> bool:
         record = self._record_of(held[0].lease.host)
-        return record.has_run or (is_overdue and _is_serious(record))
+        return record.has_run or (is_overdue and self._is_serious(record, held))
+
+    def _is_serious(self, record: HostRecord, held: Sequence[Answer]) -> bool:
+        """Whether the suspects need a check to be believed, even if no more are to come."""
+        most_of_a_kind = max(record.kinds.values(), default=0)
+        if record.alarming or record.run_in_folder or most_of_a_kind >= RUN:
+            return True
+        if not record.repeats or record.has_had_trouble or record.unchecked >= record.run_length:
+            return bool(record.repeats)
+        # Or each page of a calendar would cost a check. These are marked, and settled at the end.
+        return not all(
+            answer.signature.is_like(record.repeated_in_health)
+            and self._alike_seen[self._alike(answer.lease.host, answer.signature.digest())] >= RUN
+            and self._may_repeat(answer.lease.task)
+            for answer in held
+            if answer.is_repeat
+        )
 
     async def check(self, lease: Lease, held: Sequence[Answer]) -> Finding:
         record, known_wall = self._record_of(lease.host), lease.host_state.wall_signature
-        if not (known_wall or _is_serious(record)):
+        if not (known_wall or self._is_serious(record, held)):
             return HEALTHY
         suspects = [answer for answer in held if self in answer.suspected_by]
+        canary = lease.host_state.canary
         walls = list(dict.fromkeys(answer.signature for answer in suspects))
-        view = f"{lease.host_state.canary}?"
-        views = [answer.signature for answer in suspects if answer.lease.task.url.startswith(view)]
+        views = [
+            answer.signature
+            for answer in suspects
+            if signatures.may_be_a_view(answer.lease.task.url, answer.signature, of=canary)
+        ]
         if wall := await self.canaries.wall_at(lease.task, lease.host_state, walls, views):
             return Finding(Condition.BLOCKED, wall)
         if known_wall:
             return Finding(Condition.RECOVERED, Signature.parse(known_wall))
         suspects = [answer for answer in held if self in answer.suspected_by]  # more may have come
         if sample := _sample_of_run(suspects) or record.run_in_folder:
-            if wall := await self._wall_in_folder(record, sample.lease.task, sample.signature):
-                return Finding(Condition.BLOCKED, wall)
+            finding = await self._check_folder(record, sample.lease.task, sample.signature)
+            if finding and finding.wall:
+                return finding
             # A wall may be gone by the time that it is looked for.
             now = await self._ask_again(sample.lease.task)
-            if now and now.kind != sample.signature.kind:
+            if (
+                now
+                and now.kind != sample.signature.kind
+                and not record.is_another_view(sample, now)
+            ):
                 return Finding(Condition.RECOVERED, sample.signature)
         record.run_length = min(2 * record.run_length, LONGEST_RUN)
+        record.repeated_in_health, record.unchecked = (
+            record.repeated or record.repeated_in_health,
+            0,
+        )
         return HEALTHY
 
-    async def _wall_in_folder(
+    async def _check_folder(
         self, record: HostRecord, task: Task, suspect: Signature
-    ) -> Signature | None:
-        """Ask for a page that was good in the folder of a run."""
+    ) -> Finding | None:
+        """Ask for a page that was good in the folder of a run. None if that shows nothing."""
         if not (neighbour := record.neighbour_of(task.url, suspect)):
             return None
-        url, signature = neighbour
-        wall = await self.canaries.wall_in_place_of(Task(url, named=task.named), [suspect])
-        if wall:
-            async with self._frontier.permit(host_of(url)) as host_state:
-                if host_state:  # only this page will show when the wall is gone
-                    host_state.canary, host_state.canary_signature = url, str(signature)
-        return wall
+        url, before = neighbour
+        page = Task(url, named=task.named)
+        if not self._may_repeat(page):
+            return None
+        now = await self.canaries.signature_now(page, suspect)
+        if now.status in GONE or not now.is_like(suspect):
+            return HEALTHY if now.kind == before.kind else None
+        async with self._frontier.permit(host_of(url)) as host_state:
+            if host_state:  # only this page will show when the wall is gone
+                host_state.canary, host_state.canary_signature = url, str(before)
+        return Finding(Condition.BLOCKED, now)
 
     async def _ask_again(self, task: Task) -> Signature | None:
         """If it gives no answer now, that differs too: the earlier one cannot be confirmed."""
@@ -221,6 +254,7 @@ class WallProbe(Probe):
             return answer.response
         lease, response, signature = answer.lease, answer.response, answer.signature
         record = self._record_of(lease.host)
+        record.unchecked += answer.is_repeat
         if (
             answer.sounds_like_a_wall
             and self._may_repeat(lease.task)
@@ -277,19 +311,18 @@ class WallProbe(Probe):
             if (now := await self._ask_again(task)) and now.digest() != digest:
                 return False
         is_run = doubt.cause == _ALIKE
-        if is_run and now and record and await self._wall_in_folder(record, pages[0], now):
-            record.on_wall(now)
-            return False
+        if (
+            is_run
+            and now
+            and record
+            and (finding := await self._check_folder(record, pages[0], now))
+        ):
+            if finding.wall:
+                record.on_wall(now)
+            return not finding.wall
         # The wall may be up still, unless it had one page and this run has had others.
         is_past = not is_run and record and record.has_proof_besides(digest)
         return bool(is_past or not pages) or await review.is_healthy(pages[0])
-
-
-def _is_serious(record: HostRecord) -> bool:
-    """Whether the suspects must not be believed without a check, even if no more are to come."""
-    return bool(record.alarming or record.repeats or record.run_in_folder) or any(
-        count >= RUN for count in record.kinds.values()
-    )
 
 
 def _sample_of_run(suspects: list[Answer]) -> Answer | None:

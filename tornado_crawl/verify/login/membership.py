@@ -100,13 +100,17 @@ class Membership:
 
     def wants_sample(self, task: Task) -> bool:
         is_wanted = not self._is_settled and self.sampler.wants_sample(task)
-        return is_wanted and task.url not in self._sure and self.may_compare(task)
+        return is_wanted and not self._was_compared(task) and self.may_compare(task)
+
+    def _was_compared(self, task: Task) -> bool:
+        return task.url in self._sure or bool(self.marker and self.marker.task.url == task.url)
 
     def wants_probe(self, task: Task, response: Response) -> bool:
         """Whether to see how a guest is shown a page that is no sample."""
         if not (self.is_searching and response.status == 200 and isinstance(response.body, bytes)):
             return False
-        return self.sampler.wants_probe(task) and self.may_compare(task)
+        is_wanted = not self._was_compared(task) and self.sampler.wants_probe(task)
+        return is_wanted and self.may_compare(task)
 
     def may_compare(self, task: Task) -> bool:
         """A control that only a wall has answered may yet turn out to be an order."""
