@@ -19,7 +19,7 @@ from benchmarks.suites import HEADLINE, SUITES
 
 def parse_arguments() -> argparse.Namespace:
     listing = "\n".join(
-        f"  {'*' if name in HEADLINE else ' '} {name:15}{suite.__doc__}"
+        f"  {'*' if name in HEADLINE else ' '} {name:16}{suite.__doc__}"
         for name, suite in SUITES.items()
     )
     parser = argparse.ArgumentParser(

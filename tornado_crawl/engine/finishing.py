@@ -9,7 +9,8 @@ from tornado_crawl.model.messages import Result
 
 def finish(files: Files, joiner: Joiner, is_last: bool) -> Iterator[list[Result]]:
     """Yield each batch that this commits. Unless it `is_last`, a later run may bring more."""
-    if files.store.retractions.has_strays():
+    # An orphan that went any sooner could be fetched again, and nothing would be known against it.
+    if is_last and files.store.retractions.has_strays():
         files.begin_batch([])
         joiner.note_removal()
         yield files.store.remove_orphans()
