@@ -294,35 +294,44 @@ class WallProbe(Probe):
         digest = doubt.detail.partition(" ")[0]
         since = self._alike_since.pop(doubt, None)
         is_calm = not ((record and record.has_had_trouble) or any(task.redone for task in sample))
-        if since and is_calm:
-            is_new_refusal = (
-                digest.startswith("4") and self._clock.now() < since + _AGE_OF_AN_OLD_REFUSAL
-            )
-            if max(total, self._alike_seen.pop(doubt, 0)) < RUN or is_new_refusal:
-                return True
         # A control that only a wall has answered may be an order, which takes a trial to find out.
         pages = [task for task in sample if not task.control]
+        is_refusal = digest.startswith("4")
+        if since and is_calm:
+            if max(total, self._alike_seen.pop(doubt, 0)) < RUN:
+                return True
+            if is_refusal and self._clock.now() < since + _AGE_OF_AN_OLD_REFUSAL:
+                refusal = Signature(int(digest[:3]), b"", 0)  # too young to have passed
+                finding = await self._check_folders(record, pages, refusal)
+                return not (finding and finding.wall)
         if sample and not pages:
             return any(task.redone for task in sample)
         # All refusals look alike, so a page that is really forbidden must not speak for a wall's.
-        is_mixed = digest.startswith("4") and not (since and is_calm)
+        is_mixed = is_refusal and not (since and is_calm)
         now = None
         for task in reversed(pages if is_mixed else pages[:1]):
             if (now := await self._ask_again(task)) and now.digest() != digest:
                 return False
-        is_run = doubt.cause == _ALIKE
-        if (
-            is_run
-            and now
-            and record
-            and (finding := await self._check_folder(record, pages[0], now))
-        ):
-            if finding.wall:
-                record.on_wall(now)
+        is_run, witnesses = doubt.cause == _ALIKE, pages if is_refusal else pages[:1]
+        if is_run and now and (finding := await self._check_folders(record, witnesses, now)):
             return not finding.wall
         # The wall may be up still, unless it had one page and this run has had others.
         is_past = not is_run and record and record.has_proof_besides(digest)
         return bool(is_past or not pages) or await review.is_healthy(pages[0])
+
+    async def _check_folders(
+        self, record: HostRecord | None, pages: list[Task], answer: Signature
+    ) -> Finding | None:
+        """Check each folder of the pages that gave `answer`, until one has a wall."""
+        if record is None:
+            return None
+        finding = None
+        for task in {record.neighbour_of(task.url, answer): task for task in pages}.values():
+            finding = await self._check_folder(record, task, answer) or finding
+            if finding and finding.wall:
+                record.on_wall(answer)
+                break
+        return finding
 
 
 def _sample_of_run(suspects: list[Answer]) -> Answer | None:
