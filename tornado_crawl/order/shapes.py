@@ -116,11 +116,10 @@ class Shaper:
 def _address_of(url: str) -> _Address:
     path, _, query = url[url.index("/", 8) :].partition("?")
     folder, _, last = path.rstrip("/").rpartition("/")
-    # The last part is a page's own name, unless it is the script that a query goes to.
-    is_a_script = query and not folder
-    ending = (
-        _ID.sub("#", last)[:40] if is_a_script else "#" if _ID.fullmatch(last) else last and "*"
-    )
+    if query and not folder:  # the script that a query goes to
+        ending = _ID.sub("#", last)[:40]
+    else:  # a page's own name
+        ending = "#" if _ID.fullmatch(last) else last and "*"
     skeleton, names, parent, length = _read_folder(folder, ending)
     names |= {_name(parent, last)}
     if not query:
