@@ -1,6 +1,7 @@
 """A session believes what a crawl would, and its credentials go where a crawl's would."""
 
 import asyncio
+from urllib.parse import unquote
 
 import pytest
 
@@ -116,6 +117,15 @@ async def test_a_guarded_session_knows_an_order_by_its_markup_or_its_area_too(se
             with pytest.raises(Refused, match="may change the site"):
                 await session.fetch(site.url + path)
     assert site.hits.keys() == {"/"}
+
+
+@pytest.mark.parametrize("query", ["price=[1-3]", "size={s,m}", "years=[2020-2010]"])
+@awaited
+async def test_a_guarded_session_takes_no_url_for_a_range(serve, query):
+    site = serve(otherwise=page(title="Found"))
+    async with GuardedSession(site.url) as session:
+        records = await session.crawl(f"{site.url}find?{query}", depth=0)
+    assert [unquote(record.url) for record in records] == [f"{site.url}find?{query}"]
 
 
 @awaited

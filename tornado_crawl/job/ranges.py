@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from tornado_crawl.model import limits
 from tornado_crawl.model.errors import UsageError
@@ -43,6 +44,15 @@ class UrlRange:
             index, position = divmod(index, len(choices))
             tail = f"{str(choices[position]).zfill(width)}{after}{tail}"
         return self._prefix + tail
+
+
+def without_ranges(url: str) -> str:
+    """Spell a URL so that it stands for itself alone.
+
+    >>> without_ranges("http://[::1]/?price=[1-3]&tags[]=a")
+    'http://[::1]/?price=%5B1-3%5D&tags[]=a'
+    """
+    return _PATTERN.sub(lambda found: quote(found[0], safe=":,"), url)
 
 
 def _choices(match: re.Match[str]) -> Sequence[int] | Sequence[str]:

@@ -17,6 +17,7 @@ from tornado_crawl.engine.session.shared import CLOSED, SharedEngine
 from tornado_crawl.engine.world import REAL_WORLD
 from tornado_crawl.harvest.page import Page
 from tornado_crawl.job.options import Job, checked
+from tornado_crawl.job.ranges import without_ranges
 from tornado_crawl.job.starts import Starts, checked_url
 from tornado_crawl.model.errors import CrawlError, UsageError
 from tornado_crawl.model.host_state import HostState
@@ -90,6 +91,8 @@ class Session:
     ) -> Records:
         with naming_arguments():
             url = [self._vetted(each) for each in checked("urls", url)]
+            if not self._trusts_caller:
+                url = list(map(without_ranges, url))
             options = session_options.crawl_options(self._plan.job, self._options, url, own)
             engine = await self._running_engine(url[0] if url else None)
         # In a task of its own, so that `close` can end it without cancelling the caller.
