@@ -45,6 +45,16 @@ def walled_once(serve):
     return serve(routes | {"/status": page(title="Status")}, tree)
 
 
+def test_no_row_is_left_of_a_page_that_a_wall_had_led_an_input_row_to(serve):
+    Path("rows.csv").write_text("n\n" + "\n".join(map(str, [0, 7, 8, *range(1, 7)])))
+    fields = {"n": "input:n", "title": "title"}
+    template, following = walled_once(serve).url + "{n}", "a[href='/status']"
+    records = crawl(template, input="rows.csv", field=fields, next=following, workers=1)
+    assert sorted((row["n"], row["title"]) for row in records.rows) == [
+        (str(n), f"Page {n}") for n in range(9)
+    ]
+
+
 def test_a_stream_marks_the_record_that_replaces_another(serve):
     async def streamed(url):
         async with Crawler(url, workers=1) as crawler:

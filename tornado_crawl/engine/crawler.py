@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import count
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from msgspec.structs import replace
@@ -148,11 +147,10 @@ class Crawler:
         return await self.collect(None)
 
     async def collect(self, on_record: Callable[[Record], Awaitable[None]] | None) -> Records:
-        latest: dict[object, Record] = {}
-        numbers = count()
+        latest: dict[tuple[str, str], Record] = {}
         async with self:
             async for record in self:
-                key = (record.url, record.variant) if record.method == "GET" else next(numbers)
+                key = record.url, record.variant
                 if on_record:
                     await on_record(record)
                 if is_notice_of_removal(record):

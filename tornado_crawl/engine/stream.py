@@ -75,4 +75,4 @@ def streamed(result: Result) -> Record | None:
     if record:
         return replace(record, replaces=True)
     is_refused_now = task.redone and task.role == "page" and not result.notes.scraped
-    return notice_of_removal(task.url) if is_refused_now else None
+    return notice_of_removal(task.key) if is_refused_now else None

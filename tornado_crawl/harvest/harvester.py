@@ -13,7 +13,16 @@ from tornado_crawl.harvest.readers import readers_for
 from tornado_crawl.job.needs import Needs
 from tornado_crawl.job.options import Job
 from tornado_crawl.model import limits
-from tornado_crawl.model.messages import OUTSIDE, Notes, Record, Response, Result, Task, too_large
+from tornado_crawl.model.messages import (
+    OUTSIDE,
+    Notes,
+    Record,
+    Response,
+    Result,
+    Task,
+    request_of,
+    too_large,
+)
 from tornado_crawl.model.times import iso_time
 from tornado_crawl.parsing.html import Html, is_html
 from tornado_crawl.parsing.robots import product_token, says_nofollow
@@ -123,8 +132,8 @@ class Harvester:
             record.outcome = "redirect"
         elif status >= 300:
             record.outcome, record.error = "http_error", f"HTTP {status}"
-        if task.variant:
-            record.variant = task.key[-16:]
+        if task.variant or task.method != "GET":
+            record.variant = request_of(task.key)[2]
         if response.started:
             record.fetched_at = record.changed_at = iso_time(int(response.started))
         finished = response.started + response.elapsed

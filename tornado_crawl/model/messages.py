@@ -130,6 +130,14 @@ class Task(Struct, omit_defaults=True):
         return bool(self.chain) and self.key in self.chain
 
 
+def request_of(key: str) -> tuple[str, str, str]:
+    """Return the method, the URL and the variant of the record of the task with this key."""
+    if " " not in key:
+        return "GET", key, ""
+    method, url, digest = key.split(" ")
+    return method, url, digest[-16:]
+
+
 class Refusal(Struct, gc=False):
     """A URL that was found and will not be fetched."""
 

@@ -184,10 +184,10 @@ class MarkdownOutput(Output):
                     self._folder.remove(key)
         with contextlib.closing(self._edition):
             if not (in_a_hurry or store.is_broken):
-                for url, _ in store.retractions.withdrawn():
-                    notes = store.notes(url, Notes) or Notes()
+                for key, _ in store.retractions.withdrawn():
+                    notes = store.notes(key, Notes) or Notes()
                     if not notes.markdown:
-                        self._folder.remove(url)
-                        self._edition.remove(url)
-                        self._edition.add(url, notes)
+                        self._folder.remove(key)
+                        self._edition.remove(key)
+                        self._edition.add(key, notes)
                 self._remarks = publish(self._edition, self.path, _name_of)

@@ -71,26 +71,29 @@ class Warc:
             if (body := load.response.body) is not None and not load.response.fault:
                 response_id = _new_id()
                 # A file that all pages share names itself, to be told from a task's own answer.
-                owner = response_id if load.is_shared else page_id
-                yield from self._exchange(load.task, load.response, body, response_id, owner)
+                if owner := response_id if load.is_shared else page_id:
+                    origin = f"WARC-Page-ID: {owner}\r\n"
+                else:
+                    key = result.task.key
+                    origin = f"WARC-Request-Key: {key}\r\n" if key != load.task.url else ""
+                yield from self._exchange(load.task, load.response, body, response_id, origin)
                 page_id = page_id or response_id
 
     def _exchange(
-        self, task: Task, response: Response, body: Body, response_id: str, page_id: str
+        self, task: Task, response: Response, body: Body, response_id: str, origin: str
     ) -> Iterator[bytes]:
+        """`origin` is the field that says whose answer it is, where its URL does not."""
         shared = f"WARC-Date: {_date(response.started)}\r\nWARC-Target-URI: {task.url}\r\n"
         of_response = (
             f"{shared}WARC-Payload-Digest: {_digest(body)}\r\n"
             "Content-Type: application/http; msgtype=response\r\n"
         )
-        if page_id:
-            of_response += f"WARC-Page-ID: {page_id}\r\n"
         of_request = (
             f"{shared}WARC-Concurrent-To: {response_id}\r\n"
             "Content-Type: application/http; msgtype=request\r\n"
         )
         head = _stored_head(response, len(body))
-        yield from self._record("response", response_id, of_response, head, body)
+        yield from self._record("response", response_id, of_response + origin, head, body)
         yield from self._record("request", _new_id(), of_request, self._request(task))
 
     def _request(self, task: Task) -> bytes:

@@ -18,7 +18,8 @@ class _Capture(NamedTuple):
     """A response record, which its request record follows."""
 
     offset: int
-    url: str
+    #: That of the task which it answers.
+    key: str
     time: float
     id: str
     #: For what a rendered page has loaded, the id of that page.
@@ -28,17 +29,17 @@ class _Capture(NamedTuple):
 def without(path: Path, withdrawn: list[tuple[str, float]]) -> Iterator[bytes]:
     """Yield the rest of the file. The data that such a page has loaded goes too.
 
-    An answer's capture is the last of its URL that was asked for before the answer arrived.
+    An answer's capture is the last of its task that was asked for before the answer arrived.
     """
     arrivals = defaultdict(list)
-    for url, finished in withdrawn:
-        arrivals[url.partition("#")[0]].append(finished)
+    for key, finished in withdrawn:
+        arrivals[key].append(finished)
     with path.open("rb") as file:
         found: dict[tuple[str, float], _Capture] = {}
         for capture in _captures_in(file):
-            for arrival in arrivals.get(capture.url, ()):
+            for arrival in arrivals.get(capture.key, ()):
                 if arrival - _LONGEST_REQUEST <= capture.time <= arrival and not capture.page_id:
-                    found[capture.url, arrival] = capture
+                    found[capture.key, arrival] = capture
         pages = {capture.id for capture in found.values()}
         start: int | None = 0
         with path.open("rb") as source:
@@ -60,8 +61,9 @@ def _captures_in(file: BinaryIO) -> Iterator[_Capture]:
         if record.rec_type == "response":
             field = record.rec_headers.get_header
             time = datetime.fromisoformat(field("WARC-Date")).timestamp()
-            url, page_id = field("WARC-Target-URI"), field("WARC-Page-ID")
-            yield _Capture(records.get_record_offset(), url, time, field("WARC-Record-ID"), page_id)
+            key = field("WARC-Request-Key") or field("WARC-Target-URI")
+            page_id = field("WARC-Page-ID")
+            yield _Capture(records.get_record_offset(), key, time, field("WARC-Record-ID"), page_id)
 
 
 def _stretch(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:

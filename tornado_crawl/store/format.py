@@ -178,7 +178,8 @@ def _add_doubts(db: Connection) -> None:
             f"CREATE TABLE {prefix}stray_links (key TEXT, referrer TEXT, "
             "PRIMARY KEY (key, referrer)) WITHOUT ROWID"
         )
-        # The answers that were taken back. `batch` is set if none has taken their place.
+        # The answers that were taken back. `url` is the task's key, and `batch` is set if no
+        # answer has taken their place.
         db.execute(
             f"CREATE TABLE {prefix}withdrawn "
             "(url TEXT NOT NULL, finished REAL NOT NULL, batch INTEGER)"

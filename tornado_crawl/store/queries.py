@@ -77,7 +77,7 @@ class Queries:
             record.replaces = bool(task.redone)
             records.append((task.key, record))
         removed = self.db.execute("SELECT url FROM withdrawn WHERE batch > ?", [batch])
-        return records + [(url, notice_of_removal(url)) for (url,) in removed]
+        return records + [(key, notice_of_removal(key)) for (key,) in removed]
 
     def finished_keys(self) -> Iterator[str]:
         """Like `results`, but the state may be changed meanwhile."""

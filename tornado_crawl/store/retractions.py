@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 
-from tornado_crawl.model.messages import Notes, Record, Result, Task
+from tornado_crawl.model.messages import Notes, Record, Result, Task, request_of
 from tornado_crawl.store.format import (
     decode_notes,
     decode_record,
@@ -20,10 +20,11 @@ def leads_of(links: list[str], notes: Notes) -> list[str]:
     return [*(task.key for task in notes.tasks), *links, *notes.assets]
 
 
-def notice_of_removal(url: str) -> Record:
-    """Return what tells the reader of a stream that a record is no more."""
+def notice_of_removal(key: str) -> Record:
+    """Return what tells the reader of a stream that a task's record is no more."""
+    method, url, variant = request_of(key)
     notice = Record(url, None, "skipped", None, 0, None, None, None, 0.0, None, _REMOVED, {})
-    notice.replaces = True
+    notice.method, notice.variant, notice.replaces = method, variant, True
     return notice
 
 
@@ -40,7 +41,7 @@ class Retractions:
     def note_replaced(self, links: list[str], notes: Notes, new: Result) -> None:
         """`links` and `notes` are those of the result that `new` replaces."""
         if not notes.unchanged:  # or the outputs hold an earlier run's answer, which was true
-            self.withdraw(new.task.url, notes)
+            self.withdraw(new.task.key, notes)
         dropped = set(leads_of(links, notes)).difference(leads_of(new.links, new.notes))
         self.note_strays(new.task.url, dropped)
 
@@ -49,14 +50,14 @@ class Retractions:
         rows = [(key, referrer) for key in keys]
         self._db.executemany("INSERT OR IGNORE INTO stray_links VALUES (?, ?)", rows)
 
-    def withdraw(self, url: str, notes: Notes, removed_in: int | None = None) -> None:
+    def withdraw(self, key: str, notes: Notes, removed_in: int | None = None) -> None:
         """`removed_in` is the batch that takes a record away with nothing in its place."""
         self._db.execute(
-            "INSERT INTO withdrawn VALUES (?, ?, ?)", [url, notes.finished, removed_in]
+            "INSERT INTO withdrawn VALUES (?, ?, ?)", [key, notes.finished, removed_in]
         )
 
     def withdrawn(self) -> list[tuple[str, float]]:
-        """Return the answers that no output is to hold: their URLs, and when they arrived."""
+        """Return the answers that no output is to hold: their tasks' keys, and their times."""
         return self._db.execute("SELECT url, finished FROM withdrawn ORDER BY rowid").fetchall()
 
     def has_strays(self) -> bool:

@@ -184,10 +184,8 @@ class Store(Queries):
             for key, task in orphans.items():
                 record, notes = self.result(key) or (None, Notes())
                 if record:
-                    self.retractions.withdraw(record.url, notes, removed_in=self.meta.batch)
-                    notices.append(
-                        Result(task, notice_of_removal(record.url), [], Notes(), replaces=True)
-                    )
+                    self.retractions.withdraw(key, notes, removed_in=self.meta.batch)
+                    notices.append(Result(task, notice_of_removal(key), [], Notes(), replaces=True))
                 self.remove_result(task_id := self.id_of(key))
                 db.execute("DELETE FROM tasks WHERE id = ?", [task_id])
                 db.execute("DELETE FROM doubts WHERE key = ?", [key])
