@@ -9,6 +9,8 @@ from pathlib import Path
 _BY_TIME_OR_ORDER = ("elapsed", "fetched_at", "changed_at", "referrer", "depth")
 #: The undisturbed crawl does not trust the sitemap.
 _BY_TRUST = ("kept_by_sitemap",)
+#: Of a page's variants, the first to come gets the plain name.
+_OF_A_LATER_VARIANT = re.compile(r"~[0-9a-f]{16}")
 _WARC_RESPONSE = re.compile(
     rb"WARC-Type: response\r\n.*?WARC-Target-URI: (\S+)\r\nWARC-Payload-Digest: (\S+)", re.S
 )
@@ -16,6 +18,11 @@ _WARC_RESPONSE = re.compile(
 
 def timeless(record):
     return {name: v for name, v in record.items() if name not in _BY_TIME_OR_ORDER + _BY_TRUST}
+
+
+def name_of(record):
+    """A page that several rows of an input lead to has a record for each."""
+    return f"{record['url']} {record.get('variant') or ''}".strip()
 
 
 def records_in(folder):
@@ -29,13 +36,14 @@ def read_outputs(folder, options):
     found = {}
     records = records_in(folder)
     for record in records:
-        found.setdefault(f"the record of {record['url']}", []).append(timeless(record))
-    rows = [row for record in records for row in record.get("items") or ()]
-    found["the rows of the listing, in order"] = rows
+        found.setdefault(f"the record of {name_of(record)}", []).append(timeless(record))
+    for row in (row for record in records for row in record.get("items") or ()):
+        found.setdefault(f"the rows of listing {row.get('number', 1)}, in order", []).append(row)
     if (folder / "out.csv").exists():
         with open(folder / "out.csv", encoding="utf-8-sig", newline="") as file:
             for row in csv.DictReader(file):
-                found.setdefault(f"the CSV rows of {row['url']}", []).append(timeless(row))
+                name = f"the CSV rows of {row['url']} {row.get('number', '')}"
+                found.setdefault(name, []).append(timeless(row))
     if (folder / "out.warc").exists():
         for url, digest in _WARC_RESPONSE.findall((folder / "out.warc").read_bytes()):
             name = f"the captures of {url.decode()}"
@@ -45,12 +53,14 @@ def read_outputs(folder, options):
     for name in ("markdown", "saved", "mirror"):
         for path in (folder / name).rglob("[!.]*"):
             if path.is_file() and ".tornado-crawl.next" not in path.parts:
-                found[f"the file {path.relative_to(folder)}"] = _content(path)
+                name = _OF_A_LATER_VARIANT.sub("", f"the file {path.relative_to(folder)}")
+                found[name] = sorted([*found.get(name, []), _content(path)])
     return found
 
 
 def _content(path: Path):
-    lines = [line for line in path.read_text().splitlines() if not line.startswith("time:")]
+    text = _OF_A_LATER_VARIANT.sub("", path.read_text())
+    lines = [line for line in text.splitlines() if not line.startswith("time:")]
     return sorted(lines) if path.name.startswith("llms") else lines
 
 

@@ -5,6 +5,7 @@ from unittest import mock
 from tornado_crawl.download.pacer import Pacer
 from tornado_crawl.download.trials import Trials
 from tornado_crawl.engine.joiner import Joiner
+from tornado_crawl.model.messages import Task
 from tornado_crawl.outputs.tracked import TrackedFile
 from tornado_crawl.readonly.rules import ReadOnly
 from tornado_crawl.refresh.trust import SitemapTrust
@@ -39,6 +40,9 @@ PLANTED = {
         TrackedFile, "__init__", _without_cutting_back
     ),
     "a row is joined only once": mock.patch.object(Joiner, "finish", _never_reviewing),
+    "rows that meet share a task": mock.patch.object(
+        Task, "hand_inputs_to", lambda task, later: setattr(later, "inputs", task.inputs)
+    ),
     "a wall's links stay": mock.patch.object(Retractions, "has_strays", lambda _: False),
     "no wall is around one folder": mock.patch.object(repeats, "folders_of", lambda url: []),
     "any script is cached": mock.patch.object(loader, "may_be_kept", lambda response: True),

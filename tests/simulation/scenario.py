@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from random import Random
 
+from tests.simulation.input_rows import InputRows
 from tests.simulation.site import MEMBERSHIPS, Site
 from tests.simulation.sitemaps import Sitemap
 
@@ -64,6 +65,10 @@ class Scenario:
             self.options |= {"sitemap": True}
         elif kind in ("site", "fields") and len(self.sites) == 1 and own.random() < 0.2:
             site.add_departments(own)
+        self.input = None
+        if kind in ("range", "listing") and own.random() < 0.3:
+            self.input = InputRows(site, kind == "listing", own)
+            self.options = self.input.added_to(self.options, site)
 
     def _reading(self, kind, site):
         unique = {"unique": "sku"} if self.chance.random() < 0.5 else {}

@@ -150,12 +150,11 @@ class Server:
     def _note_links(self, path, answer):
         if "follow" in self._options:
             found = re.findall(r'</i> <a href="([^"]+)', answer.body)
-        else:
-            found = (
-                [] if "[" in self._options["urls"][0] else re.findall(r'href="([^"]+)', answer.body)
-            )
-        if "[" in self._options["urls"][0] and path.startswith("/item/"):
-            found = [link for link in self.site.pages if link.startswith("/item/")]
+        elif self._options["urls"] == [f"{self.site.origin}/"]:
+            found = re.findall(r'href="([^"]+)', answer.body)
+        else:  # a range or a list names all the items
+            items = [link for link in self.site.pages if link.startswith("/item/")]
+            found = items if path.startswith("/item/") else []
         self.unasked |= {link for link in found if link in self.site.pages}
         self.unasked -= self.asked
         if "trust_sitemap" in self._options:

@@ -14,7 +14,14 @@ from tests.simulation.bad_nights import bad_nights_of, broken
 from tests.simulation.faults import pick_faults
 from tests.simulation.local import LocalCrawl
 from tests.simulation.loop import Stuck, VirtualLoop
-from tests.simulation.outputs import differences, read_outputs, records_in, timeless, untruths
+from tests.simulation.outputs import (
+    differences,
+    name_of,
+    read_outputs,
+    records_in,
+    timeless,
+    untruths,
+)
 from tests.simulation.planted import PLANTED
 from tests.simulation.scenario import Scenario, Stop
 from tests.simulation.server import Server
@@ -70,6 +77,8 @@ class Trial:
         scenario = self.scenario
         for name in ("calm", "troubled"):
             (scratch / name).mkdir()
+            if scenario.input:
+                scenario.input.write(scratch / name)
         calm = LocalCrawl(scratch / "calm", lambda line: None)
         troubled = LocalCrawl(scratch / "troubled", self._trace)
         if self._redis_socket:
@@ -89,6 +98,8 @@ class Trial:
             self._trace(f"The job is {options | scenario.pace}")
             if await self._to_the_end(troubled, site, options | scenario.pace, calm, server):
                 self.problems += untruths(troubled.folder, site)
+                if scenario.input:
+                    self.problems += scenario.input.miscounts(records_in(troubled.folder), site)
                 self.problems += differences(
                     read_outputs(calm.folder, options), read_outputs(troubled.folder, options)
                 )
@@ -151,7 +162,7 @@ class Trial:
         if status == 0 and spared and not (faults or stops):
             self.problems += _faults_of_trust(site.sitemap, crawl.summary, server)
         if status == 0 and streamed and "refresh" not in options:
-            written = {r["url"]: timeless(r) for r in records_in(crawl.folder)}
+            written = {name_of(r): timeless(r) for r in records_in(crawl.folder)}
             self.problems += (f"in the stream: {line}" for line in differences(written, streamed))
         return status == 0
 
@@ -159,7 +170,7 @@ class Trial:
         """Keep what a reader would have who lets each record take the place of an earlier one."""
         seen = set()
         for record in (each.as_dict() for each in records):
-            url, replaces = record["url"], record.pop("replaces", False)
+            url, replaces = name_of(record), record.pop("replaces", False)
             if url in seen and not replaces:
                 self.problems.append(f"the stream has {url} twice, with no sign of it")
             seen.add(url)
