@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.render.support import shell
 from tests.scraping.datasette_site import Datasette
-from tests.support import cli, read_csv, redirect, reply
+from tests.support import cli, in_turn, page, read_csv, redirect, reply
 from tornado_crawl import UsageError, crawl
 from tornado_crawl.job.options import Job
 from tornado_crawl.job.starts import Starts
@@ -119,6 +119,24 @@ def test_a_form_is_posted_for_each_row(site):
     records = crawl(f"{site.url}find", data={"q": "{term}", "x": "1 2"}, **job)
     assert values(records) == [("000", "x+y é 1"), ("001", "a 1"), ("002", "x+y é 1")]
     assert [hit.body for hit in site.log if b"%" in hit.body] == [b"q=x%2By+%C3%A9&x=1+2"]
+
+
+@pytest.mark.parametrize("wall", [reply(status=403), page(*"123456", title="Palaamme pian")])
+def test_a_wall_leaves_the_rows_that_are_posted_for_a_resume(serve, wall):
+    def find(request):
+        term = request.body.decode().removeprefix("q=")
+        request.follow(page(*"123456", title=f"Hits for {term}"))
+
+    terms = [f"t{n}" for n in range(30)]
+    write_terms(*terms)
+    site = serve({"/find": in_turn(*[find] * 10, wall)})
+    job = (f"{site.url}find", "--data=q={term}", "-i", "terms.csv", "--field=title=title")
+    cli(*job, "--workers=2", "--patience=0.1", "-o", "a.csv", status=3)
+    site.routes["/find"] = find
+    cli(*job, "-o", "a.csv")
+    assert sorted(row["title"] for row in read_csv("a.csv")) == sorted(
+        f"Hits for {term}" for term in terms
+    )
 
 
 def test_json_is_posted_and_its_objects_are_the_rows(serve):

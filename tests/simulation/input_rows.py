@@ -9,9 +9,13 @@ _FILE = "rows.csv"
 class InputRows:
     def __init__(self, site, is_listing, chance):
         self._is_listing = is_listing
+        self._posts = not is_listing and chance.random() < 0.5
         if is_listing:  # one row's listing may be the tail of another's
             self._column = "page"
             self._cells = [chance.randint(1, site.listing_length) for _ in range(3)]
+        elif self._posts:
+            self._column = "item"
+            self._cells = [*chance.sample(range(site.items + 1), site.items + 1), 1]
         else:
             paths = {path for page in site.pages.values() for _, path in page.rows}
             paths |= {path.removeprefix("/was") for path in paths} | {"/item/0", "/private/auk"}
@@ -23,6 +27,8 @@ class InputRows:
         urls = [f"{site.origin}/list/{{page}}"] if self._is_listing else []
         field = options["field"] | {"number": "input:number"}
         options = options | {"urls": urls, "input": _FILE, "field": field}
+        if self._posts:
+            options |= {"urls": [f"{site.origin}/find"], "data": "item={item}"}
         options.pop("unique", None)  # it would leave out rows that share a page
         return options
 

@@ -1,12 +1,15 @@
 """Reads a crawl's outputs into a form in which two crawls can be compared, and compares them."""
 
+import contextlib
 import csv
+import gzip
 import json
 import re
+import sqlite3
 from pathlib import Path
 
 #: The last two tell which of the pages that link to a page came first.
-_BY_TIME_OR_ORDER = ("elapsed", "fetched_at", "changed_at", "referrer", "depth")
+_BY_TIME_OR_ORDER = ("elapsed", "fetched_at", "changed_at", "id", "page_id", "referrer", "depth")
 #: The undisturbed crawl does not trust the sitemap.
 _BY_TRUST = ("kept_by_sitemap",)
 #: Of a page's variants, the first to come gets the plain name.
@@ -44,6 +47,10 @@ def read_outputs(folder, options):
             for row in csv.DictReader(file):
                 name = f"the CSV rows of {row['url']} {row.get('number', '')}"
                 found.setdefault(name, []).append(timeless(row))
+    for table, rows in _typed_tables(folder):
+        for row in rows:
+            found.setdefault(f"the rows of {row['url']} in {table}", []).append(repr(timeless(row)))
+            found[f"the rows of {row['url']} in {table}"].sort()
     if (folder / "out.warc").exists():
         for url, digest in _WARC_RESPONSE.findall((folder / "out.warc").read_bytes()):
             name = f"the captures of {url.decode()}"
@@ -56,6 +63,20 @@ def read_outputs(folder, options):
                 name = _OF_A_LATER_VARIANT.sub("", f"the file {path.relative_to(folder)}")
                 found[name] = sorted([*found.get(name, []), _content(path)])
     return found
+
+
+def _typed_tables(folder):
+    if (path := folder / "out.jsonl.gz").exists():
+        yield path.name, map(json.loads, gzip.decompress(path.read_bytes()).splitlines())
+    if (path := folder / "out.parquet").exists():
+        import pyarrow.parquet
+
+        yield path.name, pyarrow.parquet.read_table(path).to_pylist()
+    if (path := folder / "out.db").exists():
+        with contextlib.closing(sqlite3.connect(path)) as db:
+            db.row_factory = sqlite3.Row
+            for table in ("pages", "items"):
+                yield table, map(dict, db.execute(f"SELECT * FROM {table}"))
 
 
 def _content(path: Path):

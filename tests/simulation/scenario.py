@@ -18,6 +18,7 @@ _OUTPUTS = (
     {"save": "saved"},
     {"mirror": "mirror"},
 )
+_TYPED_OUTPUTS = ("out.db", "out.db", "out.jsonl.gz", "out.parquet")
 
 
 @dataclass
@@ -69,6 +70,8 @@ class Scenario:
         if kind in ("range", "listing") and own.random() < 0.3:
             self.input = InputRows(site, kind == "listing", own)
             self.options = self.input.added_to(self.options, site)
+        if own.random() < 0.2:
+            self.options["output"] = [*self.options["output"], own.choice(_TYPED_OUTPUTS)]
 
     def _reading(self, kind, site):
         unique = {"unique": "sku"} if self.chance.random() < 0.5 else {}

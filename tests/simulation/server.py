@@ -11,6 +11,8 @@ from tests.simulation.site import Answer, is_an_order
 from tornado_crawl.model.messages import Response
 
 _RETRY_AFTER = 2
+#: A search by such a form has the same answer, and the same faults, as its item's own page.
+_FORM = "application/x-www-form-urlencoded"
 
 
 class Server:
@@ -176,6 +178,8 @@ class Client:
         sent = {name.lower(): value.strip() for name, _, value in pairs}
         if with_cookies:
             sent["cookie"] = self.cookie
+        if (method, url[-5:], sent.get("content-type")) == ("POST", "/find", _FORM):
+            method, url = "GET", f"{url[:-5]}/item/{body.decode().removeprefix('item=')}"
         now = asyncio.get_running_loop().now
         response = Response(started=now(), sent_at=now())
         answer, lines = await self._server.serve(self, url, method, sent)

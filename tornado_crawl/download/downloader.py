@@ -13,6 +13,7 @@ from tornado_crawl.download.gate import NO_BODY, Gate, disallowed
 from tornado_crawl.download.health import Next
 from tornado_crawl.download.sites import Site
 from tornado_crawl.frontier.protocol import Frontier
+from tornado_crawl.model.canary import request_for
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.messages import OUTSIDE, Lease, Response, Task
 from tornado_crawl.store.format import OFFLINE
@@ -97,9 +98,9 @@ class Downloader:
 
     async def _check_health(self, site: Site, lease: Lease) -> Next:
         # A page is the better test: robots.txt may be served while the site behind it is away.
-        task = Task(lease.host_state.canary, named=lease.task.named)
+        task = request_for(lease.host_state.canary, lease.task.named)
         if not (task.url and self._may_repeat(task)):
-            task.url = f"{site.url}/robots.txt"
+            task = Task(f"{site.url}/robots.txt", named=task.named)
         response = await self._gate.send_as_it_is(task, NO_BODY)
         self._health.on_response(lease.host_state, response, self._now())
         return self._health.checked(site, lease, response, self._now())

@@ -121,7 +121,7 @@ class Health:
 
         A 429 says nothing of the page, and a probe that took it for an answer would see a wall.
         """
-        is_refused = response.status == 429 and task.method == "GET" and task.role != "load"
+        is_refused = response.status == 429 and task.only_asks and task.role != "load"
         if not is_refused or tries > _RESTS_FOR_A_PROBE:
             return False
         self._pacer.pause(host_state, now, retry.back_off(tries + 1))

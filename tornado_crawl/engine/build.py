@@ -220,7 +220,7 @@ def _may_repeat(plan: Plan, trials: dict[str, Trial]) -> Callable[[Task], bool]:
             return False
         is_judged = task.depth and not (judges_all or task.by_handler or task.chain)
         is_judged = is_judged and (task.vetted or not has_credentials)
-        return task.method == "GET" and bool(is_judged or task.as_guest or not sign(task.url))
+        return task.only_asks and bool(is_judged or task.as_guest or not sign(task.url))
 
     return may_repeat
 

@@ -104,9 +104,9 @@ def checked_task(task: Task, base: str | None = None) -> Task:
     body = task.body.encode() if isinstance(task.body, str) else bytes(task.body)
     headers, meta = values.headers(task.headers), plain(dict(task.meta))
     msgspec.msgpack.encode(meta)  # what the state could not store must fail here, for one page
-    return msgspec.structs.replace(
-        task, url=url + route_of(task.url), method=method, body=body, headers=headers, meta=meta
-    )
+    request = {"url": url + route_of(task.url), "method": method, "body": body, "headers": headers}
+    # What the user's code has made of a search may be an order.
+    return msgspec.structs.replace(task, **request, meta=meta, is_search=False)
 
 
 def plain(value: object) -> Any:

@@ -96,9 +96,9 @@ class Job:
         "Fetch the URLs in this list, or fill in each {COLUMN} from its rows; - reads stdin.",
         short="-i")
     data: Any = option(None, values.FORM_BODY, WHAT,
-        "Post this form, such as 'q={term}&page=1', to the start URLs.", Trait.FETCHING)
+        "Post this search, such as 'q={term}&page=1', to the start URLs.", Trait.FETCHING)
     json: Any = option(None, values.JSON_BODY, WHAT,
-        "Post this JSON to the start URLs.", Trait.FETCHING)
+        "Post this search, as JSON, to the start URLs.", Trait.FETCHING)
     from_: PathLike | None = option(None, values.FILE, WHAT,
         "Take every answer from this WARC file or state, and none from the network.",
         Trait.FETCHING | Trait.LOCAL)

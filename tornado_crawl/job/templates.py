@@ -72,7 +72,7 @@ def start_request(job: Job, url: str, row: Cells) -> Task:
     else:
         return Task(url)
     headers = {} if "content-type" in map(str.lower, job.header) else {"Content-Type": kind}
-    return Task(url, method="POST", body=body.encode(), headers=headers)
+    return Task(url, method="POST", body=body.encode(), headers=headers, is_search=True)
 
 
 def check_body(job: Job) -> None:

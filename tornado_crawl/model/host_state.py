@@ -35,7 +35,7 @@ class HostState(Struct, omit_defaults=True, gc=False):
     fails_under_load: bool = False
     #: When the latest request that got an answer was started.
     answered_at: float = 0.0
-    #: A page that the host has served, which a health check asks for again.
+    #: A page that the host has served, which a health check asks for again. See `canary.py`.
     canary: str = field(default="", name="witness")
     #: That page's signature, and that of the wall which the host now shows in place of its pages.
     canary_signature: str = field(default="", name="good_look")

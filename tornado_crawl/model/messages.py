@@ -98,6 +98,12 @@ class Task(Struct, omit_defaults=True):
     inputs: list[Item] = []
     #: Sets it apart from the same request made for other rows.
     variant: str = ""
+    #: It posts `--data` or `--json`, which ask the site a question as a GET does.
+    is_search: bool = False
+
+    @property
+    def only_asks(self) -> bool:
+        return self.method == "GET" or self.is_search
 
     @property
     def key(self) -> str:

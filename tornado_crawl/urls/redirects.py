@@ -22,7 +22,7 @@ def target_of(task: Task, response: Response) -> Task | None:
     target.trail, target.watch = task.trail, task.watch
     task.hand_inputs_to(target)
     if response.status in (307, 308):
-        target.method, target.body = task.method, task.body
+        target.method, target.body, target.is_search = task.method, task.body, task.is_search
     is_same_origin = urls.origin_of(url) == urls.origin_of(task.url)
     for name, value in task.headers.items():
         if target.body if name.lower() == "content-type" else is_same_origin:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tornado_crawl.download.gate import Gate
 from tornado_crawl.frontier.protocol import Frontier
 from tornado_crawl.model import limits
+from tornado_crawl.model.canary import request_for
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.host_state import HostState
 from tornado_crawl.model.messages import GONE, Response, Task
@@ -31,7 +32,7 @@ class Canaries:
         self._frontier = frontier
         self._may_repeat = may_repeat
         self._clock = clock
-        self._latest_check = lru_cache(limits.ACTIVE_HOSTS)(lambda url: _LatestCheck())
+        self._latest_check = lru_cache(limits.ACTIVE_HOSTS)(lambda key: _LatestCheck())
 
     async def wall_at(
         self,
@@ -49,8 +50,8 @@ class Canaries:
         can_compare = bool(host_state.canary_signature or host_state.wall_signature)
         signature = None
         # The canary may have been deleted since.
-        for url in dict.fromkeys([host_state.canary, front_page] if host_state.canary else []):
-            task = Task(url, named=near.named)
+        for canary in dict.fromkeys([host_state.canary, front_page] if host_state.canary else []):
+            task = request_for(canary, near.named)
             if not self._may_repeat(task):
                 continue
             usual, fresh = await self._fetch_past_caches(task)
@@ -79,7 +80,7 @@ class Canaries:
         async with self._frontier.permit(host_of(near.url)) as host_state:
             if host_state is None:
                 return False
-        canary = Task(host_state.canary, named=near.named)
+        canary = request_for(host_state.canary, near.named)
         if not (canary.url and self._may_repeat(canary)):
             return True
         signature = await self.signature_now(canary)
@@ -92,7 +93,7 @@ class Canaries:
 
     async def signature_now(self, page: Task, *walls: Signature) -> Signature:
         """Those who ask for a page while one request for it is under way share the next."""
-        latest, asked = self._latest_check(page.url), self._clock.now()
+        latest, asked = self._latest_check(page.key), self._clock.now()
         async with latest.turn:
             if latest.began <= asked:
                 began, responses = self._clock.now(), await self._fetch_past_caches(page)

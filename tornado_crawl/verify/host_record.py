@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 
+from tornado_crawl.model.canary import as_canary
 from tornado_crawl.model.doubts import Doubt
 from tornado_crawl.model.messages import GONE, Lease
 from tornado_crawl.urls import redirects
@@ -200,25 +201,21 @@ class HostRecord:
         """A wall's first answer may pass for a page, so only one that another follows will do."""
         task, host_state, signature = answer.lease.task, answer.lease.host_state, answer.signature
         is_unfit = task.role != "page" or signature.status == 304
-        if (
-            task.method != "GET"
-            or task.as_guest
-            or task.control
-            or (host_state.canary and is_unfit)
-        ):
+        if not task.only_asks or task.as_guest or task.control or (host_state.canary and is_unfit):
             return
-        self._note_neighbour(task.url, signature)
+        if not task.is_search:
+            self._note_neighbour(task.url, signature)
         if host_state.canary and (answer.suspected_by or host_state.wall_signature):
             return  # after a new login it would look different; and a wall may spare it
-        url, earlier, ended = self._candidate
+        canary, earlier, ended = self._candidate
         if not host_state.canary:
-            url, earlier = task.url, signature
-        elif url and (answer.response.started < ended or signature.is_like(earlier)):
+            canary, earlier = as_canary(task), signature
+        elif canary and (answer.response.started < ended or signature.is_like(earlier)):
             return
-        if url:
-            host_state.canary, host_state.canary_signature = url, str(earlier)
+        if canary:
+            host_state.canary, host_state.canary_signature = canary, str(earlier)
             self._set_canary(host_state.canary_signature, earlier)
-        self._candidate = (task.url, signature, answer.ended)
+        self._candidate = (as_canary(task), signature, answer.ended)
 
     def _note_neighbour(self, url: str, signature: Signature) -> None:
         for depth, folder in enumerate(reversed(folders_of(url)), 1):
