@@ -139,6 +139,16 @@ def test_a_wall_leaves_the_rows_that_are_posted_for_a_resume(serve, wall):
     )
 
 
+def test_a_saved_answer_to_a_search_is_fetched_again_once_it_is_deleted(site):
+    write_terms("a", "b")
+    job = (f"{site.url}find", "--data=q={term}", "-i", "terms.csv", "--save", "saved")
+    cli(*job, "-o", "a.csv")
+    files = {path: path.read_bytes() for path in Path("saved").rglob("find*")}
+    min(files).unlink()
+    cli(*job, "-o", "a.csv", "--retry-failed")
+    assert len(files) == 2 and files == {path: path.read_bytes() for path in files}
+
+
 def test_json_is_posted_and_its_objects_are_the_rows(serve):
     site = serve({"/": reply('{"hits": [{"a": 1}, {"b": [2]}]}', headers={"Content-Type": None})})
     query = '{"query": "{ hits { a } }"}'

@@ -118,15 +118,13 @@ class Run:
             on_claim=self._recorder.claim if self._recorder else None,
         )
         if is_lost:
-            frontier.reopen(
-                lambda r, notes: r.outcome == "ok" and kept.is_lost(r.url) and not notes.has_posted
-            )
+            frontier.reopen(lambda key, page: page.record.outcome == "ok" and kept.is_lost(key))
         if job.retry_failed:
             failures = ("failed", "http_error", "skipped")
-            frontier.reopen(lambda r, notes: r.outcome in failures and not notes.has_posted)
+            frontier.reopen(lambda _, page: page.record.outcome in failures)
         elif tally["outcome:failed"] and retries_unreached:
             # A host that never answered says nothing of its pages, so going on tries them again.
-            frontier.reopen(lambda _, notes: notes.unreached and not notes.has_posted)
+            frontier.reopen(lambda _, page: page.notes.unreached)
         self._joiner = Joiner(store, self._world.clock.now)
 
     def _is_known(self, url: str) -> bool:

@@ -14,7 +14,7 @@ from tornado_crawl.model import limits
 from tornado_crawl.model.clock import SYSTEM_CLOCK, Clock
 from tornado_crawl.model.doubts import Doubt, Provisional
 from tornado_crawl.model.host_state import HostState, Shortage
-from tornado_crawl.model.messages import Lease, Notes, Record, Result, Task
+from tornado_crawl.model.messages import Lease, Result, Stored, Task
 from tornado_crawl.model.trial import Trial
 from tornado_crawl.model.waiting import Lines
 from tornado_crawl.store.format import (
@@ -231,16 +231,16 @@ class SqliteFrontier:
         self._store.tally["done"] -= added.rowcount
         return bool(added.rowcount)
 
-    def reopen(self, is_wanted: Callable[[Record, Notes], bool]) -> None:
+    def reopen(self, is_wanted: Callable[[str, Stored], bool]) -> None:
         """Before the crawl starts: take back the records that `is_wanted`, to fetch them again."""
         with self._store.transaction() as db:
             rows = db.execute(
-                "SELECT id, host, record, notes, links FROM records JOIN tasks USING (id) "
+                "SELECT id, key, host, record, notes, links FROM records JOIN tasks USING (id) "
                 "WHERE record IS NOT NULL"
             )
-            for task_id, host, record, notes, links in rows:
+            for task_id, key, host, record, notes, links in rows:
                 page = decode_page(record, notes, links)
-                if is_wanted(page.record, page.notes):
+                if is_wanted(key, page) and not page.notes.has_posted:
                     leads = leads_of(page.links, page.notes)  # which its next answer may lack
                     self._store.retractions.note_strays(page.record.url, leads)
                     self._store.remove_result(task_id)

@@ -29,12 +29,12 @@ _NEXT = ".tornado-crawl.next"
 
 
 def lost_from(places: Iterable[Path], store: Store) -> Callable[[str], bool]:
-    """Return a test of whether a URL must be fetched again, because its file was lost."""
+    """Return a test of whether a key's task must be done again, because its file was lost."""
     lost: set[str] = set()
     for place in places:
         with writing(place):
             if not (place / CATALOGUE).is_file():
-                return lambda url: True
+                return lambda key: True
             for key, name in entries_in(place):
                 paths = (f"{place}/{_NEXT}/{name}", f"{place}/{name}")
                 size = next(map(os.path.getsize, filter(os.path.exists, paths)), None)

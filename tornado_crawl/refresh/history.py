@@ -60,7 +60,7 @@ class History:
                 result.notes.unchanged = (
                     self._store.meta.previous_is_format_1
                     and earlier.has_same_tags(previous, result)
-                    and not (kept.is_lost(task.url) or task.redone)
+                    and not (kept.is_lost(task.key) or task.redone)
                 )
             earlier.bridge_failure(result, await self.read_as_today(task, result, previous))
         if (kept.needs.responses or self._job.screenshots) and not result.notes.unchanged:

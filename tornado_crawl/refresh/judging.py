@@ -56,7 +56,7 @@ def _pages_to_match(store: Store) -> Iterator[tuple[Task, Stored]]:
 
 def _fate_of(store: Store, url: str) -> str:
     record = store.record(url)
-    if record is None:
-        return ", which is linked no more"
+    if record is None:  # or it never had one of its own, as a URL that searches are posted to
+        return ", which is linked no more" if store.previous_page(url) else ""
     trouble = guard.trouble_of(record)
     return f", which {trouble}" if trouble else f' ("{record.title}")' if record.title else ""

@@ -25,7 +25,7 @@ class KeptAnswers:
         retries_unreached: bool,
         is_lost: Callable[[str], bool],
     ) -> None:
-        """`is_lost` says whether an output has lost its copy of a URL."""
+        """`is_lost` says whether an output has lost its file for a task's key."""
         self.job, self.needs, self.harvester, self.store = job, needs, harvester, store
         self.is_lost = is_lost
         self._retries_unreached = retries_unreached
@@ -55,7 +55,7 @@ class KeptAnswers:
             return not kept.size or kept.size > self.harvester.size_limit(task, kept)
         if kept.fault or (kept.status or 0) >= 400:
             return not self.job.retry_failed
-        return self._is_enough(task, kept) and not self.is_lost(task.url)
+        return self._is_enough(task, kept) and not self.is_lost(task.key)
 
     def _is_enough(self, task: Task, kept: Response) -> bool:
         """A file that nobody wanted was not downloaded, but a new handler may want it."""
@@ -67,7 +67,7 @@ class KeptAnswers:
     def can_use_a_304(self, task: Task) -> bool:
         """A redo needs a body, in place of the one that the outputs were given, if any."""
         is_redo = any(cause != TRUSTED for cause in task.redone)
-        if not self.is_refresh or is_redo or self.is_lost(task.url):
+        if not self.is_refresh or is_redo or self.is_lost(task.key):
             return False
         if not self.keeps_bodies:
             return self.still_holds(task)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tornado_crawl.markdown import repeats
 from tornado_crawl.model.markdown import Facts
-from tornado_crawl.model.messages import Notes
+from tornado_crawl.model.messages import Notes, request_of
 from tornado_crawl.urls import host_of
 
 _SAMPLE = 200
@@ -121,7 +121,7 @@ class Edition:
             "min(key) FROM pages WHERE why != '' GROUP BY 2, 3 ORDER BY 2 DESC, 1 DESC, 3"
         )
         lines = [
-            f"{count:>9,}  {'left out: ' * is_left_out}{why}, as in {key[:200]}"
+            f"{count:>9,}  {'left out: ' * is_left_out}{why}, as in {request_of(key)[1][:200]}"
             for count, is_left_out, why, key in rows
         ]
         lines += [f"{trimmed:>9,}  {_LESS_REPEATS}"] * bool(trimmed)
