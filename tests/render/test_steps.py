@@ -68,6 +68,33 @@ def test_react_sees_what_is_typed_for_each_row_of_a_list(serve):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("at_first", ["", "<li>Bestseller</li>"])
+def test_a_search_that_is_refused_is_not_one_without_hits(serve, at_first):
+    find = "q.onchange = () => get('/' + q.value).then(hits => list.innerHTML = hits.join(''))"
+    search = shell(find, f"<h1>Find</h1><input id=q><ul id=list>{at_first}</ul>")
+    site = serve({"/": search, "/auk": reply(status=403), "/dodo": data([])})
+    Path("terms.csv").write_text("term\nauk\ndodo\n")
+    job = (site.url, "-i", "terms.csv", "--do=fill #q {term}", "--do=press Enter", "--each=li")
+    job += ("--field=term=input:term", "--field=hit=::text", "--items-only", "-o", "out.csv")
+    done = cli(*job, "--retries=0", status=3)
+    assert f"its steps could not load {site.url}auk (HTTP 403)" in done.stderr
+    site.routes["/auk"] = data(["<li>Great auk</li>"])
+    cli(*job)
+    assert {row["term"]: row["hit"] for row in read_csv("out.csv")} == {
+        "auk": "Great auk",
+        "dodo": "",
+    }
+
+
+@pytest.mark.long
+def test_a_failed_request_is_no_shortfall_if_the_steps_have_brought_values(serve):
+    act = "go.onclick = () => { show('<h1>Shown</h1>'); fetch('/count') }"
+    site = serve({"/": shell(act, "<b id=go>Go</b>"), "/count": reply(status=403)})
+    record = render(site, "/", do="click #go", retries=0)["/"]
+    assert (record.fields, record.breaks_listing) == ({"h1": "Shown"}, False)
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("place", ["shadow", "frame", "another site's frame", "covered"])
 def test_a_step_waits_for_its_element_wherever_that_is(serve, place):
     controls = (

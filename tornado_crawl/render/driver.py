@@ -34,6 +34,7 @@ class Driver:
         self._listing: Listing | None = None
         self._is_paged = False
         self._error: str | None = None
+        self._shortfall: str | None = None
 
     async def drive(self) -> View:
         """Load the page, and return it as the steps, the clicks and the scrolling leave it."""
@@ -46,6 +47,7 @@ class Driver:
             return view
         if self._takes_steps:
             traffic.wanted_to_leave_for = None
+            before, earlier_misses = view.response, len(traffic.misses)
             try:
                 await Stepper(self._steps, self._task, visit, traffic).take_all()
             except StepFailed as error:
@@ -53,6 +55,9 @@ class Driver:
                 return await visit.as_it_stands()
             visit.ending = "settled"
             view = await visit.read(wait_for, is_loaded=True)
+            miss = next((miss for miss in traffic.misses[earlier_misses:] if miss.may_pass), None)
+            if miss and self._selectors.has_gained_nothing(view.url, before, view.response):
+                self._shortfall = f"its steps could not load {miss.url[:200]} ({miss.cause})"
         self._is_paged = self._selectors.has_next_control(self._task, view.url, view.response)
         if self._is_paged or job.click or job.scroll:
             traffic.tab.draw()
@@ -72,7 +77,7 @@ class Driver:
         if self._error:
             rendering.ending, rendering.warning = "incomplete", None
             return failure(response, self._error)
-        shortfall = listing and listing.shortfall
+        shortfall = self._shortfall or (listing and listing.shortfall)
         asks_for_more = self._is_paged or self._job.click or self._job.scroll
         if asks_for_more and rendering.ending == "deadline":
             shortfall = shortfall or rendering.warning

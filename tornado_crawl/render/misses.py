@@ -20,6 +20,8 @@ class Miss(NamedTuple):
     cause: str
     is_own: bool
     status: int | None = None
+    #: Its own site has refused it or failed, as it would behind a wall or in an outage.
+    may_pass: bool = False
 
 
 class Misses(list[Miss]):
@@ -38,15 +40,15 @@ class Misses(list[Miss]):
             cause = response.error or f"HTTP {status}"
         elif is_document and (is_script or signatures.is_challenge(response, signature)):
             cause = f"{signature.in_words()} in its place"
-        if cause:
-            self.append(Miss(task.url, cause, is_own, response.status))
-        if not is_own:
-            return
         is_alarming = signatures.sounds_like_a_wall(signature) or (is_document and is_script)
-        if (is_alarming or retry.is_worth_another_try(response)) and status not in ORDINARY:
+        is_trouble = is_alarming or retry.is_worth_another_try(response)
+        may_pass = is_own and is_trouble and status not in ORDINARY
+        if cause:
+            self.append(Miss(task.url, cause, is_own, response.status, may_pass))
+        if may_pass:
             shape = _NUMBERS.sub("0", task.url.partition("?")[0])[:200]
             self.suspects[f"{signature.digest()} {shape}"] = True
-        elif is_document or self._is_a_dead_end(task, response):
+        elif is_own and (is_document or self._is_a_dead_end(task, response)):
             self.suspects[signature.digest()] = False
 
     def _is_a_dead_end(self, task: Task, response: Response) -> bool:

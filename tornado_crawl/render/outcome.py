@@ -93,7 +93,7 @@ def _shortcoming(visit: Visit, misses: list[Miss]) -> tuple[WaitEnding, str | No
     if visit.ending == "limit":
         return "limit", None  # the listing says which
     if misses and misses[0].status not in ORDINARY:
-        url, cause, is_own, _ = misses[0]
+        url, cause, is_own, *_ = misses[0]
         warning = f"it is rendered without {url[:200]} ({cause})"
         return "incomplete" if is_own else "settled", warning
     if visit.overdue:

@@ -1,6 +1,7 @@
 """The selectors of a job, as the browser and those who steer it need them."""
 
-from tornado_crawl.extract.fields import PAGE, Content, Query, checked_selector
+from tornado_crawl.extract.fields import PAGE, Content, Fields, Query, checked_selector
+from tornado_crawl.extract.overlap import TooNested
 from tornado_crawl.extract.selectors import for_browser
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.errors import UsageError
@@ -17,6 +18,7 @@ class Selectors:
         if any(selector.gives_values for selector in self._clicked):
             raise UsageError("--click must select elements, not their text or an attribute.")
         self._scrolls = job.scroll
+        self._fields = Fields(job.field, job.each, job.table)
         self.wait_for = checked_selector("--wait-for", job.wait_for) if job.wait_for else None
         mark = checked_selector("--logged-in", job.logged_in) if job.logged_in else None
         #: A page in which one of these matches nothing may need rendering.
@@ -40,6 +42,17 @@ class Selectors:
             return False
         page = Content(url, response, Html(url, response), has_routes=True)
         return bool(self._next.parts(page)) and not self._next.links(page, PAGE)
+
+    def has_gained_nothing(self, url: str, before: Response, after: Response) -> bool:
+        """Whether the job's fields find nothing in a page, or just what they found before."""
+        if not self._fields.outermost:
+            return False
+        pages = (Content(url, each, Html(url, each)) for each in (before, after))
+        try:
+            old, new = ([row.values for row in self._fields.rows(page)] for page in pages)
+        except TooNested:  # the harvest will say so
+            return False
+        return new == old or all(value in (None, "", []) for row in new for value in row.values())
 
     def has_something_to_drive(self, task: Task, response: Response) -> bool:
         """Only a browser can tell what a frame holds."""
