@@ -3,7 +3,7 @@
 import pytest
 
 from tests.crawling.misbehaviours import never_answers, shorten_waits
-from tests.render.support import data, render, script
+from tests.render.support import data, render, script, shell
 from tests.render.test_choice import late_discovery
 from tests.support import cli, in_turn, page, read_jsonl, reply, start_cli, wait_until
 
@@ -37,6 +37,19 @@ def outcomes(records):
 def test_a_wall_in_place_of_a_load_costs_no_value(site, path, wall):
     site.routes[path] = in_turn(wall, site.routes[path])
     assert outcomes(render(site, *PATHS)) == {path: (path, "settled") for path in PATHS}
+
+
+@pytest.mark.long
+def test_a_refresh_keeps_the_values_of_a_page_whose_data_is_refused(serve):
+    price = "fetch('/count'); get(location.pathname + '/price').then(n => show(`<b>${n}</b>`))"
+    site = serve({"/count": data(0)}, shell(price, "<h1>A kettle</h1>"))
+    site.routes |= {f"/{n}/price": data(n) for n in range(1, 7)}
+    job = (site.url + "[1-6]", "--render", "--field=price=b", "--retries=0", "-o", "out.jsonl")
+    cli(*job)
+    site.routes |= dict.fromkeys(["/count", "/1/price"], reply(status=403)) | {"/2/price": data(9)}
+    assert "only a part of its values" in cli(*job, "--refresh").stderr
+    found = {r["url"][-1]: (r["fields"]["price"], "stale" in r) for r in read_jsonl("out.jsonl")}
+    assert [found[n] for n in "123"] == [("1", True), ("9", False), ("3", False)]
 
 
 def test_a_script_that_is_always_a_wall_is_named(site):

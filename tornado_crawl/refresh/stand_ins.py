@@ -5,6 +5,7 @@ from zlib import crc32
 from tornado_crawl.extract.content import text_digest
 from tornado_crawl.model.messages import Record, Result, Stored
 from tornado_crawl.model.notices import is_title_of_a_notice
+from tornado_crawl.outputs.holdings import is_filled
 from tornado_crawl.refresh.earlier import last_good
 from tornado_crawl.urls.filetypes import extension_for
 
@@ -22,6 +23,8 @@ def stand_in_error(result: Result, previous: Stored) -> str:
         what = "it is a page, and was a file"
     elif _has_become_a_notice(before.title or "", now.title or ""):
         what = f'it is titled "{now.title}"'
+    elif _is_built_in_part(before, now):
+        what = "the browser got only a part of its values"
     else:
         return ""
     return f"seems to be a stand-in (--accept-changes keeps it): {what}"
@@ -29,6 +32,17 @@ def stand_in_error(result: Result, previous: Stored) -> str:
 
 def _is_blank(record: Record, digest: int | None) -> bool:
     return record.size == 0 or digest in _BLANK
+
+
+def _is_built_in_part(before: Record, now: Record) -> bool:
+    """A request that fails is no harm in itself: it may only count the visit."""
+    if now.breaks_listing:
+        return not before.breaks_listing
+    if now.rendered in (None, "settled", before.rendered):
+        return False
+    emptied = (name for name, value in now.fields.items() if not is_filled(value))
+    has_lost_a_value = any(is_filled(before.fields.get(name)) for name in emptied)
+    return has_lost_a_value or len(now.rows) < len(before.rows)
 
 
 def _is_a_page(record: Record) -> bool:
