@@ -83,10 +83,14 @@ def shape_of(task: Task) -> str:
 
 
 def template_of(task: Task) -> str:
-    """Pages in one folder, with the same parameters, are likely to come from one template."""
-    path, _, query = shape_of(task).partition("?")
+    """Pages in one folder, with the same parameters, are likely to come from one template.
+
+    >>> [template_of(Task(f"http://h/{path}")) for path in ("about/", "item/7", "item/8/?b=1&a=2")]
+    ['http://h?', 'http://h/item?', 'http://h/item?a&b']
+    """
+    path, _, query = task.url.partition("?")
     names = sorted(pair.partition("=")[0] for pair in query.split("&"))
-    return f"{path.removesuffix('/').rpartition('/')[0]}?{'&'.join(names)}"
+    return _NUMBERS.sub("", f"{path.removesuffix('/').rpartition('/')[0]}?{'&'.join(names)}")
 
 
 def worth_looking_back_at(tasks: list[Task], total: int) -> list[Task]:
