@@ -12,7 +12,7 @@ def bad_nights_of(site, options):
     ways = [_closed] if site.items >= 6 else []
     if "price" in fields and site.items >= 6 and not options.keys() & {"render", "unique"}:
         ways.append(_prices_renamed)
-    if "next" in options and site.listing_length >= 3 and "unique" not in options:
+    if "next" in options and site.listing_length >= 3 and not options.keys() & {"unique", "input"}:
         ways.append(_next_link_lost)
     if "markdown" in options and is_recursive:
         ways.append(_noindex_everywhere)
