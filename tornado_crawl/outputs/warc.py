@@ -201,8 +201,9 @@ class WarcFile(Output):
                 self._draft = self._intact(self._copy, known[1:], batch)
             else:
                 self.lost_after = self.checkpoint.batch
-        else:
-            self.checkpoint = self._intact(self.path, known, batch)
+        else:  # a kill may have left that of a discarded draft, which fits too if it added nothing
+            current = [checkpoint for checkpoint in known if checkpoint.batch == batch]
+            self.checkpoint = self._intact(self.path, current or known, batch)
 
     def _intact(self, path: Path, known: list[Checkpoint], batch: int) -> Checkpoint:
         found, condition = recognise(path, known)
