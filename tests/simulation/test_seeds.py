@@ -26,7 +26,8 @@ def test_faults_and_stops_change_no_output(first):
 
 
 def test_nor_do_the_rare_ones_that_once_did():
-    seeds = (2897, 4396, 6324, 34945, 35711, 35954, 47687, 56536, 61374, 65152, 66032, 69901, 77566)
+    seeds = (2897, 4396, 6324, 20560, 27271, 31522)
+    seeds += (34945, 35711, 35954, 47687, 56536, 61374, 65152, 66032, 69901, 77566)
     assert not (failures := list(failures_among(seeds))), "\n".join(failures)
 
 

@@ -19,7 +19,8 @@ class Reuse:
     async def fetch(self, lease: Lease) -> Fetched:
         task = lease.task
         may_reuse = task.role == "asset" and task.url in self._loaded and not task.redone
-        if may_reuse and self._frontier.holds(lease):
+        # A lease that has a response was held in the quarantine, and has given up its place.
+        if may_reuse and not lease.response and self._frontier.holds(lease):
             self._frontier.release(lease, False)
             return self._take(task.url)
         fetched = await self._inner.fetch(lease)
