@@ -438,6 +438,34 @@ def test_a_confirmed_doubt_leaves_its_records(new):
     assert doubts_of(frontier) == [] and frontier.is_over()
 
 
+@pytest.mark.parametrize("new", ["redis"], indirect=True)
+@pytest.mark.parametrize(
+    ("first", "second", "redone"),
+    [
+        ("confirmed", "confirmed", []),
+        ("confirmed", "disproved", ["1", "2"]),
+        ("disproved", "confirmed", ["1", "2"]),
+    ],
+)
+def test_twin_doubts_stand_only_if_both_do(new, first, second, redone):
+    frontier = new()
+    frontier.offer(*"123")
+    frontier.open(limit=9)
+    leases = frontier.claim()
+    for lease in leases:
+        frontier.release(lease, True)
+    doubts = [Doubt("alike", "a.test", detail) for detail in ("x @a1", "x @b2", "y @a1")]
+    marks = [Mark(doubt, lease, 200) for doubt, lease in zip(doubts, leases, strict=True)]
+    frontier.offer(results=[(lease, result(lease)) for lease in leases], marks=marks)
+    frontier.offer(**{first: doubts[:1]})
+    frontier.offer(**{second: doubts[1:2]})
+    leases = frontier.claim()
+    assert sorted(names(leases)) == redone
+    for lease in leases:
+        frontier.finish(lease)
+    assert doubts_of(frontier) == doubts[2:]
+
+
 def test_a_disproved_doubt_has_its_records_made_again(new):
     frontier = with_marks(new(), "1", "3")
     frontier.offer(disproved=[DOUBT])

@@ -16,7 +16,8 @@ class Doubt(NamedTuple):
     #: Names the probe that can settle it.
     cause: str
     host: str
-    #: Whatever that probe needs, perhaps in a later run or on another node.
+    #: Whatever that probe needs, perhaps in a later run or on another node. Doubts that
+    #: differ only in a last word `@TOKEN` are twins: in a cluster, they stand only if all do.
     detail: str
 
     def __str__(self) -> str:

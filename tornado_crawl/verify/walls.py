@@ -113,7 +113,7 @@ class WallProbe(Probe):
 
     def _alike(self, host: str, digest: str) -> Doubt:
         """Each run has its own, since what a calm run has seen says nothing of an earlier one."""
-        return Doubt(_ALIKE, host, f"{digest} {self._run}")
+        return Doubt(_ALIKE, host, f"{digest} @{self._run}")
 
     def _mark_alike(self, lease: Lease, signature: Signature) -> None:
         if self._may_repeat(lease.task):

@@ -24,6 +24,7 @@
 --   unreached       hash    fingerprint -> a task that failed because its host never answered
 --   doubts          hash    doubt -> its host, and the session that last marked a record with it
 --   doubt:DOUBT     hash    fingerprint -> what it takes to make a provisional record again
+--   twins:QUESTION  set     the open doubts in which several nodes ask the same
 --   work            stream  responses on their way to a harvest node
 --   records         stream  a compressed entry for each commit
 --   nodes           zset    sessions, by the time that their leases run out
