@@ -19,7 +19,11 @@ class InputRows:
         else:
             paths = {path for page in site.pages.values() for _, path in page.rows}
             paths |= {path.removeprefix("/was") for path in paths} | {"/item/0", "/private/auk"}
-            paths = sorted(paths) + chance.choices(sorted(paths), k=3)
+            repeats, last = chance.choices(sorted(paths), k=3), f"/item/{site.items}"
+            # A day later that item is gone, and a refresh rightly refuses to lose so many rows.
+            if sum(path.endswith(last) for path in repeats) > 1:
+                repeats = [path for path in repeats if not path.endswith(last)]
+            paths = sorted(paths) + repeats
             self._column = "url"
             self._cells = [site.origin + path for path in chance.sample(paths, len(paths))]
 
