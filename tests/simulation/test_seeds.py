@@ -36,7 +36,7 @@ def test_nor_do_the_rare_ones_that_once_did():
 def test_nor_do_they_in_a_cluster(tmp_path):
     server = Server(tmp_path)
     try:
-        failures = list(failures_among([*range(6, 14), 259], redis_socket=tmp_path / "socket"))
+        failures = list(failures_among([*range(6, 14), 259, 327], redis_socket=tmp_path / "socket"))
     finally:
         server.kill()
     assert not failures, "\n".join(failures)

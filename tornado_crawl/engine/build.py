@@ -253,7 +253,7 @@ def _login_probe(parts: _Parts, sign_in_by_browser: "SignIn | None") -> "LoginPr
     login = Login(
         plan.credentials, mark, gate, sign_in_by_browser or sign_in, may_repeat, clock, say
     )
-    return LoginProbe(login, plan.job, gate, ledger, may_repeat, clock, frontier.is_remote)
+    return LoginProbe(login, plan.job, gate, frontier, ledger, may_repeat, clock)
 
 
 def _open_browser(

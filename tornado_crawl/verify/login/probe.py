@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from tornado_crawl.download.gate import Gate
+from tornado_crawl.frontier.protocol import Frontier
 from tornado_crawl.job.options import Job
 from tornado_crawl.model.clock import Clock
 from tornado_crawl.model.doubts import Doubt
@@ -46,10 +47,10 @@ class LoginProbe(Probe):
         login: Login,
         job: Job,
         gate: Gate,
+        frontier: Frontier,
         ledger: Ledger,
         may_repeat: Callable[[Task], bool],
         clock: Clock,
-        is_in_a_cluster: bool,
     ) -> None:
         self.login = login
         self._check = LoginCheck(login, self)
@@ -57,12 +58,13 @@ class LoginProbe(Probe):
         self._may_repeat = may_repeat
         self._job = job
         self._gate = gate
+        self._frontier = frontier
         #: Then `render/member.py` looks for the mark on each page.
         self._is_judged_in_browser = bool(job.renders and job.logged_in)
         self._run = clock.token()
         self._now = clock.now
         #: There, any node may settle a doubt, and only the one that raised it could confirm it.
-        self._is_in_a_cluster = is_in_a_cluster
+        self._is_in_a_cluster = frontier.is_remote
         #: By host: how many held answers call for a check. Each check that passes doubles it.
         self._run_lengths: defaultdict[str, int] = defaultdict(lambda: RUN)
         #: By host: when the latest check began, and how many answers have passed without one since.
@@ -182,12 +184,11 @@ class LoginProbe(Probe):
                 await self._check_host(doubt.host, False, [])
                 return self._open.pop(doubt, None) is None
             self._open.pop(doubt, None)
-            is_outdated = number != login.count_at_last_page or membership.shown_under > (
-                number or 0
-            )
-            if is_outdated and membership.had_members:
-                return False  # it is too late to ask how that login ended
+            if self._is_too_late_to_ask(doubt, number):
+                return False
             if number is None:
+                if await self._has_a_members_page(doubt.host):
+                    return False
                 can_look_back = login.has_password or login.is_named_like_a_login
             else:
                 can_look_back = login.has_password and self._plain_pages >= _FEWEST_PAGES
@@ -196,7 +197,19 @@ class LoginProbe(Probe):
             if can_look_back and not self._open:  # or a session would log in anew for every page
                 self._plain_pages = 0
             await self._refuse_dead_cookies(doubt, review)
-            return True
+        async with self._settling:  # a doubt that waits for its turn may yet show the login
+            return not self._is_too_late_to_ask(doubt, number)
+
+    def _is_too_late_to_ask(self, doubt: Doubt, number: int | None) -> bool:
+        """Whether the login is known to matter, and nothing can show how the doubt's own ended."""
+        login, membership = self.login, self.login.membership(doubt.host)
+        is_outdated = number != login.count_at_last_page or membership.shown_under > (number or 0)
+        return is_outdated and membership.had_members
+
+    async def _has_a_members_page(self, host: str) -> bool:
+        """A run that has had nothing to fetch has not heard what the others found."""
+        async with self._frontier.permit(host) as host_state:
+            return bool(host_state and host_state.members_page)
 
     async def _refuse_dead_cookies(self, doubt: Doubt, review: Review) -> None:
         """The doubt stays open, so that a resume with new cookies makes these records again."""
